@@ -1,0 +1,1 @@
+"""From a sampler's files to weighted draws with a verdict."""

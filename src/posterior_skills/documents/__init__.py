@@ -1,0 +1,1 @@
+"""Files, JSON and the posterior document: what every capability reads and writes."""
