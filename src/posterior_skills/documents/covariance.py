@@ -93,8 +93,8 @@ def _nearest_semidefinite(correlation: Floats, names: Sequence[str]) -> Floats:
     values, vectors = np.linalg.eigh(correlation)
     if values[0] < -ROUNDING:
         message = (
-            f"cov is not positive semidefinite: the correlations of {main_axes(vectors[:, 0], names)} contradict each "
-            f"other (least eigenvalue {values[0]:.3g})."
+            f"cov is not positive semidefinite: the correlations of {main_axes(vectors[:, 0], names)} "
+            f"contradict each other (least eigenvalue {values[0]:.3g})."
         )
         raise InputError(
             "invalid_covariance", message, "Check those entries, and give them with more digits."

@@ -1,0 +1,81 @@
+"""The ``install`` command: export skills as folders of real files, each with the whole package."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from posterior_skills import __version__
+from posterior_skills.bundle import PACKAGE, SCHEMAS, SKILLS
+from posterior_skills.catalog import Skill
+from posterior_skills.contract.reply import DONE, Reply
+from posterior_skills.documents.files import file_sha256
+from posterior_skills.errors import InputError, listing
+
+MANIFEST = ".installed.json"
+_CACHES = ("__pycache__", ".pytest_cache", ".DS_Store")
+
+
+def command(chosen: Sequence[Skill]) -> click.Command:
+    """The command, over these skills."""
+    names = [skill.name for skill in chosen]
+    return click.Command(
+        "install",
+        params=[
+            click.Argument(["skills"], nargs=-1, type=click.Choice(names), metavar="[SKILL]..."),
+            click.Option(["--to"], required=True, metavar="DIR", help="The folder to put them in."),
+        ],
+        callback=lambda skills, to: _install(list(dict.fromkeys(skills or names)), Path(to)),
+        help=f"Export skills as self-contained folders. By default, all of {', '.join(names)}.",
+    )
+
+
+def _install(names: Sequence[str], destination: Path) -> Reply:
+    try:
+        for name in names:
+            _require_replaceable(destination / name)
+        destination.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination) as scratch:
+            for name in names:
+                _export(name, Path(scratch, name))
+            for name in names:
+                if (destination / name).exists():
+                    (destination / name).rename(Path(scratch, f"{name}.replaced"))
+                Path(scratch, name).rename(destination / name)
+    except OSError as error:
+        message = f"Cannot write to {destination}: {error.strerror or error}."
+        raise InputError("unwritable_output", message, "Choose a folder that you may write to.") from None
+    result = {"version": __version__, "installed": list(names)}
+    return Reply("install", DONE, result, {name: destination / name for name in names})
+
+
+def _export(name: str, folder: Path) -> None:
+    ignore = shutil.ignore_patterns(*_CACHES, "bundled", "posterior_skills", "schemas")
+    shutil.copytree(SKILLS / name, folder, ignore=ignore)
+    shutil.copytree(PACKAGE, folder / "scripts" / "posterior_skills", ignore=ignore)
+    shutil.copytree(SCHEMAS, folder / "schemas")
+    (folder / MANIFEST).write_text(json.dumps(_contents(folder), indent=1))
+
+
+def _contents(folder: Path) -> dict[str, str]:
+    files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    kept = (path for path in files if not {MANIFEST, *_CACHES} & set(path.parts))
+    return {path.as_posix(): file_sha256(folder / path) for path in kept}
+
+
+def _require_replaceable(folder: Path) -> None:
+    """Only what an earlier install wrote may be replaced."""
+    if not folder.exists() and not folder.is_symlink():
+        return
+    hint = "Move that folder away, or install elsewhere."
+    try:
+        written = dict(json.loads((folder / MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise InputError("folder_in_use", f"{folder} exists, and install did not write it.", hint) from None
+    if changed := [name for name, sha256 in _contents(folder).items() if written.get(name) != sha256]:
+        raise InputError(
+            "folder_in_use", f"{folder} has files that were added or edited: {listing(changed)}.", hint
+        )

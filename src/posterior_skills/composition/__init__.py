@@ -1,0 +1,1 @@
+"""Adapting a posterior to another schema, and joining independent ones."""

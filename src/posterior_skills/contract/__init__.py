@@ -1,0 +1,1 @@
+"""The call contract: how an operation is declared, run, answered and receipted."""

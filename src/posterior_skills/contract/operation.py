@@ -1,0 +1,78 @@
+"""An operation, declared once. Its flags, help, receipt and replay all follow from this."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.contract.checks import Check
+from posterior_skills.contract.receipts import Run
+from posterior_skills.documents.outputs import Outputs
+from posterior_skills.errors import Notice
+
+Product = TypeVar("Product")
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Product]):
+    """What `Operation.compute` returns.
+
+    Attributes
+    ----------
+    result
+        The reply's ``result``. Arrays become lists and NaN becomes null. Put anything that grows with the
+        input in a list of records, since a long reply is shortened by cutting its largest list.
+    product
+        Whatever the writer needs.
+    warnings
+        What the caller should know.
+    errors
+        Why a validation failed. Any makes the exit status 1.
+    resolved
+        Request fields that the computation settled, for the receipt.
+    """
+
+    result: JsonObject
+    product: Product
+    warnings: tuple[Notice, ...] = ()
+    errors: tuple[Notice, ...] = ()
+    resolved: JsonObject = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Operation(Generic[Product]):
+    """One thing that a skill does.
+
+    Attributes
+    ----------
+    name
+        Its command, unique over all skills.
+    compute
+        Takes the resolved request, and writes nothing.
+    write
+        Stages the files. It is called on every run; ``outputs.folder`` is None without ``--out``.
+    checks
+        Tests a past run of this operation, beyond the hashes and replay that every run gets.
+    lock
+        Held from before `compute` until the files are in place.
+    schema_prefix
+        Its schemas are ``<prefix><name>.input.json`` and ``<prefix><name>.output.json``.
+    """
+
+    name: str
+    compute: Callable[[JsonObject], Outcome[Product]]
+    write: Callable[[Product, JsonObject, Outputs], None]
+    checks: Callable[[Run], Iterable[Check]] = lambda run: ()
+    lock: Callable[[JsonObject], AbstractContextManager[object]] = lambda request: nullcontext()
+    schema_prefix: str = ""
+
+    @property
+    def input_schema(self) -> str:
+        """The name of the schema of its request."""
+        return f"{self.schema_prefix}{self.name}.input"
+
+    @property
+    def output_schema(self) -> str:
+        """The name of the schema of its result."""
+        return f"{self.schema_prefix}{self.name}.output"

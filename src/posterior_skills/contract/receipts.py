@@ -1,0 +1,96 @@
+"""The receipt of a run: what it was asked, read, wrote and answered."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.contract.requests import map_paths
+from posterior_skills.documents.files import anchored
+from posterior_skills.documents.jsonio import read_json
+from posterior_skills.documents.schemas import check_schema
+from posterior_skills.errors import Notice
+
+RECEIPT_NAME = "receipt.json"
+
+
+class Run(NamedTuple):
+    """A run as its receipt claims it, with paths that hold wherever its folder now lies.
+
+    Attributes
+    ----------
+    folder
+        Where the receipt is.
+    operation, version
+        What ran, and the release that ran it.
+    request
+        The resolved request. Its paths are relative to `folder` until `located` is called.
+    inputs, outputs
+        The SHA-256 of each file read and written.
+    result, warnings
+        The whole reply.
+    """
+
+    folder: Path
+    operation: str
+    version: str
+    request: JsonObject
+    inputs: Mapping[Path, str]
+    outputs: Mapping[Path, str]
+    result: JsonObject
+    warnings: tuple[Notice, ...]
+
+    def located(self, schema: str) -> "Run":
+        """The run with absolute paths in its request, given the name of its input schema."""
+        return self._replace(
+            request=map_paths(self.request, schema, lambda path: str(_at(self.folder, path)))
+        )
+
+
+def _at(folder: Path, relative: str) -> Path:
+    return Path(os.path.normpath(folder / relative))
+
+
+def read_receipt(folder: Path) -> Run:
+    """The run whose receipt lies in `folder`."""
+    receipt = read_json(folder / RECEIPT_NAME)
+    check_schema(receipt, "receipt", str(folder / RECEIPT_NAME))
+    folder = folder.resolve()
+    inputs, outputs = (
+        {_at(folder, entry["path"]): entry["sha256"] for entry in receipt[side]}
+        for side in ("inputs", "outputs")
+    )
+    warnings = tuple(Notice(**warning) for warning in receipt["warnings"])
+    return Run(
+        folder,
+        receipt["operation"],
+        receipt["version"],
+        receipt["request"],
+        inputs,
+        outputs,
+        receipt["result"],
+        warnings,
+    )
+
+
+def receipt_json(run: Run, schema: str) -> JsonObject:
+    """The receipt of a run that has just ended, given the name of its input schema."""
+    folder = run.folder.resolve()
+
+    def relative(path: Path | str) -> str:
+        return Path(os.path.relpath(anchored(path), folder)).as_posix()
+
+    def files(hashes: Mapping[Path, str]) -> list[JsonObject]:
+        return [{"path": relative(path), "sha256": sha256} for path, sha256 in hashes.items()]
+
+    return {
+        "schema_version": 1,
+        "operation": run.operation,
+        "version": run.version,
+        "request": map_paths(run.request, schema, relative) | {"out": "."},
+        "inputs": files(run.inputs),
+        "outputs": files(run.outputs),
+        "result": run.result,
+        "warnings": [warning._asdict() for warning in run.warnings],
+    }

@@ -1,0 +1,72 @@
+"""Running an operation: check the request, compute, check the result, then write everything or nothing."""
+
+from collections.abc import Collection, Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from posterior_skills import __version__
+from posterior_skills.aliases import JsonObject
+from posterior_skills.contract.operation import Operation
+from posterior_skills.contract.receipts import RECEIPT_NAME, Run, read_receipt, receipt_json
+from posterior_skills.contract.reply import DONE, FAILED, Reply
+from posterior_skills.contract.requests import output_fields, resolve_request
+from posterior_skills.documents.files import recording
+from posterior_skills.documents.jsonio import plain
+from posterior_skills.documents.outputs import staged
+from posterior_skills.documents.schemas import check_schema
+from posterior_skills.errors import InputError, Notice, SkillError, listing
+
+
+def execute(operation: Operation[Any], request: Any, protected: Iterable[Path] = ()) -> Reply:
+    """Run an operation on a request. Bad input raises a `SkillError`, and leaves no file behind.
+
+    `protected` names further files that may not be overwritten, such as the one that held the request.
+    """
+    request = resolve_request(request, operation.input_schema)
+    folder = Path(request["out"]) if "out" in request else None
+    writes = request.keys() & output_fields(operation.input_schema)
+    nothing: dict[Path, str] = {}
+    with operation.lock(request):
+        with recording() if writes else nullcontext(nothing) as inputs:
+            outcome = operation.compute(request)
+        result, warnings = _checked_result(operation, outcome.result), outcome.warnings
+        request |= outcome.resolved
+        with staged(folder, [*inputs, *protected]) as outputs:
+            operation.write(outcome.product, request, outputs)
+            if folder is not None:
+                run = Run(
+                    folder, operation.name, __version__, request, inputs, outputs.hashes(), result, warnings
+                )
+                outputs.json(RECEIPT_NAME, receipt_json(run, operation.input_schema), key="receipt")
+                warnings += _replace_earlier_run(folder, inputs, run.outputs)
+    return Reply(
+        operation.name, FAILED if outcome.errors else DONE, result, outputs.files, warnings, outcome.errors
+    )
+
+
+def _checked_result(operation: Operation[Any], result: JsonObject) -> JsonObject:
+    checked: JsonObject = plain(result)
+    try:
+        check_schema(checked, operation.output_schema, "The result")
+    except InputError as error:
+        raise RuntimeError(error.message) from None
+    return checked
+
+
+def _replace_earlier_run(
+    folder: Path, inputs: Collection[Path], outputs: Collection[Path]
+) -> tuple[Notice, ...]:
+    """Keep the receipt that vouches for an input, and point out what an earlier run leaves behind."""
+    try:
+        earlier = read_receipt(folder)
+    except SkillError:
+        return ()
+    if any(path in inputs for path in earlier.outputs):
+        message = f"{folder} holds the {earlier.operation} run that made this run's input, and its receipt."
+        raise InputError("output_is_input", message, "Choose another output folder.")
+    stale = [path.name for path in earlier.outputs if path not in outputs and path.exists()]
+    if not stale:
+        return ()
+    message = f"{listing(stale)} in {folder} came from an earlier run, not from this one."
+    return (Notice("stale_files", message, "Ignore or delete them, or give each run a folder of its own."),)

@@ -1,0 +1,29 @@
+"""What self-tests share: calling an operation as the command line would, and expecting a refusal."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.contract.checks import Check, equal
+from posterior_skills.contract.operation import Operation
+from posterior_skills.contract.runner import execute
+from posterior_skills.documents.jsonio import plain
+from posterior_skills.errors import SkillError
+
+SelfTest: TypeAlias = Callable[[Path], Iterable[Check]]
+
+
+def call(operation: Operation[Any], **request: Any) -> JsonObject:
+    """The result of a whole call. Paths and arrays may be given as they are."""
+    return dict(execute(operation, plain(request)).result)
+
+
+def refuses(code: str, operation: Operation[Any], **request: Any) -> Check:
+    """Check that a request is refused with this error code."""
+    found = None
+    try:
+        call(operation, **request)
+    except SkillError as error:
+        found = error.code
+    return equal(f"refuses_{code}", found, code)
