@@ -1,0 +1,141 @@
+"""The affine model: theta | x ~ N(W x + b, Σ), with W and b trained by full-batch gradient descent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.documents.covariance import square_root
+from posterior_skills.documents.traces import moved
+from posterior_skills.errors import InputError
+
+DEFAULT_STEPS = 120
+# In whitened coordinates this rate halves the distance to the optimum with every step.
+WHITENED_RATE = 0.25
+_EXPLOSION = 1e6
+
+
+@dataclass(frozen=True)
+class AffineMap:
+    """The posterior mean as a function of x: `weights` is (d, dx) and `bias` is (d,)."""
+
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return x @ self.weights.T + self.bias
+
+    def loss(self, theta: Floats, x: Floats) -> float:
+        """The mean squared error over rows and parameters."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(np.mean((self(x) - theta) ** 2))
+
+    @property
+    def matrix(self) -> Floats:
+        """The weights with the bias as a last column, (d, dx + 1)."""
+        return np.column_stack([self.weights, self.bias])
+
+
+@dataclass(frozen=True)
+class AffineFit:
+    """A trained affine model, with the evidence of its training.
+
+    Attributes
+    ----------
+    before, after
+        The map at the start and at the end.
+    optimum
+        The least-squares map, which the descent is heading for.
+    whitened
+        Whether the steps were taken on whitened x.
+    stable_rate
+        The learning rate above which descent on unscaled x diverges.
+    residual_cov
+        The covariance of theta about `after`, (d, d).
+    """
+
+    before: AffineMap
+    after: AffineMap
+    optimum: AffineMap
+    loss_before: float
+    loss_after: float
+    learning_rate: float
+    steps: int
+    whitened: bool
+    stable_rate: float
+    residual_cov: Floats
+
+    @property
+    def changed(self) -> bool:
+        """Whether training moved any parameter."""
+        return moved(self.before.matrix, self.after.matrix)
+
+
+def train_affine(
+    theta: Floats, x: Floats, learning_rate: float | None, steps: int, start: AffineMap | None = None
+) -> AffineFit:
+    """Descend on d times the mean squared error, from `start` or from zero.
+
+    Parameters
+    ----------
+    theta, x
+        Finite pairs, (n, d) and (n, dx).
+    learning_rate
+        The rate of plain descent on x as it is. If None, x is whitened first, which converges at any scale.
+    """
+    start = start or AffineMap(np.zeros((theta.shape[1], x.shape[1])), np.zeros(theta.shape[1]))
+    design, whitening = np.column_stack([x, np.ones(len(x))]), _whitening(x)
+    white = np.column_stack([(x - x.mean(axis=0)) @ whitening[:-1, :-1], design[:, -1]])
+    basis, features = (whitening, white) if learning_rate is None else (np.eye(len(whitening)), design)
+    rate = WHITENED_RATE if learning_rate is None else learning_rate
+    with np.errstate(over="ignore", invalid="ignore"):
+        after = _split(start.matrix + _descend(features, theta - start(x), rate, steps) @ basis.T)
+        stable_rate = len(x) / float(np.linalg.norm(design, 2)) ** 2
+    loss_before, loss_after = start.loss(theta, x), after.loss(theta, x)
+    if not loss_after <= _EXPLOSION * max(1.0, loss_before) or not np.isfinite(loss_before):
+        message = (
+            f"Gradient descent diverged: at learning rate {rate:g} the loss left {loss_before:.3g} behind."
+        )
+        hint = f"Leave the learning rate out, or give one under {stable_rate:.3g}."
+        raise InputError("diverged", message, hint)
+    residuals = theta - after(x)
+    return AffineFit(
+        before=start,
+        after=after,
+        optimum=_split(theta.T @ white / len(x) @ whitening.T),
+        loss_before=loss_before,
+        loss_after=loss_after,
+        learning_rate=rate,
+        steps=steps,
+        whitened=learning_rate is None,
+        stable_rate=stable_rate,
+        residual_cov=residuals.T @ residuals / max(len(x) - white.shape[1], 1),
+    )
+
+
+def _descend(features: Floats, targets: Floats, rate: float, steps: int) -> Floats:
+    # The gradient needs the data only through these two products, so a step costs nothing per row.
+    gram, cross = features.T @ features / len(features), targets.T @ features / len(features)
+    coefficients = np.zeros_like(cross)
+    for _ in range(steps):
+        coefficients -= 2 * rate * (coefficients @ gram - cross)
+    return coefficients
+
+
+def _whitening(x: Floats) -> Floats:
+    """A matrix T such that the columns of [x, 1] T are orthonormal; redundant columns drop out."""
+    centre, spread = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    scaled = (x - centre) / spread
+    values, vectors = np.linalg.eigh(scaled.T @ scaled / len(x))
+    kept = values > 1e-12
+    rotation = vectors[:, kept] / np.sqrt(values[kept]) / spread[:, None]
+    return np.block([[rotation, np.zeros((x.shape[1], 1))], [-centre @ rotation, np.ones(1)]])
+
+
+def _split(matrix: Floats) -> AffineMap:
+    return AffineMap(matrix[:, :-1], matrix[:, -1])
+
+
+def draw_normal(mean: Floats, cov: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draws from N(mean, cov), (count, d)."""
+    return np.asarray(mean + rng.standard_normal((count, len(mean))) @ square_root(cov).T)
