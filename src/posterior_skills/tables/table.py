@@ -1,0 +1,130 @@
+"""Named columns of numbers or text."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posterior_skills.aliases import Floats
+from posterior_skills.errors import InputError, MissingNameError, Notice, listing
+
+Column: TypeAlias = NDArray[Any]
+
+MAX_COLUMNS = 200_000
+MAX_CELLS = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of one length, in the order of their file.
+
+    Attributes
+    ----------
+    columns
+        Each is float64 with NaN where missing, or text with "" where missing.
+    named
+        False if the file has no names, and they were made up as ``x0``, ``x1``, ...
+    meta
+        A FITS header, an archive's scalars, or ``"comments"``. It may name people, so do not export it.
+    units
+        The unit of each column that declares one.
+    notices
+        What the user should know about the file.
+    """
+
+    columns: dict[str, Column]
+    named: bool = True
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def numeric_names(self) -> list[str]:
+        """The columns that hold numbers."""
+        return [name for name, column in self.columns.items() if column.dtype.kind == "f"]
+
+    def find(self, name: str) -> str:
+        """The column of this name, or the only one that differs from it just in case and spacing."""
+        if name in self.columns:
+            return name
+        alike = [other for other in self.columns if folded(other) == folded(str(name))]
+        if len(alike) != 1:
+            hint = f"The columns are {listing(self.columns, most=20)}."
+            raise MissingNameError("missing_column", f"The table has no column {name!r}.", hint)
+        return alike[0]
+
+    def numbers(self, name: str) -> Floats:
+        """One column, which must hold numbers."""
+        column = self.columns[self.find(name)]
+        if column.dtype.kind != "f":
+            message = f"Column {name!r} holds text, such as {listing(column[column != ''][:3].tolist())}."
+            raise InputError("not_numeric", message, "Give numbers there, or leave the column out.")
+        return column
+
+    def matrix(self, names: Sequence[str] | None = None) -> Floats:
+        """A copy of these columns, by default all that hold numbers, as (rows, columns) in Fortran order."""
+        columns = [self.numbers(name) for name in (self.numeric_names if names is None else names)]
+        matrix = np.empty((len(self), len(columns)), order="F")
+        # Columns are often views of one row-major array, of which this many rows stay in the cache.
+        for start in range(0, len(self), 2048):
+            for index, column in enumerate(columns):
+                matrix[start : start + 2048, index] = column[start : start + 2048]
+        return matrix
+
+    def rows(self, which: slice | Column) -> "Table":
+        """Some of the rows."""
+        return replace(self, columns={name: column[which] for name, column in self.columns.items()})
+
+
+def folded(name: str) -> str:
+    """A name without its case and spacing.
+
+    >>> folded(" Log  Weight")
+    'log_weight'
+    """
+    return "_".join(name.casefold().split())
+
+
+def made_up_names(count: int) -> list[str]:
+    """Names for columns that have none."""
+    return [f"x{index}" for index in range(count)]
+
+
+def require_unique(names: Iterable[str], origin: object) -> None:
+    """Refuse a name that stands for two columns."""
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        message = f"{origin} has more than one column named {listing(repeated)}."
+        raise InputError("duplicate_column", message, "Give each column a name of its own.")
+
+
+def require_size(rows: int, columns: int, origin: object) -> None:
+    """Refuse a table beyond the stated limits, before memory runs out."""
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        message = f"{origin} has {columns:,} columns and at least {rows:,} rows."
+        hint = f"The limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Thin it, or drop columns."
+        raise InputError("too_large", message, hint)
+
+
+def stacked(parts: Sequence[Table]) -> Table:
+    """Successive pieces of one file as a single table. A column that a piece lacks is missing there."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = {}
+    for name in dict.fromkeys(name for part in parts for name in part.columns):
+        pieces = [part.columns.get(name) for part in parts]
+        is_text = any(piece is not None and piece.dtype.kind != "f" for piece in pieces)
+        columns[name] = np.concatenate(
+            [
+                np.full(len(part), "" if is_text else np.nan)
+                if piece is None or (is_text and piece.dtype.kind == "f")
+                else piece
+                for part, piece in zip(parts, pieces, strict=True)
+            ]
+        )
+    return replace(parts[0], columns=columns, notices=tuple(n for part in parts for n in part.notices))
