@@ -13,7 +13,7 @@ from posterior_skills.catalog import Skill, load, skills
 from posterior_skills.documents.schemas import load_schema
 
 ROOT = Path(__file__).resolve().parents[1]
-ALWAYS_NEEDED = ("click", "jsonschema", "numpy")
+ALWAYS_NEEDED = ("click", "jsonschema", "numpy", "orjson")
 LINKS = {"scripts/posterior_skills": "../../../src/posterior_skills", "schemas": "../../schemas"}
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.documents.axes import AxisSpec
+from posterior_skills.documents.trust import Trust
 from posterior_skills.errors import Notice
 
 
@@ -62,6 +63,8 @@ class SamplerRun:
         The number of divergent transitions, if the sampler reports them.
     notices
         What the user should know about these files.
+    doubts
+        What counts against the run's verdict that only its files can show, such as that it did not finish.
     """
 
     format: str
@@ -83,3 +86,4 @@ class SamplerRun:
     adaptation_rows: tuple[int, ...] = ()
     divergences: int | None = None
     notices: tuple[Notice, ...] = ()
+    doubts: tuple[Trust, ...] = ()

@@ -97,7 +97,7 @@ def refusal(operation: str | None, error: Exception) -> Reply:
     """The reply to a call that raised."""
     if isinstance(error, SkillError):
         return Reply(operation, BAD_INPUT, errors=(error.notice,))
-    if isinstance(error, ModuleNotFoundError):
+    if isinstance(error, ModuleNotFoundError) and not str(error.name).startswith("posterior_skills"):
         hint = "Install the dependencies in the script's header, or run the script with `uv run`."
         notice = Notice("missing_dependency", f"The Python package {error.name!r} is not installed.", hint)
     elif isinstance(error, MemoryError):

@@ -2,42 +2,16 @@
 
 import hashlib
 import stat
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from posterior_skills.errors import InputError
-
-T = TypeVar("T")
+from posterior_skills.parallel import Background
 
 _record: ContextVar[dict[Path, str] | None] = ContextVar("record", default=None)
 _roots: ContextVar[Sequence[Path] | None] = ContextVar("roots", default=None)
-
-
-class Background(Generic[T]):
-    """A call that runs on another core. Worth it for hashing and array work, which release the GIL."""
-
-    def __init__(self, call: Callable[[], T]) -> None:
-        self._values: list[T] = []
-        self._errors: list[Exception] = []
-        self._thread = threading.Thread(target=self._run, args=(call,), daemon=True)
-        self._thread.start()
-
-    def _run(self, call: Callable[[], T]) -> None:
-        try:
-            self._values.append(call())
-        except Exception as error:
-            self._errors.append(error)
-
-    def result(self) -> T:
-        """Wait for the call, and return or raise as it did."""
-        self._thread.join()
-        if self._errors:
-            raise self._errors[0]
-        return self._values[0]
 
 
 def file_sha256(path: Path) -> str:
@@ -84,11 +58,13 @@ def reading(path: Path, sha256: str | None = None) -> Iterator[None]:
     sha256
         The hash that the file must have.
     """
-    record = _record.get()
+    record, found = _record.get(), None
+    wanted = sha256 is not None or (record is not None and anchored(path) not in record)
     try:
         _require_file(path)
-        wanted = sha256 is not None or (record is not None and anchored(path) not in record)
         hashing = Background(lambda: file_sha256(path)) if wanted else None
+        if record is not None:
+            record.setdefault(anchored(path), "")  # So that a read nested in this one does not hash again.
         yield
         found = hashing.result() if hashing else None
     except FileNotFoundError:
@@ -97,11 +73,14 @@ def reading(path: Path, sha256: str | None = None) -> Iterator[None]:
     except OSError as error:
         message = f"{path} cannot be read: {error.strerror or error}."
         raise InputError("unreadable_file", message, "Check the file and its permissions.") from None
+    finally:
+        if record is not None and found:
+            record[anchored(path)] = found
+        elif record is not None and wanted:
+            record.pop(anchored(path), None)
     if sha256 is not None and found != sha256:
         message = f"{path} has changed since its SHA-256 was recorded."
         raise InputError("hash_mismatch", message, "Restore the file, or repeat the run that wrote it.")
-    if record is not None and found:
-        record[anchored(path)] = found
 
 
 def _require_file(path: Path) -> None:

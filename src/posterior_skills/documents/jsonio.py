@@ -70,11 +70,19 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def dump_json(value: Any) -> str:
-    """Strict JSON, with each top-level field on a line of its own."""
-    encode = json.JSONEncoder(allow_nan=False).encode
+def dump_json(value: Any) -> bytes:
+    """Strict JSON in UTF-8, with each top-level field on a line of its own. It takes what `plain` takes."""
     if not isinstance(value, dict) or not value:
-        return encode(plain(value)) + "\n"
-    return (
-        "{\n" + ",\n".join(f" {encode(key)}: {encode(plain(item))}" for key, item in value.items()) + "\n}\n"
+        return _encode(value) + b"\n"
+    return b"{\n%s\n}\n" % b",\n".join(
+        b" %s: %s" % (_encode(key), _encode(item)) for key, item in value.items()
     )
+
+
+def _encode(value: Any) -> bytes:
+    import orjson
+
+    try:
+        return orjson.dumps(value, default=plain, option=orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError:  # It is ten times faster, but refuses huge integers and file names that are not UTF-8.
+        return json.dumps(plain(value), allow_nan=False).encode()

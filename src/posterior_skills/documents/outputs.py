@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from posterior_skills.documents.files import Background, anchored, file_sha256
+from posterior_skills.documents.files import anchored, file_sha256
 from posterior_skills.documents.jsonio import dump_json
 from posterior_skills.errors import InputError
+from posterior_skills.parallel import Background
 
 LARGEST_INLINE_ARRAY = 10_000
 
@@ -66,7 +67,7 @@ class Outputs:
 
     def json(self, name: str | Path, value: Any, key: str | None = None) -> str:
         """Stage a JSON file, and return its SHA-256."""
-        return self.write(name, dump_json(value).encode(), key=key)
+        return self.write(name, dump_json(value), key=key)
 
     def array(self, name: str, array: NDArray[Any]) -> Any:
         """What stands for an array in a document: itself if small, else a reference to a staged npy file."""

@@ -149,8 +149,8 @@ class SamplePosterior:
         The log density of each draw over the axes that are not derived, up to a constant.
     chain
         The Markov chain that each draw belongs to, in order; None if the draws are not a chain.
-    ensemble
-        Whether those chains are the walkers of one ensemble.
+    sampling
+        ``"ensemble"`` if those chains are walkers, ``"nested"`` or ``"grid"`` if the draws came about so.
     ess
         The effective sample size, where it is known to be less than the weights suggest.
     """
@@ -160,7 +160,7 @@ class SamplePosterior:
     weights: Floats | None = None
     logpost: Floats | None = None
     chain: Integers | None = None
-    ensemble: bool = False
+    sampling: str | None = None
     ess: float | None = None
     provenance: Provenance = Provenance()  # noqa: RUF009 (a named tuple is immutable)
 

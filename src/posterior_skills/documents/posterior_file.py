@@ -74,7 +74,7 @@ def _samples(
         weights,
         logpost,
         None if chain is None else _whole_numbers(chain),
-        document.get("ensemble", False),
+        document.get("sampling"),
         document.get("ess"),
         provenance,
     ).checked()
@@ -102,7 +102,7 @@ def write_posterior(posterior: Posterior, outputs: Outputs, name: str = FILE_NAM
     else:
         fields = ("samples", "weights", "logpost", "chain")
         kind, body = "samples", stored({field: getattr(posterior, field) for field in fields})
-        body |= {field: value for field in ("ensemble", "ess") if (value := getattr(posterior, field))}
+        body |= {field: value for field in ("sampling", "ess") if (value := getattr(posterior, field))}
     trust, receipts, lineage = posterior.provenance
     head = {"schema_version": 1, "kind": kind, "axes": [axis_to_json(axis) for axis in posterior.axes]}
     tail = {**trust_to_json(trust), "receipts": receipts, "lineage": lineage}

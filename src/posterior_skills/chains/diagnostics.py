@@ -1,0 +1,140 @@
+"""How much information a set of draws holds, parameter by parameter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posterior_skills.aliases import Booleans, Floats, Integers
+from posterior_skills.chains.burn_in import chain_rows
+from posterior_skills.chains.convergence import FEWEST_STEPS, autocorrelation_time, convergence
+from posterior_skills.documents.posterior import SamplePosterior, kish_size
+from posterior_skills.parallel import map_threads
+
+_BATCH = 100_000  # Numbers per batch of parameters.
+_MOST_EXPANDED = 2_000_000
+_MOST_PIECES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """Arrays hold one number per parameter, NaN where it does not apply.
+
+    Attributes
+    ----------
+    rhat, ess_bulk, ess_tail
+        Of Markov chains: rank-normalised split R-hat, and the effective sample sizes.
+    mcse_mean
+        The Monte Carlo error of the mean.
+    autocorrelation_time
+        Of an ensemble, in steps.
+    kish_ess
+        The effective sample size of the weights, unless they are equal or multiplicities.
+    ess
+        The least effective sample size of any kind; None for a grid or an exact posterior.
+    chains, steps
+        How many chains there are, and the steps of each that were compared; 0 if the draws are no chain.
+    short_chains
+        How many chains were too short to be compared with the rest.
+    """
+
+    rhat: Floats
+    ess_bulk: Floats
+    ess_tail: Floats
+    mcse_mean: Floats
+    autocorrelation_time: Floats
+    kish_ess: float | None = None
+    ess: float | None = None
+    chains: int = 0
+    steps: int = 0
+    short_chains: int = 0
+
+
+def no_diagnostics(size: int) -> Diagnostics:
+    """The diagnostics of a posterior that has no Monte Carlo error."""
+    return Diagnostics(*np.full((5, size), np.nan))
+
+
+def diagnose(posterior: SamplePosterior, columns: Floats, mean: Floats, std: Floats) -> Diagnostics:
+    """Diagnose draws, given also as unwrapped `columns` (d, n) with their moments."""
+    if posterior.sampling == "grid":
+        return no_diagnostics(len(columns))
+    counts = None if posterior.chain is None else _multiplicities(posterior.weights)
+    kish = None if posterior.weights is None or counts is not None else kish_size(posterior.weights)
+    if posterior.chain is None:
+        nothing = np.full((4, len(columns)), np.nan)
+        size = posterior.effective_size()
+        error = _independent_error(columns, posterior.weights, mean, std)
+        error *= np.sqrt((kish or columns.shape[1]) / size)
+        return Diagnostics(nothing[0], nothing[1], nothing[2], error, nothing[3], kish, size)
+    chains = chain_rows(posterior.chain, columns.shape[1])
+    layout, short = _layout(chains, counts)
+    rhat, bulk, tail, for_mean, time = _chain_statistics(
+        columns, layout, std > 0, posterior.sampling == "ensemble"
+    )
+    efficiency = kish / columns.shape[1] if kish else 1.0
+    bulk, tail, for_mean = bulk * efficiency, tail * efficiency, for_mean * efficiency
+    least = np.fmin.reduce([*bulk, *tail, posterior.ess or np.nan])
+    ess = posterior.effective_size() if np.isnan(least) else float(least)
+    error = np.where(std == 0, 0.0, std / np.sqrt(for_mean))
+    return Diagnostics(rhat, bulk, tail, error, time, kish, ess, len(chains), layout.shape[1], short)
+
+
+def _independent_error(columns: Floats, weights: Floats | None, mean: Floats, std: Floats) -> Floats:
+    if weights is None:
+        return np.asarray(std / np.sqrt(np.maximum(np.isfinite(columns).sum(axis=1), 1)))
+    shares = weights / weights.max()
+    errors = np.full(len(columns), np.nan)
+    for index in np.flatnonzero(np.isfinite(std)):
+        present = ~np.isnan(columns[index])
+        terms = shares[present] * (columns[index, present] - mean[index])
+        errors[index] = np.sqrt(terms @ terms) / shares[present].sum()
+    return errors
+
+
+def _multiplicities(weights: Floats | None) -> Integers | None:
+    """The weights as repeat counts, if that is what they are; they may have been normalised."""
+    if weights is None:
+        return None
+    for unit in (1.0, float(weights.min())):
+        if weights.max() < 1e9 * unit:
+            counts = np.round(weights / unit)
+            if (np.abs(weights / unit - counts) <= 1e-6 * counts).all():
+                return counts.astype(np.int64)
+    return None
+
+
+def _layout(chains: list[Integers], counts: Integers | None) -> tuple[Integers, int]:
+    """The row at each step, as a rectangle (pieces, steps), and the number of chains too short to be in it.
+
+    A chain several times longer than the shortest is cut into pieces, so that most of it is examined.
+    """
+    if counts is not None:
+        stride = -(-int(counts.sum()) // max(_MOST_EXPANDED, len(counts)))
+        ends = (np.cumsum(counts[rows]) for rows in chains)
+        chains = [
+            np.repeat(rows, np.diff(end // stride, prepend=0)) for rows, end in zip(chains, ends, strict=True)
+        ]
+    longest = max(map(len, chains))
+    compared = [rows for rows in chains if len(rows) * _MOST_PIECES >= longest]
+    steps = min(map(len, compared))
+    pieces = [rows[: len(rows) // steps * steps].reshape(-1, steps) for rows in compared]
+    return np.concatenate(pieces), len(chains) - len(compared)
+
+
+def _chain_statistics(columns: Floats, layout: Integers, varied: Booleans, ensemble: bool) -> Floats:
+    statistics = np.full((5, len(columns)), np.nan)
+    if layout.shape[1] < FEWEST_STEPS:
+        return statistics
+    in_order = layout.size == columns.shape[1] and bool((np.diff(layout.ravel()) == 1).all())
+
+    def fill(batch: Integers) -> None:
+        series = columns[batch] if in_order else columns[batch].take(layout.ravel(), axis=1)
+        series = series.reshape(len(batch), *layout.shape)
+        statistics[:4, batch] = convergence(series)
+        if ensemble:
+            statistics[4, batch] = autocorrelation_time(series)
+
+    whole = np.flatnonzero(varied & ~np.isnan(columns).any(axis=1))
+    width = max(_BATCH // layout.size, 1)
+    map_threads(fill, [whole[start : start + width] for start in range(0, len(whole), width)])
+    return statistics

@@ -1,0 +1,84 @@
+"""Weighted moments of draws, some of whose axes may be angles or have missing values."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.documents.axes import AxisSpec
+
+_BLOCK = 1 << 16  # Numbers per block of rows, so that temporaries stay in the cache.
+
+
+def unwrapped(axes: Sequence[AxisSpec], samples: Floats, weights: Floats | None) -> Floats:
+    """The draws with each periodic axis laid out as one turn about its circular mean.
+
+    >>> angles = np.array([[358.0], [359], [1], [2]])
+    >>> unwrapped([AxisSpec("phase", period=360)], angles, None).ravel()
+    array([-2., -1.,  1.,  2.])
+    """
+    periodic = [(index, axis.period) for index, axis in enumerate(axes) if axis.period]
+    samples = samples.copy(order="K") if periodic else samples
+    for index, period in periodic:
+        values, low = samples[:, index], axes[index].bounds[0]
+        phases = np.exp(2j * np.pi * values / period) * (1 if weights is None else weights / weights.max())
+        centre = np.angle(np.nansum(phases)) * period / (2 * np.pi)
+        low = low if np.isfinite(low) else -period / 2 if (values < 0).any() else 0.0
+        low -= 1e-9 * period  # A centre of zero must not come out as a whole turn.
+        values -= period * np.round((values - (low + (centre - low) % period)) / period)
+    return samples
+
+
+def _blocks(samples: Floats, weights: Floats, least: int = 1) -> Iterator[tuple[Floats, Floats]]:
+    rows = max(_BLOCK // samples.shape[1], least)
+    for start in range(0, len(samples), rows):
+        yield samples[start : start + rows], weights[start : start + rows]
+
+
+def _fractions(samples: Floats, weights: Floats | None) -> Floats:
+    scaled = np.ones(len(samples)) if weights is None else weights / weights.max()
+    return np.asarray(scaled / scaled.sum())
+
+
+def mean_and_std(samples: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """Each column's mean and population standard deviation, over the rows where it is not NaN."""
+    fractions = _fractions(samples, weights)
+    # Measured from a likely draw, sums lose no digits and a fixed column comes out exactly.
+    origin = samples[fractions.argmax() if weights is not None else len(samples) // 2]
+    first, second = np.zeros((2, samples.shape[1]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for rows, shares in _blocks(samples, fractions):
+            offsets = rows - origin
+            first += shares @ offsets
+            second += shares @ np.square(offsets, out=offsets)
+        mean, std = origin + first, np.sqrt(np.maximum(second - first**2, 0))
+    for index in np.flatnonzero(np.isnan(first)):
+        present = ~np.isnan(samples[:, index]) & (fractions > 0)
+        if present.any():
+            (mean[index],), (std[index],) = mean_and_std(samples[present, index, None], fractions[present])
+    return mean, std
+
+
+def covariance(samples: Floats, weights: Floats | None, mean: Floats) -> Floats:
+    """The population covariance about `mean`. A pair with missing values uses the rows that have both."""
+    fractions = _fractions(samples, weights)
+    cov = np.zeros((len(mean), len(mean)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for rows, shares in _blocks(samples, fractions, least=2048):
+            scaled = (rows - mean) * np.sqrt(shares)[:, None]
+            cov += scaled.T @ scaled
+    if (gappy := np.flatnonzero(np.isnan(np.diagonal(cov)))).size:
+        present = (~np.isnan(samples)).astype(float)
+        offsets = np.nan_to_num(samples - mean)
+        both, weighted = present[:, gappy].T * fractions, offsets[:, gappy].T * fractions
+        with np.errstate(invalid="ignore", divide="ignore"):
+            share = both @ present
+            own, other = weighted @ present / share, both @ offsets / share
+            own_variance = (weighted * offsets[:, gappy].T) @ present / share - own**2
+            spreads = np.sqrt(own_variance * (both @ offsets**2 / share - other**2))
+            correlation = np.where(spreads == 0, 0.0, (weighted @ offsets / share - own * other) / spreads)
+        # Scaling the pair's correlation by the whole columns' widths keeps it within ±1.
+        std = mean_and_std(samples, weights)[1]
+        cov[gappy] = np.clip(correlation, -1, 1) * np.outer(std[gappy], std)
+        cov[:, gappy] = cov[gappy].T
+    return cov
