@@ -1,0 +1,52 @@
+"""Known answers for the schema adaptation and joining skills."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.composition.operations import ADAPT, JOIN
+from posterior_skills.contract.checks import Check, close, equal
+from posterior_skills.contract.selftest import call, refuses
+from posterior_skills.documents.jsonio import read_json
+
+
+def _gaussian(axes: list[JsonObject], mean: list[float], cov: list[list[float]]) -> JsonObject:
+    return {"schema_version": 1, "kind": "gaussian", "axes": axes, "mean": mean, "cov": cov}
+
+
+def adaptation_test(folder: Path) -> Iterator[Check]:
+    """exp(N(0, 1)) has mean √e, variance e(e − 1) and a 90% interval of exp(∓1.645)."""
+    log_rate, depth = {"name": "rate", "space": "log"}, {"name": "depth", "unit": "km"}
+    posterior = _gaussian([log_rate, depth], [0, 2], [[1, 0.5], [0.5, 4]])
+    target = {"axes": [depth, {"name": "rate"}]}
+    result = call(ADAPT, posterior=posterior, to=target, transformation_model="joint_log_normal", out=folder)
+    root = math.sqrt(math.e)
+    yield close("lognormal_mean", result["axes"][1]["mean"], root)
+    yield close("lognormal_cov", result["cov"], [[4, root / 2], [root / 2, math.e * (math.e - 1)]])
+    yield close("lognormal_interval", result["axes"][1]["interval_90"], [0.193041, 5.180252], rtol=1e-5)
+    back = call(ADAPT, posterior=folder / "posterior.json", to={"axes": [log_rate, depth]})
+    yield close("round_trip", back["cov"], posterior["cov"])
+    metres = {"axes": [{"name": "depth", "unit": "m"}]}
+    yield close("units", call(ADAPT, posterior=posterior, to=metres, convert_units=True)["cov"], [[4e6]])
+    yield refuses("missing_axis", ADAPT, posterior=posterior, to={"axes": [{"name": "onset"}]})
+
+
+def joining_test(folder: Path) -> Iterator[Check]:
+    """Blocks keep their own moments, and gain no correlation."""
+    site = _gaussian([{"name": "x"}, {"name": "y"}], [1, 2], [[1, 0.5], [0.5, 2]])
+    onset = _gaussian([{"name": "onset"}], [3], [[9]])
+    result = call(JOIN, posteriors=[site, onset])
+    yield equal("order", [axis["name"] for axis in result["axes"]], ["x", "y", "onset"])
+    yield close("block_diagonal", result["cov"], [[1, 0.5, 0], [0.5, 2, 0], [0, 0, 9]])
+    ramps = [
+        {"kind": "samples", "axes": [{"name": name}], "samples": np.arange(2500)[:, None]} for name in "ab"
+    ]
+    call(JOIN, posteriors=ramps, out=folder)
+    paired = call(ADAPT, posterior=folder / "posterior.json", to={"axes": [{"name": "b"}]})
+    yield close("draws_keep_their_mean", paired["axes"][0]["mean"], 1249.5)
+    samples = np.array(read_json(folder / "posterior.json")["samples"])
+    yield close("sorted_draws_stay_uncorrelated", np.corrcoef(samples.T)[0, 1], 0, atol=0.08)
+    yield refuses("duplicate_axis", JOIN, posteriors=[onset, onset])
