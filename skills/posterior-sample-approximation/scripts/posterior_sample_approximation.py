@@ -4,7 +4,10 @@
 # dependencies = [
 #     "click>=8.1",
 #     "jsonschema>=4.18",
+#     "matplotlib>=3.9",
 #     "numpy>=2.0",
+#     "orjson>=3.10",
+#     "threadpoolctl>=3.5",
 # ]
 # ///
 """The posterior-sample-approximation skill: run it with --help, or import it for its Python API."""

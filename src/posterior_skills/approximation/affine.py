@@ -52,6 +52,8 @@ class AffineFit:
         The learning rate above which descent on unscaled x diverges.
     residual_cov
         The covariance of theta about `after`, (d, d).
+    history
+        (step, loss), at up to about 200 steps.
     """
 
     before: AffineMap
@@ -64,6 +66,7 @@ class AffineFit:
     whitened: bool
     stable_rate: float
     residual_cov: Floats
+    history: tuple[tuple[int, float], ...]
 
     @property
     def changed(self) -> bool:
@@ -89,7 +92,8 @@ def train_affine(
     basis, features = (whitening, white) if learning_rate is None else (np.eye(len(whitening)), design)
     rate = WHITENED_RATE if learning_rate is None else learning_rate
     with np.errstate(over="ignore", invalid="ignore"):
-        after = _split(start.matrix + _descend(features, theta - start(x), rate, steps) @ basis.T)
+        change, history = _descend(features, theta - start(x), rate, steps)
+        after = _split(start.matrix + change @ basis.T)
         stable_rate = len(x) / float(np.linalg.norm(design, 2)) ** 2
     loss_before, loss_after = start.loss(theta, x), after.loss(theta, x)
     if not loss_after <= _EXPLOSION * max(1.0, loss_before) or not np.isfinite(loss_before):
@@ -110,16 +114,22 @@ def train_affine(
         whitened=learning_rate is None,
         stable_rate=stable_rate,
         residual_cov=residuals.T @ residuals / max(len(x) - white.shape[1], 1),
+        history=tuple(history),
     )
 
 
-def _descend(features: Floats, targets: Floats, rate: float, steps: int) -> Floats:
+def _descend(
+    features: Floats, targets: Floats, rate: float, steps: int
+) -> tuple[Floats, list[tuple[int, float]]]:
     # The gradient needs the data only through these two products, so a step costs nothing per row.
     gram, cross = features.T @ features / len(features), targets.T @ features / len(features)
-    coefficients = np.zeros_like(cross)
-    for _ in range(steps):
+    coefficients, history = np.zeros_like(cross), [(0, float(np.mean(targets**2)))]
+    for step in range(1, steps + 1):
         coefficients -= 2 * rate * (coefficients @ gram - cross)
-    return coefficients
+        if step % (1 + steps // 200) == 0 or step == steps:
+            fall = np.vdot(coefficients, 2 * cross - coefficients @ gram) / len(cross)
+            history.append((step, max(history[0][1] - float(fall), 0.0)))
+    return coefficients, history
 
 
 def _whitening(x: Floats) -> Floats:

@@ -1,125 +1,82 @@
 """The ``fit`` operation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.approximation.affine import (
-    DEFAULT_STEPS,
-    AffineFit,
-    AffineMap,
-    draw_normal,
-    train_affine,
-)
-from posterior_skills.approximation.simulations import read_observation, read_simulations
+from posterior_skills.aliases import JsonObject
+from posterior_skills.approximation.affine_fit import fit_affine
+from posterior_skills.approximation.auto_fit import assess_auto, learn_auto
+from posterior_skills.approximation.fit_checks import check_fit
+from posterior_skills.approximation.fit_report import Fitted, report_fit
+from posterior_skills.approximation.model import draw
+from posterior_skills.approximation.model_file import write_model
+from posterior_skills.approximation.plots import plot_calibration, plot_losses
+from posterior_skills.approximation.problem import model_name, read_problem
+from posterior_skills.approximation.threads import one_thread
+from posterior_skills.approximation.trace import TRACE_NAME, write_trace
+from posterior_skills.approximation.trained import build_model
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.requests import resolve_request
 from posterior_skills.documents.jsonio import plain
 from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.posterior import Provenance, SamplePosterior, source_id
 from posterior_skills.documents.posterior_file import write_posterior
-from posterior_skills.documents.trust import Trust, doubtful, trust_to_json, unreliable, worst
+from posterior_skills.errors import InputError
 
 
-class Fitted(NamedTuple):
-    """The draws for one observation, and the trace of the training behind them."""
-
-    posterior: SamplePosterior
-    observation: Floats
-    trace: JsonObject
-
-
+@one_thread()
 def _compute(request: JsonObject) -> Outcome[Fitted]:
-    given = read_simulations(request["simulations"])
-    axes, theta, x = given.succeeded()
-    observation = read_observation(request["observation"], x.shape[1])
-    fit = train_affine(theta, x, request.get("learning_rate"), request.get("steps", DEFAULT_STEPS))
-    variance = request.get("sample_variance")
-    mean, cov = fit.after(observation), fit.residual_cov if variance is None else variance * np.eye(len(axes))
-    samples = draw_normal(mean, cov, request["sample_count"], np.random.default_rng(request["seed"]))
-    trust = worst(_findings(fit, observation))
-    receipt = {"operation": "fit", "model": "affine", "simulations": len(x)}
-    provenance = Provenance(trust, (receipt,), (source_id([], theta[:1000], x[:1000], observation),))
-    trace = _trace(fit, mean, cov, request)
-    result = {
-        "model": "affine",
-        **trust_to_json(trust),
-        "n_simulations": len(x),
-        "n_failed": len(given.x) - len(x),
-        "sample_count": len(samples),
-        **{key: trace[key] for key in ("steps", "loss_before", "loss_after", "optimizer_state_changed")},
-        "parameters": [
-            {"name": axis.name, "mean": centre, "std": spread}
-            for axis, centre, spread in zip(axes, mean, np.sqrt(np.diagonal(cov)), strict=True)
-        ],
-    }
-    fitted = Fitted(SamplePosterior(axes, samples, provenance=provenance), observation, trace)
-    return Outcome(result, fitted, trust.reasons, resolved={"steps": fit.steps})
-
-
-def _findings(fit: AffineFit, observation: Floats) -> Iterator[Trust]:
-    hint = "Raise the steps, or leave the learning rate out so that it is chosen for you."
-    remaining = np.abs(fit.after(observation) - fit.optimum(observation))
-    if not fit.changed:
-        yield unreliable("not_trained", "No parameter moved, so the draws ignore the observation.", hint)
-    elif fit.learning_rate > fit.stable_rate and not fit.whitened:
-        message = (
-            f"Gradient descent diverges at rate {fit.learning_rate:g}; it needs under {fit.stable_rate:.3g}."
-        )
-        yield unreliable("diverged", message, "Lower the learning rate, or leave it out.")
-    elif (remaining > 0.1 * np.sqrt(np.diagonal(fit.residual_cov))).any():
-        yield unreliable("not_converged", f"After {fit.steps} steps the mean is still moving.", hint)
-    message = "The affine model is right only if the posterior is normal, with a mean linear in x."
-    yield doubtful("affine_model", message, "Treat the draws as a rough approximation.")
-
-
-def _trace(fit: AffineFit, mean: Floats, cov: Floats, request: JsonObject) -> JsonObject:
-    def parameters(state: AffineMap) -> JsonObject:
-        return {"weights": state.weights, "bias": state.bias}
-
-    return {
-        "schema_version": 1,
-        "model": "affine",
-        "optimizer": "whitened_gradient_descent" if fit.whitened else "gradient_descent",
-        "learning_rate": fit.learning_rate,
-        "steps": fit.steps,
-        "seed": request["seed"],
-        "loss_before": fit.loss_before,
-        "loss_after": fit.loss_after,
-        "params_before": parameters(fit.before),
-        "params_after": parameters(fit.after),
-        "optimizer_state_changed": fit.changed,
-        "conditioned_mean": mean,
-        "sample_variance": request.get("sample_variance", np.diagonal(cov)),
-        "sample_covariance": cov,
-    }
-
-
-def _samples_json(fitted: Fitted) -> JsonObject:
-    samples = fitted.posterior.samples
-    return {
-        "schema_version": 1,
-        "seed": fitted.trace["seed"],
-        "sample_count": len(samples),
-        "observation": fitted.observation,
-        "samples": samples,
-    }
+    name = model_name(request)
+    if request.get("plots") and "out" not in request:
+        raise InputError("invalid_request", "Plots were asked for, but no output folder.", "Add --out DIR.")
+    problem = read_problem(request)
+    if name == "affine":
+        trained = fit_affine(problem, request)
+    else:
+        trained = assess_auto(problem, request, learn_auto(problem, request))
+    model, count = build_model(problem, trained), request["sample_count"]
+    fitted = report_fit(problem, trained, model, draw(model, problem.observation, count, problem.seed), count)
+    resolved = {"model": name} | ({"steps": trained.training.steps} if name == "affine" else {})
+    return Outcome(fitted.result, fitted, fitted.warnings, resolved=resolved)
 
 
 def _write(fitted: Fitted, request: JsonObject, outputs: Outputs) -> None:
+    training, calibration = fitted.trained.training, fitted.trained.calibration
     if outputs.folder:
-        write_posterior(fitted.posterior, outputs)
-        outputs.json("training_trace.json", fitted.trace, key="trace")
+        write_posterior(fitted.conditioned.posterior, outputs)
+        write_trace(fitted.trace, training, TRACE_NAME, outputs, "trace")
+        write_model(fitted.model, outputs)
+    if request.get("plots"):
+        plot_losses(training, outputs.path("loss.png", "loss_plot"))
+        if calibration:
+            names = [axis.name for axis in fitted.model.axes]
+            plot_calibration(calibration, names, outputs.path("calibration.png", "calibration_plot"))
     if "samples_output" in request:
-        outputs.json(Path(request["samples_output"]), _samples_json(fitted), key="samples_output")
+        outputs.json(Path(request["samples_output"]), fitted.samples_json(), key="samples_output")
     if "trace_output" in request:
-        outputs.json(Path(request["trace_output"]), fitted.trace, key="trace_output")
+        path = Path(request["trace_output"])
+        if outputs.folder and path.resolve() == (outputs.folder / TRACE_NAME).resolve():
+            outputs.files["trace_output"] = path
+        else:
+            write_trace(fitted.trace, training, path, outputs, "trace_output")
 
 
-FIT = Operation("fit", _compute, _write)
+FIT = Operation("fit", _compute, _write, check_fit)
+
+
+def fit_posterior(simulations: Mapping[str, Any] | str, observation: Any, **options: Any) -> Fitted:
+    """Do what ``fit`` does, but write nothing. The options are its flags, such as `prior` and `seed`.
+
+    Returns
+    -------
+    Fitted
+        With `result` as ``fit`` prints it, the draws in `conditioned.posterior.samples`, and the `model`
+        for `sample_posterior`.
+    """
+    given = plain({name: value for name, value in options.items() if value is not None})
+    # The arrays skip the request's schema, and are checked as they are read.
+    request = resolve_request({"simulations": {}, "observation": [], **given}, FIT.input_schema)
+    return _compute(request | {"simulations": simulations, "observation": observation}).product
 
 
 def fit_affine_posterior(
@@ -146,9 +103,5 @@ def fit_affine_posterior(
         "sample_variance": sample_variance,
         "seed": seed,
     }
-    given = plain({name: value for name, value in options.items() if value is not None})
-    request = resolve_request(
-        {"simulations": {}, "observation": [], "model": "affine", **given}, FIT.input_schema
-    )
-    fitted = _compute(request | {"simulations": simulations, "observation": observation}).product
-    return dict(plain(_samples_json(fitted) | {"trace": fitted.trace}))
+    fitted = fit_posterior(simulations, observation, model="affine", **options)
+    return dict(plain(fitted.samples_json() | {"trace": fitted.trace}))

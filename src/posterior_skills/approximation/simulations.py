@@ -9,9 +9,11 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.documents.arrays import read_array, read_numpy, require_finite, require_shape, to_floats
 from posterior_skills.documents.axes import AxisSpec, axis_from_json, require_distinct
-from posterior_skills.documents.jsonio import inline_or_file
+from posterior_skills.documents.jsonio import inline_or_file, plain, read_json
 from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, listing
+
+LARGEST = 1e150  # Its square must exist.
 
 
 class Simulations(NamedTuple):
@@ -27,11 +29,12 @@ class Simulations(NamedTuple):
         if not valid.any():
             message = f"All {len(self.x)} simulations have NaN or infinity in x."
             raise InputError("no_valid_simulations", message, "Drop the columns that always fail.")
-        return self._replace(theta=self.theta[valid], x=self.x[valid])
+        return self if valid.all() else self._replace(theta=self.theta[valid], x=self.x[valid])
 
 
-def read_simulations(source: str | Mapping[str, Any]) -> Simulations:
-    """Pairs from an npz file, a JSON file or a mapping, with `theta`, `x` and optionally `axes`."""
+def read_simulations(source: str | Path | Mapping[str, Any]) -> Simulations:
+    """Pairs from an npz file, a JSON file or a mapping, as the schema ``simulations`` describes them."""
+    source = str(source) if isinstance(source, Path) else source
     folder = Path(source).parent if isinstance(source, str) else Path()
     if isinstance(source, str) and source.lower().endswith((".npz", ".npy")):
         arrays = read_numpy(Path(source))
@@ -44,14 +47,19 @@ def read_simulations(source: str | Mapping[str, Any]) -> Simulations:
         )
         hint = "Give the arrays 'theta' and 'x', each with a row per simulation."
         raise InputError("invalid_document", f"{origin} {found}.", hint)
-    arrays_left_out: dict[str, Any] = {
-        key: [] if hasattr(value, "shape") else value for key, value in content.items()
+    described: dict[str, Any] = {
+        key: [] if key in ("theta", "x") and not isinstance(value, dict) else plain(value)
+        for key, value in content.items()
+        if key in ("theta", "x", "axes", "names", "units")
     }
-    check_schema(arrays_left_out, "simulations", origin)
+    check_schema(described, "simulations", origin)
     theta, x = (_rows(read_array(content[name], name, folder), name) for name in ("theta", "x"))
     require_shape(x, (len(theta), None), "x", f"Give one row for each of the {len(theta)} rows of theta.")
     require_finite(theta, "theta")
-    return Simulations(_axes(content, theta.shape[1]), theta, x)
+    if max(-theta.min(), theta.max()) > LARGEST:
+        message = f"theta holds numbers beyond {LARGEST:g}."
+        raise InputError("too_large", message, "Rescale it, or take logarithms.")
+    return Simulations(_axes(described, theta.shape[1]), theta, x)
 
 
 def _rows(array: Floats, name: str) -> Floats:
@@ -61,27 +69,49 @@ def _rows(array: Floats, name: str) -> Floats:
 
 
 def _axes(content: Mapping[str, Any], size: int) -> tuple[AxisSpec, ...]:
-    if "axes" not in content:
-        return tuple(AxisSpec(f"theta_{index}") for index in range(size))
-    axes = tuple(map(axis_from_json, content["axes"]))
+    for field in ("axes", "names", "units"):
+        if field in content and len(content[field]) != size:
+            message = f"{field} has {len(content[field])} entries, but theta has {size} columns."
+            raise InputError("wrong_shape", message, "Give one for each column of theta.")
+    names = content.get("names", [f"theta_{index}" for index in range(size)])
+    if "axes" in content:
+        axes = tuple(
+            axis_from_json({"name": axis} if isinstance(axis, str) else axis) for axis in content["axes"]
+        )
+    else:
+        axes = tuple(map(AxisSpec, names, content.get("units", [""] * size)))
     require_distinct(axes)
-    if len(axes) != size:
-        message = f"axes has {len(axes)} entries, but theta has {size} columns."
-        raise InputError("wrong_shape", message, "Give one axis for each column of theta.")
     return axes
 
 
-def read_observation(source: Any, size: int) -> Floats:
-    """One observation of `size` numbers, from a list or a JSON or npy file."""
-    if isinstance(source, str) and source.lower().endswith(".npy"):
-        content = read_numpy(Path(source))
-    else:
-        content, _ = inline_or_file(source, "observation")
+def _observed(source: Any) -> Any:
+    """The content of a file, or the value itself."""
+    if not isinstance(source, str | Path):
+        return source
+    path = Path(source)
+    if path.suffix.lower() in (".npy", ".npz"):
+        return read_numpy(path)
+    if path.suffix.lower() == ".json":
+        return read_json(path)
+    from posterior_skills.tables.read import read_table
+
+    return read_table(path).matrix()
+
+
+def read_observations(source: Any, size: int, single: bool = False) -> Floats:
+    """Observations of `size` numbers each, (n, size), from lists or a JSON, NumPy or table file."""
+    content = _observed(source)
     if isinstance(content, dict):
-        content = content.get("observation", content)
-    observation = np.atleast_1d(to_floats(content, "observation"))
-    if observation.shape not in ((size,), (1, size)):
-        message = f"The observation has shape {observation.shape}, but a row of x has shape ({size},)."
-        raise InputError("wrong_shape", message, f"Give one observation of {size} numbers.")
-    require_finite(observation.reshape(size), "observation")
-    return observation.reshape(size)
+        key = next((key for key in ("observation", "observations") if key in content), None)
+        if key is None:
+            message = f"The observation's file or object has {listing(content) or 'nothing'}."
+            raise InputError("invalid_document", message, "Give a plain list, or name it 'observation'.")
+        content = content[key]
+    given = np.atleast_1d(to_floats(content, "observation"))
+    rows = given[None] if given.ndim == 1 else given
+    if rows.shape[1:] != (size,) or not len(rows) or (single and len(rows) > 1):
+        message = f"The observation has shape {given.shape}, but a row of x has shape ({size},)."
+        several = "; `sample` takes several." if single else ", or a list of such rows."
+        raise InputError("wrong_shape", message, f"Give one observation of {size} numbers{several}")
+    require_finite(rows[0] if len(rows) == 1 else rows, "observation")
+    return rows

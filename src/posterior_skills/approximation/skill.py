@@ -5,8 +5,19 @@ from posterior_skills.catalog import Skill
 SKILLS = (
     Skill(
         name="posterior-sample-approximation",
-        operations={"fit": "approximation.fit:FIT"},
+        operations={
+            "fit": "approximation.fit:FIT",
+            "sample": "approximation.sample:SAMPLE",
+            "compare": "approximation.compare:COMPARE",
+        },
         self_test="approximation.selftest:self_test",
-        api=("approximation.fit:fit_affine_posterior",),
+        api=(
+            "approximation.fit:fit_posterior",
+            "approximation.fit:fit_affine_posterior",
+            "approximation.sample:sample_posterior",
+            "approximation.model_file:read_model",
+            "approximation.compare:compare_posteriors",
+        ),
+        requires=("matplotlib", "threadpoolctl"),
     ),
 )

@@ -1,0 +1,1 @@
+"""Posteriors learned from simulator pairs."""

@@ -1,0 +1,1 @@
+"""Conditional density networks in NumPy: their layers, heads, gradients and optimiser."""

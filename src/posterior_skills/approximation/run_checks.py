@@ -1,0 +1,151 @@
+"""Checks of stored draws and claims, which hold across BLAS builds where a replay would not."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.approximation.estimator import Draws, Estimator
+from posterior_skills.approximation.model import Conditioned, Model, draw
+from posterior_skills.approximation.sampling import SamplerReport
+from posterior_skills.approximation.trace import environment
+from posterior_skills.approximation.two_sample import ks_distances
+from posterior_skills.contract.checks import Check, close, equal, holds, skipped
+from posterior_skills.documents.axes import axis_to_json
+from posterior_skills.documents.jsonio import plain
+from posterior_skills.documents.posterior import Posterior, SamplePosterior
+
+LEVEL = "recomputed"
+NOT_COMPARED = ("environment", "params_file", "arrays")
+# Absolute tolerances for figures that count draws or rows, of which rounding can move a few.
+COUNTED = {
+    "coverage": 0.012,
+    "rank_distance": 0.012,
+    "information_nats": 0.02,
+    "information_error": 0.01,
+    "p_value": 0.004,
+}
+SAMPLER_TOLERANCES = {
+    "support_acceptance": 0.1,
+    "move_acceptance": 0.2,
+    "stages": 3,
+    "sweeps": 10,
+    "distinct": 0.05,
+}
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key in value.keys() - NOT_COMPARED:
+            yield from _leaves(value[key], f"{path}.{key}")
+    elif isinstance(value, list) and any(isinstance(item, dict | str) for item in value):
+        for index, item in enumerate(value):
+            yield from _leaves(item, f"{path}[{index}]")
+    else:
+        yield path, re.sub(r"[\d.]+", "#", value) if path.endswith(".message") else value
+
+
+def agree(name: str, claimed: Any, found: Any, rtol: float = 1e-4) -> Check:
+    """Compare two JSON values leaf by leaf, up to the first difference; not the figures in messages."""
+    stated, exact = dict(_leaves(plain(claimed), name)), dict(_leaves(plain(found), name))
+    if odd := sorted(stated.keys() ^ exact.keys()):
+        return holds(name, False, f"{odd[0]} is {'unexpected' if odd[0] in stated else 'missing'}.", LEVEL)
+    for path, value in sorted(exact.items()):
+        if isinstance(value, float | list):
+            slack = max([COUNTED.get(part, 0) for part in path.split(".")] + [rtol * ("loss" in path)])
+            scale = np.abs(np.nan_to_num(np.array(value, float))).max(initial=0)
+            check = close(path, stated[path], value, rtol=0, atol=slack + rtol * scale, level=LEVEL)
+        else:
+            check = equal(path, stated[path], value, LEVEL)
+        if check.status == "failed":
+            return check._replace(name=name)
+    return holds(name, True, "", LEVEL)
+
+
+def check_draws(
+    model: Model,
+    observation: Floats,
+    stored: Posterior,
+    claimed: JsonObject,
+    request: JsonObject,
+    index: int = 0,
+) -> tuple[Draws, list[Check]]:
+    """Test stored draws against fresh ones from the model, and return the draws that the run must have had.
+
+    With the same BLAS the two are identical. Otherwise one changed Metropolis decision parts them, so they
+    are compared within Monte Carlo error, and each stored draw with its stored log density.
+    """
+    count = request["sample_count"]
+    fresh = draw(model, observation, count, request["seed"], index)
+    if not isinstance(stored, SamplePosterior) or stored.samples.shape != fresh.theta[:count].shape:
+        return fresh, [
+            holds("draws", False, f"The posterior does not hold {count} draws of the model's axes.", LEVEL)
+        ]
+    theta, logpost = np.vstack([stored.samples, fresh.theta[count:]]), None
+    columns, checks = [stored.samples, fresh.theta], []
+    if (
+        isinstance(model.posterior, Estimator)
+        and fresh.log_density is not None
+        and stored.logpost is not None
+    ):
+        logpost = np.append(stored.logpost, fresh.log_density[count:])
+        density = model.posterior.log_density(stored.samples, observation)
+        level = model.posterior.log_density(fresh.theta[:1], observation) - fresh.log_density[0]
+        shift = np.median(np.nan_to_num(density - level - stored.logpost, neginf=1e9))
+        checks.append(close("logpost", stored.logpost, density - level - shift, atol=0.02, level=LEVEL))
+        checks.append(close("logpost_normalised", shift, 0, atol=0.5, level=LEVEL))
+        columns = [
+            np.column_stack([stored.samples, density - level]),
+            np.column_stack([fresh.theta, fresh.log_density]),
+        ]
+    if fresh.report.stages == 0:
+        checks.append(
+            close(
+                "draws", stored.samples, fresh.theta[:count], atol=1e-6 * fresh.theta.std(axis=0), level=LEVEL
+            )
+        )
+    else:
+        limit = 3.5 * (1 / count + 1 / min(len(fresh.theta), 3000)) ** 0.5
+        checks.append(close("draws_distance", ks_distances(*columns).max(), 0, atol=limit, level=LEVEL))
+    found = asdict(fresh.report)
+    checks += [
+        close(f"sampler.{key}", claimed[key], found[key], atol=slack, level=LEVEL)
+        for key, slack in SAMPLER_TOLERANCES.items()
+    ]
+    checks.append(equal("sampler.converged", claimed["converged"], fresh.report.converged, LEVEL))
+    return Draws(
+        theta, logpost if logpost is not None else fresh.log_density, SamplerReport(**claimed)
+    ), checks
+
+
+def check_posterior(stored: Posterior, expected: Conditioned) -> Check:
+    """Compare all of a posterior document but its draws."""
+
+    def described(posterior: Posterior) -> JsonObject:
+        trust, receipts, lineage = posterior.provenance
+        optional = {
+            name: getattr(posterior, name, None) is not None
+            for name in ("weights", "logpost", "chain", "ess")
+        }
+        reasons = [reason._asdict() for reason in trust.reasons] if trust else []
+        axes = [axis_to_json(axis) for axis in posterior.axes]
+        return {
+            "axes": axes,
+            "trust": trust and trust.verdict,
+            "reasons": reasons,
+            "receipts": receipts,
+            "lineage": lineage,
+            **optional,
+        }
+
+    return agree("posterior", described(stored), described(expected.posterior))
+
+
+def check_environment(recorded: JsonObject) -> Iterator[Check]:
+    """Stop a replay that could not match: float32 training and Metropolis steps amplify rounding."""
+    if differing := [key for key, value in environment().items() if recorded.get(key) != value]:
+        why = f"The run was made with another {' and '.join(differing)}, so it cannot be repeated here."
+        yield skipped("replay", why, "replayed")

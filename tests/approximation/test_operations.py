@@ -1,0 +1,202 @@
+"""`fit` and `sample` as callers see them: files, traces, refusals, and the checks of past runs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from posterior_skills.approximation import run_checks
+from posterior_skills.approximation.fit import FIT, fit_affine_posterior
+from posterior_skills.approximation.sample import SAMPLE
+from posterior_skills.contract.receipts import read_receipt
+from posterior_skills.contract.selftest import call
+from posterior_skills.documents.posterior_file import read_posterior
+from posterior_skills.documents.schemas import check_schema
+from posterior_skills.errors import InputError
+
+RNG = np.random.default_rng(0)
+THETA = RNG.uniform(-1, 1, (600, 2))
+X = np.column_stack([THETA[:, 0] ** 2, THETA[:, 1]]) + 0.1 * RNG.normal(size=(600, 2))
+QUICK = {"observation": [0.4, 0.1], "steps": 40, "sample_count": 600}
+
+
+def read(path):
+    return json.loads(Path(path).read_text())
+
+
+def failures(operation, folder):
+    run = read_receipt(folder).located(operation.input_schema)
+    return [check.name for check in operation.checks(run) if check.status != "passed"]
+
+
+@pytest.fixture(scope="module")
+def pairs(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pairs") / "pairs.npz"
+    np.savez(path, theta=THETA, x=X, names=["$\\bad{", "_mass"], units=["", "kg"])
+    return path
+
+
+@pytest.fixture(scope="module")
+def run(pairs):
+    call(FIT, simulations=pairs, **QUICK, out=pairs.parent / "run")
+    return pairs.parent / "run"
+
+
+def test_the_trace_digests_the_stored_parameters(run):
+    trace = read(run / "training_trace.json")
+    check_schema(trace, "training-trace", "trace")
+    arrays = np.load(run / trace["params_file"]["file"])
+    assert trace["params_before"].keys() == trace["params_after"].keys()
+    for side in ("before", "after"):
+        for name, digest in trace[f"params_{side}"].items():
+            assert digest["norm"] == pytest.approx(np.linalg.norm(arrays[f"{side}/{name}"]), rel=1e-5)
+    assert trace["optimizer_state_changed"] is True
+    assert trace["loss_after"] < trace["loss_before"]
+    assert trace["steps"] == 40
+
+
+@pytest.mark.parametrize("model", ["auto", "affine"])
+@pytest.mark.parametrize("frozen", [{"steps": 0}, {"learning_rate": 0}], ids=str)
+def test_zero_steps_or_rate_freezes_any_model(model, frozen, pairs, tmp_path):
+    result = call(FIT, simulations=pairs, **QUICK | frozen, model=model, out=tmp_path)
+    trace = read(tmp_path / "training_trace.json")
+    assert trace["params_before"] == trace["params_after"]
+    assert trace["loss_before"] == trace["loss_after"]
+    assert trace["optimizer_state_changed"] is False
+    assert result["trust_reasons"][0]["code"] == "not_trained"
+    assert failures(FIT, tmp_path) == []
+
+
+def test_the_same_request_gives_the_same_bytes_and_plots_survive_odd_names(run, pairs, tmp_path):
+    call(FIT, simulations=pairs, **QUICK | {"observation": [[0.4, 0.1]]}, plots=True, out=tmp_path)
+    for name in ("posterior.json", "training_trace.json", "model.json", "model.npz"):
+        assert (tmp_path / name).read_bytes() == (run / name).read_bytes()
+    assert all(
+        (tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("loss.png", "calibration.png")
+    )
+
+
+def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, cli):
+    Path("observed.csv").write_text("a;b\r\n0,4;0,1\r\n0,1;-0,5\r\n50;50\r\n")
+    result = cli(
+        "sample", run, "--observation", "observed.csv", "--sample-count", 600, "--out", "many"
+    ).result
+    first, second = (read_posterior(f"many/posterior_{index}.json") for index in (0, 1))
+    np.testing.assert_array_equal(first.samples, read_posterior(run / "posterior.json").samples)
+    assert second.samples[:, 1].mean() == pytest.approx(-0.5, abs=0.08)
+    assert (second.axes[1].name, second.axes[1].unit) == ("_mass", "kg")
+    assert (result["trust"], result["n_unreliable"]) == ("unreliable", 1)
+    assert result["trust_reasons"][0]["message"].startswith("Observations 2.")
+    assert failures(SAMPLE, Path("many")) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"schema_version": 2}, "newer_format"),
+        ({"columns": 1}, "malformed_model"),
+        ({"arrays": {"file": "model.npz", "sha256": "0" * 64}}, "hash_mismatch"),
+    ],
+)
+def test_a_newer_or_damaged_model_is_refused(change, code, run, cli):
+    shutil.copy(run / "model.npz", "model.npz")
+    Path("model.json").write_text(json.dumps(read(run / "model.json") | change))
+    assert cli("sample", "model.json", "--observation", [0, 0]).error["code"] == code
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "words"),
+    [
+        ({"observation": [0.1, None]}, "not_finite", "[1]"),
+        ({"observation": [[0.1], [0.2]]}, "wrong_shape", "(2, 1), but a row of x has shape (2,)"),
+        ({"observation": [[0, 0], [0, 0]]}, "wrong_shape", "sample"),
+        ({"model": "auto", "sample_variance": 1}, "invalid_request", "affine"),
+        ({"plots": True}, "invalid_request", "--out"),
+        ({"prior": {"low": [0, 0, 0]}}, "wrong_shape", "prior.low"),
+        ({"prior": {"low": 1, "high": 0}}, "invalid_prior", "from 1 to 0"),
+        ({"prior": {"low": 5, "high": 6}}, "prior_mismatch", "from 5 to 6"),
+        ({"prior": {"kind": "uniform", "low": 0}}, "invalid_prior", "finite"),
+        ({"prior": {"kind": "gaussian", "mean": 0}}, "invalid_document", "'sd'"),
+        ({"prior": {"kind": "gaussian", "mean": 0, "sd": [1, 0]}}, "invalid_prior", "no spread"),
+        ({"simulations": {"theta": THETA[:9], "x": X[:9]}}, "too_few_simulations", "9"),
+        ({"simulations": {"theta": THETA * [1, 0], "x": X}}, "constant_parameter", "theta_1"),
+        ({"simulations": {"theta": THETA, "x": X * 0}}, "constant_output", "same"),
+        ({"simulations": {"theta": THETA, "x": X * np.nan}}, "no_valid_simulations", "600"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(change, code, words, pairs):
+    with pytest.raises(InputError) as caught:
+        call(FIT, **{"simulations": pairs, **QUICK, **change})
+    assert caught.value.code == code
+    assert words in str(caught.value)
+
+
+def test_an_honest_run_passes_its_checks_even_if_the_sampler_takes_another_path(run, monkeypatch):
+    assert failures(FIT, run) == []
+    draw = run_checks.draw
+    monkeypatch.setattr(run_checks, "draw", lambda model, x, count, seed, index: draw(model, x, count, 99))
+    monkeypatch.setattr(run_checks, "environment", lambda: {"blas": "another"})
+    assert failures(FIT, run) == ["replay"]
+
+
+@pytest.mark.parametrize(
+    ("file", "place", "check"),
+    [
+        ("training_trace.json", ["loss_after"], "trace.loss_after"),
+        ("training_trace.json", ["loss_before"], "trace.loss_before"),
+        ("training_trace.json", ["params_after", "posterior.0", "sum"], "trace"),
+        ("posterior.json", ["samples", 5, 1], "logpost"),
+        ("receipt.json", ["result", "parameters", 0, "std"], "result"),
+        ("receipt.json", ["result", "calibration", "coverage", "0.5"], "result"),
+    ],
+)
+def test_a_changed_claim_fails_its_check(file, place, check, run):
+    copy = Path(shutil.copytree(run, run.with_name("copy"), dirs_exist_ok=True))
+    holder = document = read(copy / file)
+    for key in place[:-1]:
+        holder = holder[key]
+    holder[place[-1]] += 0.1
+    (copy / file).write_text(json.dumps(document))
+    assert check in failures(FIT, copy)
+
+
+def test_the_harness_call_is_plain_gradient_descent():
+    weights, bias = np.zeros((2, 2)), np.zeros(2)
+    for _ in range(30):
+        errors = X @ weights.T + bias - THETA
+        weights, bias = weights - 0.05 * 2 * errors.T @ X / len(X), bias - 0.05 * 2 * errors.mean(axis=0)
+    simulations = {"theta": THETA.tolist(), "x": X.tolist()}
+    reply = fit_affine_posterior(
+        simulations=simulations,
+        observation=[0.4, 0.1],
+        learning_rate=0.05,
+        steps=30,
+        sample_count=2000,
+        sample_variance=0.04,
+        seed=3,
+    )
+    assert reply.keys() == {"schema_version", "seed", "sample_count", "observation", "samples", "trace"}
+    np.testing.assert_allclose(reply["trace"]["params_after"]["weights"], weights, atol=1e-12)
+    np.testing.assert_allclose(reply["trace"]["conditioned_mean"], weights @ [0.4, 0.1] + bias, atol=1e-12)
+    np.testing.assert_allclose(np.std(reply["samples"], axis=0), 0.2, rtol=0.06)
+
+
+def test_the_affine_model_is_trusted_only_where_it_holds(pairs, tmp_path):
+    theta, noise = np.random.default_rng(1).normal(size=(2, 3000, 2))
+    line = call(
+        FIT, simulations={"theta": theta, "x": 100 * (theta + noise)}, observation=[100, 0], model="affine"
+    )
+    assert line["trust"] == "ok"
+    assert [line["parameters"][0][key] for key in ("mean", "std")] == pytest.approx([0.5, 0.707], abs=0.04)
+    outputs = {"out": tmp_path, "trace_output": tmp_path / "t.json", "samples_output": tmp_path / "s.json"}
+    curve = call(FIT, simulations=pairs, observation=[0.4, 0.1], sample_variance=1e-4, **outputs)
+    assert (curve["model"], curve["trust"]) == ("affine", "unreliable")
+    assert {"overconfident", "affine_misfit"} <= {reason["code"] for reason in curve["trust_reasons"]}
+    assert failures(FIT, tmp_path) == []
+
+
+def test_an_affine_rate_that_is_too_high_says_that_it_diverged():
+    with pytest.raises(InputError, match="diverged"):
+        fit_affine_posterior({"theta": THETA, "x": 100 * X}, [0, 0], learning_rate=0.05)
