@@ -50,17 +50,17 @@ def records(
     lines: Sequence[str], delimiter: str | None, width: int, strict: bool = False
 ) -> Iterator[Record]:
     """The rows in these lines, without comments and blank lines."""
-    start = 0
+    start = stop = 0
 
     def content() -> Iterator[str]:
         nonlocal start, stop
-        for stop, line in enumerate(lines, 1):
+        for line in lines:
+            stop += 1
             if stop == start + 1 and (not line.strip() or is_comment(line, delimiter, width)):
                 start = stop  # Only between rows: inside quotes, such a line belongs to its cell.
             else:
                 yield (line if delimiter else line.replace("\t", " ").strip()) + "\n"
 
-    stop = 0
     for cells in csv.reader(content(), delimiter=delimiter or " ", skipinitialspace=True, strict=strict):
         yield Record(cells, start, stop)
         start = stop

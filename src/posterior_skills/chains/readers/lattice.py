@@ -1,0 +1,82 @@
+"""Recognising the cells of a grid among rows of numbers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+
+_EVEN = 0.02  # of a step, which allows for coordinates that were printed with few digits
+
+
+class Lattice(NamedTuple):
+    """The columns that span a grid, and the log volume of each row's cell if the cells differ."""
+
+    axes: list[int]
+    log_volumes: Floats | None
+
+
+def find_lattice(values: Floats) -> Lattice | None:
+    """The grid that the rows form, in any order and perhaps with cells left out, or None.
+
+    >>> find_lattice(np.array([[0, 5, 5], [0, 7, 7], [1, 5, 6], [1, 7, 8.0]])).axes
+    [0, 1]
+    """
+    count = len(values)
+    start = values[:200]
+    if count < 3 or (start[1:] == start[:-1]).all(axis=1).any():  # A chain that stays put is no grid.
+        return None
+    levels = [np.unique(column) if _may_be_axis(column) else None for column in values.T]
+    axes, cells, distinct = [], np.zeros(count, dtype=np.int64), 1
+    for index, level in enumerate(levels):
+        if level is not None and 2 * len(level) <= count and np.isfinite(level).all():
+            found, joint = np.unique(
+                cells * count + np.searchsorted(level, values[:, index]), return_inverse=True
+            )
+            if len(found) > distinct:  # else it is fixed, or derived from earlier axes
+                axes.append(index)
+                cells, distinct = joint, len(found)
+    if distinct < count:
+        return None if axes else _line(values, levels)
+    spans = {index: level for index in axes if (level := levels[index]) is not None}
+    size = math.prod(map(len, spans.values()))
+    uneven = [index for index, level in spans.items() if not _is_even(level)]
+    if size != count and (uneven or size > 50 * count):
+        return None
+    widths = [np.log(np.gradient(spans[i]))[np.searchsorted(spans[i], values[:, i])] for i in uneven]
+    return Lattice(axes, np.sum(widths, axis=0) if uneven else None)
+
+
+def _may_be_axis(column: Floats) -> bool:
+    """A cheap way to pass over continuous draws: a grid axis repeats its values, or its steps."""
+    start = column[:1000]
+    if len(column) <= 1000 or len(np.unique(start)) <= 0.9 * len(start):
+        return True
+    return _line_widths(np.sort(start)) is not None or len(np.unique(column)) <= len(column) // 2
+
+
+def _is_even(level: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        steps = np.diff(level)
+        return bool(np.ptp(steps) <= 2 * _EVEN * steps.mean() < math.inf)
+
+
+def _line_widths(level: Floats) -> Floats | None:
+    """The widths of cells that are even in a coordinate, or in its logarithm."""
+    if np.isfinite(level).all() and (
+        _is_even(level) or (level[0] > 0 and len(level) > 5 and _is_even(np.log(level)))
+    ):
+        return np.asarray(np.gradient(level))
+    return None
+
+
+def _line(values: Floats, levels: list[Floats | None]) -> Lattice | None:
+    """A grid of one dimension, along the first column that varies."""
+    index = next((i for i, level in enumerate(levels) if level is None or len(level) > 1), 0)
+    level = levels[index]
+    if level is None or len(level) < len(values) or (widths := _line_widths(level)) is None:
+        return None
+    return Lattice(
+        [index], None if _is_even(level) else np.log(widths)[np.searchsorted(level, values[:, index])]
+    )

@@ -1,0 +1,153 @@
+"""Which files make up a run: root names, numbered chains and side files."""
+
+import os
+import re
+import time
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice, takewhile
+from pathlib import Path
+
+from posterior_skills.errors import InputError, listing
+
+_NUMBERED = re.compile(r"(.*[^\d])([._-])(\d{1,6})(\.(?:txt|csv|dat|fits))")
+_AFTER_ROOT = re.compile(r"([._-]?)(\d{1,6})(\.(?:txt|csv|dat|fits))(?:\.gz)?")
+# What may follow the root name in a run's only file, in the order of preference.
+_ENDINGS = (
+    "_dead-birth.txt", "dead-birth.txt", ".txt", "-.txt", ".csv", "_result.json", ".json", ".nc", ".h5",
+    ".hdf5", ".fits", ".npz", ".npy", "post_equal_weights.dat", "_equal_weights.txt",
+)  # fmt: skip
+_SIDE_FILE = re.compile(
+    r"(.*?)(?:\.(?:paramnames|ranges|properties\.ini|(?:updated|input)\.ya?ml|covmat|progress|checkpoint|logZ"
+    r"|bestfit|inputparams|likestats|margestats|log|param|prior_info)|\.?stats(?:\.dat)?|\.?resume(?:\.dat)?"
+    r"|_?phys_live(?:-birth\.txt|\.txt|\.points)|live\.points|_config\.json)"
+)
+_DERIVED_FILES = ("post_equal_weights.dat", "_equal_weights.txt", "ev.dat", "summary.txt", "_dead.txt")
+
+
+def unpacked_name(path: Path) -> str:
+    """A file's name without ``.gz``."""
+    return path.name.removesuffix(".gz")
+
+
+def roots(path: Path) -> list[str]:
+    """The root names that a chain's side files may have, the most specific first."""
+    name = unpacked_name(path)
+    numbered = _NUMBERED.fullmatch(name)
+    if not numbered:
+        return [name.rpartition(".")[0] or name]
+    # MontePython names chains root__1.txt, and their parameters root_.paramnames.
+    return [name.rpartition(".")[0], numbered[1]]
+
+
+def side_file(path: Path, *endings: str, stems: Sequence[str] | None = None) -> Path | None:
+    """The file beside a chain that has its root name and one of these endings. No folder is listed."""
+    for stem in roots(path) if stems is None else stems:
+        for ending in endings:
+            for packed in ("", ".gz") if path.suffix == ".gz" else ("",):
+                candidate = path.parent / f"{stem}{ending}{packed}"
+                if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+                    return candidate
+    return None
+
+
+def other_chain(path: Path) -> Path | None:
+    """A chain of the same run with a neighbouring number, if there is one."""
+    numbered = _NUMBERED.fullmatch(unpacked_name(path))
+    if not numbered or side_file(path, ".paramnames", stems=roots(path)[:1]):
+        return None
+    root, mark, digits, ending = numbered.groups()
+    numbers = [number for number in (int(digits) + 1, int(digits) - 1, 1) if 0 <= number != int(digits)]
+    width = len(digits) if digits.startswith("0") else 1
+    return side_file(path, ending, stems=[f"{root}{mark}{number:0{width}}" for number in numbers])
+
+
+def chain_files(paths: Sequence[Path]) -> list[Path]:
+    """The chains that these paths stand for. Side files among them, as a wildcard brings, are passed over."""
+    if not paths:
+        raise InputError("no_files", "No file was given.", "Give a run's chain files, or their root name.")
+    chains = _without_side_files(paths)
+    if not chains:
+        sides = (path.with_name(_SIDE_FILE.sub(r"\1", path.name, count=1) or path.name) for path in paths)
+        chains = [file for root in dict.fromkeys(sides) for file in _of_root(root)] or list(paths)
+    files = [file for path in chains for file in _expanded(path)]
+    seen: dict[str, Path] = {}
+    for file in files if len(files) > 1 else ():
+        if (real := os.path.realpath(file)) in seen:
+            message = f"{file} is the same file as {seen[real]}."
+            raise InputError("duplicate_file", message, "Give each chain once: a copy would fake agreement.")
+        seen[real] = file
+    return files
+
+
+def _without_side_files(paths: Sequence[Path]) -> list[Path]:
+    chains = [path for path in paths if not (_SIDE_FILE.fullmatch(path.name) and os.path.isfile(path))]  # noqa: PTH113
+    names = {str(path) for path in chains}
+
+    def repeats_another(path: Path) -> bool:
+        """Nested samplers write one run in several forms."""
+        for ending in (*_DERIVED_FILES, ".txt"):
+            if str(path).endswith(ending):
+                root = str(path).removesuffix(ending)
+                better = {root + "_dead-birth.txt", root + "dead-birth.txt", root + ".txt"} - {str(path)}
+                return not names.isdisjoint(better)
+        return False
+
+    return [path for path in chains if not repeats_another(path)]
+
+
+def _expanded(path: Path) -> list[Path]:
+    if not os.path.exists(path):  # noqa: PTH110
+        return _of_root(path) or [path]
+    if not path.is_dir():
+        return [path]
+    if beside := path.name and _of_root(path):
+        return beside
+    names = [name for name in _names(path) if name.removesuffix(".gz").endswith(_ENDINGS)]
+    files = _without_side_files([path / name for name in names if not name.startswith(".")])
+    runs = sorted({roots(file)[-1] for file in files})
+    if len(runs) != 1:
+        message = f"{path} is a folder with {f'several runs: {listing(runs)}' if runs else 'no chain files'}."
+        raise InputError("not_a_file", message, "Give the files of one run, or their root name.")
+    return files if len(files) == 1 else _of_root(path / runs[0]) or files
+
+
+def _of_root(root: Path) -> list[Path]:
+    """The files of the run with this root name. CosmoSIS users may give it as root.txt."""
+    stem = root.name.removesuffix(".txt")
+    names = _names(root.parent)
+    following = takewhile(lambda name: name.startswith(stem), islice(names, bisect_left(names, stem), None))
+    rests = [name[len(stem) :] for name in following]
+    single = next((rest for end in _ENDINGS for rest in (end, f"{end}.gz") if rest in rests), None)
+    families: dict[tuple[str, str], dict[int, str]] = {}
+    for rest in rests:
+        # The root run1 must not take in run12.txt, but root_ may be given for root_1.txt.
+        if (match := _AFTER_ROOT.fullmatch(rest)) and (match[1] or stem.endswith(("_", "-", "."))):
+            families.setdefault((match[1], match[3]), {}).setdefault(int(match[2]), rest)
+    if not stem or not (families or single):
+        return []
+    if single and (not families or "dead-birth" in single):
+        return [root.parent / (stem + single)]
+    if len(families) > 1 or (single and single.startswith(next(iter(families))[1])):
+        firsts = [stem + family[min(family)] for family in families.values()] + [stem + single] * bool(single)  # type: ignore[operator]
+        message = f"The root name {root} fits more than one run: {listing(firsts)}."
+        raise InputError("ambiguous_root", message, "Give the files themselves.")
+    (family,) = families.values()
+    return [root.parent / (stem + family[number]) for number in sorted(family)]
+
+
+def _names(folder: Path) -> list[str]:
+    """A folder's sorted names, remembered once it has been still for longer than any clock's tick."""
+    try:
+        changed = folder.stat().st_mtime_ns
+        if time.time_ns() - changed > 2e9:
+            return _remembered_names(folder.resolve(), changed)
+        return _remembered_names.__wrapped__(folder, changed)
+    except (OSError, ValueError):
+        return []
+
+
+@lru_cache(maxsize=8)
+def _remembered_names(folder: Path, changed: int) -> list[str]:
+    return sorted(os.listdir(folder))  # noqa: PTH208 (names alone are several times faster)

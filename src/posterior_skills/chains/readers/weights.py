@@ -1,0 +1,49 @@
+"""Weights, and what their pattern says about how the rows came about."""
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.errors import InputError
+
+_LOG_NOTHING = -1e300
+
+
+def checked(weights: Floats, origin: str) -> Floats:
+    """A copy of weights, none of which may be negative."""
+    if (negative := np.flatnonzero(weights < 0)).size:
+        message = f"{origin} has the negative weight {weights[negative[0]]:g} in row {negative[0] + 1}."
+        hint = "Weights cannot be negative. If these are logarithms, name the column log_weight."
+        raise InputError("negative_weight", message, hint)
+    return np.array(weights, dtype=np.float64)
+
+
+def from_logarithms(logarithms: Floats) -> tuple[Floats, float]:
+    """Weights whose largest is 1, and the logarithm of the factor that was taken out."""
+    scale = float(np.max(logarithms, where=np.isfinite(logarithms), initial=_LOG_NOTHING))
+    with np.errstate(over="ignore"):
+        return np.exp(logarithms - scale), scale
+
+
+def are_whole(values: Floats) -> bool:
+    """Whether these could be counts."""
+    return bool(np.all(values == np.rint(values), where=np.isfinite(values)))
+
+
+def look_nested(weights: Floats, height: Floats | None) -> bool:
+    """Whether rows are in the order of a nested run, which climbs in `height` from its first row to its last.
+
+    A Markov chain climbs only during burn-in, and its weights do not start from next to nothing.
+    """
+    if len(weights) < 10 or are_whole(weights):
+        return False
+    weights = np.nan_to_num(weights, nan=0.0, posinf=0.0)
+    weights = weights / max(weights.max(), np.finfo(float).tiny)
+    if weights[: max(len(weights) // 50, 1)].mean() < 1e-3 * weights.mean():
+        return True
+    if height is None:
+        return False
+    ranks = np.argsort(np.argsort(height, kind="stable"))
+    return (
+        bool(np.ptp(weights) > 0 and np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] > 0.95)
+        and len(np.unique(height)) > len(height) // 2
+    )
