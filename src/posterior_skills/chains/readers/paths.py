@@ -67,7 +67,7 @@ def chain_files(paths: Sequence[Path]) -> list[Path]:
     """The chains that these paths stand for. Side files among them, as a wildcard brings, are passed over."""
     if not paths:
         raise InputError("no_files", "No file was given.", "Give a run's chain files, or their root name.")
-    chains = _without_side_files(paths)
+    chains = without_side_files(paths)
     if not chains:
         sides = (path.with_name(_SIDE_FILE.sub(r"\1", path.name, count=1) or path.name) for path in paths)
         chains = [file for root in dict.fromkeys(sides) for file in _of_root(root)] or list(paths)
@@ -81,7 +81,8 @@ def chain_files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def _without_side_files(paths: Sequence[Path]) -> list[Path]:
+def without_side_files(paths: Sequence[Path]) -> list[Path]:
+    """These paths, less the files that only describe or repeat a chain."""
     chains = [path for path in paths if not (_SIDE_FILE.fullmatch(path.name) and os.path.isfile(path))]  # noqa: PTH113
     names = {str(path) for path in chains}
 
@@ -105,7 +106,7 @@ def _expanded(path: Path) -> list[Path]:
     if beside := path.name and _of_root(path):
         return beside
     names = [name for name in _names(path) if name.removesuffix(".gz").endswith(_ENDINGS)]
-    files = _without_side_files([path / name for name in names if not name.startswith(".")])
+    files = without_side_files([path / name for name in names if not name.startswith(".")])
     runs = sorted({roots(file)[-1] for file in files})
     if len(runs) != 1:
         message = f"{path} is a folder with {f'several runs: {listing(runs)}' if runs else 'no chain files'}."
