@@ -82,7 +82,12 @@ def test_moments_and_evidence_match(chains, expected, name):
     assert run.divergences == reference.get("divergences")
 
 
-@pytest.mark.parametrize("name", [name for name in SETS if "/matrix" not in name])
+def test_a_folder_whose_files_share_no_root_name_is_refused(chains):
+    with pytest.raises(ValueError, match="several runs"):
+        read_run([chains / "cmdstan/matrix_warmup"])
+
+
+@pytest.mark.parametrize("name", [name for name in SETS if name != "cmdstan/matrix_warmup"])
 def test_a_folder_or_root_name_gives_the_same_run(chains, expected, name):
     whole = read_run(sorted((chains / name).iterdir()))
     np.testing.assert_array_equal(read_run([chains / name]).values, whole.values)
@@ -117,7 +122,7 @@ def test_stan_methods_other_than_sampling(chains):
     )
     assert (optimum.kind, optimum.values.tolist()) == (Kind.POINTS, [[1.00001, 1.00001]])
     assert (variational.kind, len(variational.values)) == (Kind.INDEPENDENT, 1000)
-    assert [notice.code for notice in variational.notices + simulated.notices] == [
+    assert [doubt.reasons[0].code for doubt in variational.doubts + simulated.doubts] == [
         "approximate_draws",
         "fixed_parameters",
     ]

@@ -1,6 +1,7 @@
 """CSV and other delimited text, a block at a time."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from posterior_skills.tables.streams import BLOCK, next_block, open_text
 from posterior_skills.tables.table import Table
 from posterior_skills.tables.unfinished import cut_off_notice, is_cut_off
 
+_TOTALS = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _HEAD_LINES = 8
 _MAX_HEAD = 2**25
 
@@ -29,18 +31,29 @@ def iter_delimited(path: Path, types: Types, delimiter: str | None = None) -> It
             # An unfinished last line is no witness to the layout, unless there is little else.
             layout = find_layout(lines[:-1] if len(lines) > 2 else lines, path, delimiter)
             line, block, previous = layout.skipped_lines, "\n".join(lines[layout.skipped_lines :]), ""
+            size = max(BLOCK, 2048 * min(len(layout.names), 8192))
             while True:
                 block, notices = _whole_lines(block, previous, layout, path)
                 table = _parse(block, layout, types, path, line)
+                following = _close_quotes(next_block(stream, path, size), stream, path)
+                if not following:
+                    _refuse_totals(table, path)
                 yield replace(table, notices=table.notices + notices)
-                line, previous = line + block.count("\n"), block
-                size = max(BLOCK, 2048 * min(len(layout.names), 8192))
-                if not (block := _close_quotes(next_block(stream, path, size), stream, path)):
+                if not following:
                     return
+                line, previous, block = line + block.count("\n"), block, following
         except csv.Error as error:
             message = f"{path} cannot be split into cells, at or after line {line + 1}: {error}."
             hint = 'Close every quote, and write a quote inside a quoted cell twice: "5"" disk".'
             raise InputError("malformed_table", message, hint) from None
+
+
+def _refuse_totals(table: Table, path: Path) -> None:
+    for name, column in table.columns.items():
+        is_text = column.dtype.kind != "f" and len(column) > 2
+        if is_text and _TOTALS.fullmatch(column[-1]) and column[-1] not in column[:-1]:
+            message = f"The last row of {path} has {str(column[-1])!r} in column {name!r}, as totals do."
+            raise InputError("totals_row", message, "Delete that row, or if it is data, move it up.")
 
 
 def _head(stream: TextIO, path: Path) -> str:

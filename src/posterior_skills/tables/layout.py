@@ -82,6 +82,8 @@ def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> L
         names, skipped = _commented_names(comments, delimiter, len(sample[0].cells)), sample[0].start
     else:
         names, skipped = _names(sample[header], body, delimiter, path), sample[header].stop
+        if body and {cell.strip() for cell in body[0].cells} - {""} == {"-"}:  # a rule, or a row of no units
+            skipped = body[0].stop
     named = bool(names) and names != [str(index) for index in range(len(names))]
     names = names if named else made_up_names(len(names or sample[0].cells))
     require_size(0, len(names), path)

@@ -15,7 +15,9 @@ from posterior_skills.tables.streams import next_block, open_text
 from posterior_skills.tables.table import require_size
 from posterior_skills.tables.unfinished import cut_off_notice, is_cut_off
 
-_COMMENTS = re.compile(r"((?:^[ \t]*#.*\n)+)", re.MULTILINE)
+# A spreadsheet's error value at the start of a row must not pass for a comment.
+_COMMENTS = re.compile(r"((?:^[ \t]*#(?!DIV/0!|N/A|VALUE!|REF!|NUM!|NAME\?).*\n)+)", re.MULTILINE)
+_REMARK_OR_QUOTE = re.compile(r'\s#\s.*|"')
 
 
 class Comment(NamedTuple):
@@ -47,7 +49,9 @@ def read_rows(path: Path, delimiter: str | None = None, *, has_header: bool = Fa
             if text.isspace():
                 continue
             first, _, rest = text.lstrip().partition("\n")
-            cells = first.split(delimiter)
+            if delimiter and delimiter not in first:  # as a spreadsheet may have saved it
+                delimiter = next((mark for mark in ";\t" if mark in first), delimiter)
+            cells = first.rstrip(delimiter).split(delimiter)
             width = len(cells)
             if has_header:
                 rows.header = [cell.strip().strip('"') for cell in cells]
@@ -88,8 +92,10 @@ def _stretches(path: Path) -> Iterator[tuple[int, str, bool]]:
 
 
 def _parse_slowly(text: str, width: int, delimiter: str | None, path: Path, offset: int) -> Floats:
-    lines = [from_fortran(line.partition("#")[0]).strip() for line in text.split("\n")]
-    lines = [line if line.strip(delimiter) else "" for line in lines]
+    lines = [
+        from_fortran(_REMARK_OR_QUOTE.sub("", line).replace("−", "-")).strip() for line in text.split("\n")
+    ]
+    lines = [line.rstrip(delimiter) for line in lines]
     block = parse_block("".join(f"{line}\n" for line in lines if line), width, delimiter)
     if block is not None:
         return block

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from posterior_skills.chains.readers.names import cosmosis_names
 from posterior_skills.chains.readers.samplers import APPENDING
 from posterior_skills.chains.readers.settings import settings_of
-from posterior_skills.chains.readers.tabular import cosmosis_names, run_from_table
+from posterior_skills.chains.readers.tabular import run_from_table
 from posterior_skills.chains.run import SamplerRun
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.tables.rows import Rows, read_rows
@@ -36,17 +37,11 @@ def load(path: Path, delimiter: str | None = None) -> Table:
         raise InputError(
             "names_disagree", message, "A CosmoSIS file starts with # and the name of each column."
         )
-    names = _marking_old(cosmosis_names_of([name.strip().lower() for name in names]))
+    names = _marking_old(cosmosis_names([name.strip(' \t#"').lower() for name in names]))
     require_unique(names, path)
     settings = settings_of({"comments": [comment.text for comment in rows.comments]})
     table = Table(dict(zip(names, rows.values.T, strict=True)), meta=settings, notices=rows.notices)
     return _up_to_last_set(table, rows, path) if settings.get("sampler") in APPENDING else table
-
-
-def cosmosis_names_of(names: list[str]) -> list[str]:
-    """Distinct names for the parameters, with the bookkeeping left as it is."""
-    distinct = iter(cosmosis_names([name for name in names if "--" in name]))
-    return [next(distinct) if "--" in name else name for name in names]
 
 
 def _marking_old(names: list[str]) -> list[str]:

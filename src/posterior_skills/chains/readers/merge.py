@@ -48,6 +48,7 @@ def merged(runs: Sequence[SamplerRun], paths: Sequence[Path]) -> SamplerRun:
         "warmup_rows": sum(run.warmup_rows for run in runs),
         "adaptation_rows": _adaptation(runs),
         "divergences": sum(divergences) if divergences else None,
+        "doubts": tuple(dict.fromkeys(doubt for run in runs for doubt in run.doubts)),
         "notices": tuple(dict.fromkeys(notice for run in runs for notice in run.notices)),
     }
     return SamplerRun(**parts)

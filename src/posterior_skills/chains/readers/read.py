@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from posterior_skills.chains.readers.detect import FORMATS, detect
+from posterior_skills.chains.readers.doubts import with_doubts
 from posterior_skills.chains.readers.merge import merged
 from posterior_skills.chains.readers.paths import chain_files, other_chain
 from posterior_skills.chains.run import Kind, SamplerRun
@@ -48,7 +49,7 @@ def _read_file(path: Path, format: str | None) -> SamplerRun:
     if not len(run.values):
         raise InputError("no_rows", f"{path} holds no draws yet.", "Let the sampler run past its warm-up.")
     require_distinct(run.axes, f"Give each parameter of {path} a name of its own.")
-    return run
+    return with_doubts(run)
 
 
 def read_results_file(path: Path | str, *, delimiter: str = "\t") -> Any:

@@ -17,7 +17,7 @@ _SAMPLERS = {
     Kind.GRID: "grid snake",
     Kind.PRIOR: "apriori",
     Kind.INDEPENDENT: "pmc pocomc poco abc",
-    Kind.POINTS: "maxlike pmaxlike minuit gridmax bumps fisher star list test latinhypercube",
+    Kind.POINTS: "maxlike pmaxlike minuit gridmax bumps fisher star list listppd test latinhypercube",
 }
 KINDS = {name: kind for kind, names in _SAMPLERS.items() for name in names.split()}
 # These append whole sets of draws, of which only the last `nsample` rows count.

@@ -9,7 +9,7 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError
 from posterior_skills.tables.numbers import to_number
 
-_COUNTS = ("n_varied", "walkers", "nsample")
+_COUNTS = ("n_varied", "walkers", "nsample", "nsample_dimension")
 _NUMBERS = ("log_z", "log_z_error")
 _SYNONYMS = {"nwalkers": "walkers", "logz": "log_z", "log_z_err": "log_z_error", "logzerr": "log_z_error"}
 _SETTING = re.compile(r"\s?(\w+)\s*=([^#]*)")

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from posterior_skills.chains.readers.tabular import run_from_table, with_cosmosis_names
+from posterior_skills.chains.readers.names import with_cosmosis_names
+from posterior_skills.chains.readers.tabular import run_from_table
 from posterior_skills.chains.run import SamplerRun
-from posterior_skills.errors import Notice
+from posterior_skills.errors import InputError, Notice
 from posterior_skills.tables import Column, Table, read_table
 from posterior_skills.tables.arrays import as_table, load_numpy
 from posterior_skills.tables.read import NUMPY, refuse_foreign
@@ -22,6 +23,8 @@ _MOST_CHAINS = 64
 def read(path: Path) -> SamplerRun:
     """The run in a plain table."""
     table = load(path)
+    if not len(table):
+        raise InputError("no_rows", f"{path} holds no rows.", "Check that the sampler has written its draws.")
     run = run_from_table(table)
     if table.named or path.suffix == ".npy":
         return run

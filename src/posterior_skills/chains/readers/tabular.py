@@ -8,8 +8,10 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers, JsonObject
 from posterior_skills.chains.readers import samplers
+from posterior_skills.chains.readers.doubts import with_doubts
 from posterior_skills.chains.readers.lattice import find_lattice
 from posterior_skills.chains.readers.merge import ScaledRun
+from posterior_skills.chains.readers.names import with_cosmosis_names
 from posterior_skills.chains.readers.roles import default_parameters, doubtful_roles, find_roles
 from posterior_skills.chains.readers.samplers import Weighting
 from posterior_skills.chains.readers.settings import settings_of
@@ -45,8 +47,8 @@ def run_from_table(
     posterior_key, logprior_key, loglike_key
         The columns of logarithms. With the defaults, the usual names are tried, and none need be there.
     parameter_keys
-        The parameters. By default they are the columns that hold `parameter_prefix`, or if none does, all
-        columns of numbers that are not bookkeeping.
+        Parameters beside the columns that hold `parameter_prefix`, which the run always has. If no column
+        holds it, these are all the parameters, by default every column of numbers that is not bookkeeping.
     weights
         A column's name, or one weight for each row, in place of the table's own.
 
@@ -83,34 +85,12 @@ def run_from_table(
         roles = {role: name for role, name in roles.items() if "weight" not in role or role in named}
     draft = _Draft(source, settings, roles, [*source.notices, *_kept_notices(source.meta)])
     draft.notices += doubtful_roles(roles, named)
+    if chosen and parameter_prefix and any(parameter_prefix in name for name in everything):
+        chosen = everything = list(dict.fromkeys(everything + chosen))
     run = draft.run(everything if chosen is None else chosen, everything)
     # Only CosmoSIS's own name for it, or the caller, vouches that a log prior is normalised.
     vouched = roles.get("prior", "").lower() == "prior" or not named.keys().isdisjoint(("prior", "like"))
-    return replace(run, normalised=run.normalised and vouched)
-
-
-def with_cosmosis_names(table: Table) -> Table:
-    """The table with its ``section--name`` columns in lower case."""
-    names = cosmosis_names(list(table.columns))
-    units = {
-        new: table.units[old] for old, new in zip(table.columns, names, strict=True) if old in table.units
-    }
-    return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), units=units)
-
-
-def cosmosis_names(names: Sequence[str]) -> list[str]:
-    """Parameters in lower case. CosmoSIS writes derived ones in upper case, which may repeat a sampled one.
-
-    >>> cosmosis_names(["a--x", "A--X", "A--Y", "post"])
-    ['a--x', 'a--x_derived', 'a--y', 'post']
-    """
-    unique: dict[str, None] = {}
-    for name in names:
-        name = name.lower() if "--" in name else name
-        while name in unique:
-            name += "_derived"
-        unique[name] = None
-    return list(unique)
+    return with_doubts(replace(run, normalised=run.normalised and vouched))
 
 
 def _kept_notices(meta: Mapping[str, Any]) -> list[Notice]:
@@ -194,7 +174,8 @@ class _Draft:
     def _keep_counted_rows(self, parameters: list[str]) -> int:
         """Leave out the rows that the sampler does not count, and say how many of them were warm-up."""
         count, walkers = len(self.table), self.settings.get("walkers")
-        if self.settings.get("complete") is False:
+        cells = self.settings.get("nsample_dimension", 0) ** min(self.settings.get("n_varied", 1), 64)
+        if self.settings.get("complete") is False or (self.sampler == "grid" and count < cells):
             self._say("unfinished_run", "The sampler had not finished.", "Let it finish, and run again.")
         if self.sampler in samplers.APPENDING and self.settings.get("nsample"):
             self.table = self.table.rows(slice(-self.settings["nsample"], None))
@@ -260,11 +241,8 @@ class _Draft:
             kind = Kind.MCMC
         if weighting.weights is not None:
             height = post if like is None else like
-            return (
-                kind or samplers.kind_of_weighted(self.columns, weighting.weights, height, self.sampler),
-                weighting,
-                sampled,
-            )  # type: ignore[arg-type]
+            kind = kind or samplers.kind_of_weighted(self.columns, weighting.weights, height, self.sampler)
+            return kind, weighting, sampled
         if kind is None and (post is not None or like is not None) and self.sampler != "importance":
             spanning = sampled if set(names) <= set(everything) else names
             if lattice := find_lattice(values if spanning == names else self.table.matrix(spanning)):

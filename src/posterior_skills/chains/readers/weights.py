@@ -38,12 +38,10 @@ def look_nested(weights: Floats, height: Floats | None) -> bool:
         return False
     weights = np.nan_to_num(weights, nan=0.0, posinf=0.0)
     weights = weights / max(weights.max(), np.finfo(float).tiny)
-    if weights[: max(len(weights) // 50, 1)].mean() < 1e-3 * weights.mean():
-        return True
+    starts_light = bool(weights[: max(len(weights) // 50, 1)].mean() < 1e-3 * weights.mean())
     if height is None:
+        return starts_light
+    if not np.ptp(weights) or 2 * len(np.unique(height)) <= len(height):
         return False
-    ranks = np.argsort(np.argsort(height, kind="stable"))
-    return (
-        bool(np.ptp(weights) > 0 and np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] > 0.95)
-        and len(np.unique(height)) > len(height) // 2
-    )
+    climb = np.corrcoef(np.argsort(height), np.arange(len(height)))[0, 1]  # Spearman's, with the row number
+    return bool(climb > (0.5 if starts_light else 0.95))
