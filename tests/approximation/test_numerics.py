@@ -6,6 +6,7 @@ from scipy import stats
 
 from posterior_skills.approximation.calibration import Calibration, marginal_information, rank_truths
 from posterior_skills.approximation.networks.mixture import Mixture, log_normalise
+from posterior_skills.approximation.pooling import Lineup, fit_powers
 from posterior_skills.approximation.priors import describes, infer_prior, normal_prior, uniform_prior
 from posterior_skills.approximation.sampling import sample_density
 from posterior_skills.approximation.scaling import fit_scaling
@@ -109,6 +110,16 @@ def test_a_few_huge_counts_do_not_flatten_the_rest(rng):
     scaling = fit_scaling(counts, np.array([0]))
     assert scaling(counts)[0, 3:].std() > 0.25
     assert scaling.step.tolist() == [1]
+
+
+def test_one_wild_row_does_not_cost_the_best_expert_its_power(rng):
+    points = rng.normal(size=(400, 1, 64))
+    points[..., 0] *= 0.5
+    exact = -1.5 * points[:, 0] ** 2
+    exact[0, 0] = -300
+    ratios, flat = np.stack([-np.abs(points[:, 0]), exact]), np.zeros((400, 64))
+    powers = fit_powers(Lineup(points, flat, flat, ratios - ratios[..., :1]))
+    assert powers[1] > 0.7
 
 
 def calibration_of(width, shift, rng):

@@ -64,6 +64,16 @@ def test_heavy_tailed_trials_among_irrelevant_and_constant_columns(rng):
     assert [reason.code for reason in changed.trust.reasons] == ["constant_column_differs"]
 
 
+def test_a_series_whose_spread_follows_its_past(rng):
+    theta, x = rng.uniform(-1, 1, (2000, 1)), rng.laplace(size=(2000, 8))
+    for step in range(1, 8):
+        x[:, step] *= np.exp(theta[:, 0] * np.tanh(x[:, step - 1]))
+    fitted = fit(theta, x, x[0], prior=BOX, steps=400)
+    exact = stats.laplace(0, np.exp(GRID[:, None] * np.tanh(x[0, :-1]))).pdf(x[0, 1:]).prod(axis=1)
+    assert distance(fitted, exact) < 0.1
+    assert fitted.trace["powers"]["series_likelihood"] > 0.3
+
+
 def test_counts_with_a_few_huge_ones_under_a_lognormal_prior(rng):
     rate, grid = rng.lognormal(1, 1, (3000, 1)), np.linspace(0.001, 30, 5000)
     counts = rng.poisson(rate * [1, 2])

@@ -30,10 +30,22 @@ class Expert:
         """Score each row of points (rows, d, m) under its own column of the viewed x."""
         if self.role == "posterior":
             return self.network.mixtures(viewed).log_density(points)
-        rows, dimension, count = points.shape
-        inputs = points.swapaxes(0, 1).reshape(dimension, -1)
-        targets = viewed.repeat(count, axis=-1) if rows > 1 else viewed
-        return self.network.log_density(inputs, targets).reshape(rows, count)
+        inputs = points.swapaxes(0, 1).reshape(points.shape[1], -1)
+        total = np.zeros(inputs.shape[1])
+        for part in viewed.swapaxes(0, 1)[:, :, None] if self.view == "steps" else [viewed]:
+            repeated = part.repeat(points.shape[2], axis=-1)
+            total += self.network.log_density(*network_rows(self.role, self.view, inputs, repeated))
+        return total.reshape(len(points), -1)
+
+
+def network_rows(role: Role, view: View, theta: Floats, viewed: Floats) -> tuple[Floats, Floats]:
+    """A network's inputs and targets for standardised theta (d, n). A series gives a row for each step."""
+    if role == "posterior":
+        return viewed, theta
+    if view != "steps":
+        return theta, viewed
+    steps = viewed.mT.reshape(len(viewed), -1)
+    return np.concatenate([theta.repeat(viewed.shape[1], axis=1), steps[2:]]), steps[:2, None]
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from posterior_skills.approximation.networks.regression import ridge
 from posterior_skills.approximation.scaling import Scaling, fit_scaling, varying_columns
 from posterior_skills.approximation.screening import are_repeats, informative_columns
 
-View: TypeAlias = Literal["columns", "summaries", "estimates", "bins"]
+View: TypeAlias = Literal["columns", "summaries", "estimates", "bins", "steps"]
 NARROWEST_BIN = 2e-3  # In standard deviations: it bounds the likelihood of a value that repeats exactly.
 OPEN_EDGE = 300.0
 ROWS_AT_ONCE = 20_000
+SERIES_LENGTHS = range(5, 129)
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,25 @@ class Features:
         That of theta.
     repeats
         Whether the columns look like repeated trials of one experiment.
+    series
+        One scaling for all columns, if they could be the steps of a series.
     """
 
     scaling: Scaling
     summary: Floats
     dimension: int
     repeats: bool
+    series: Scaling | None
 
     def view(self, view: View, x: Floats) -> Floats:
-        """Rows of x (n, dx) as (features, n), or as the edges of bins (2, m, n)."""
+        """Rows of x (n, dx) as (features, n), the edges of bins (2, m, n), or steps (6, m, n)."""
         if len(x) > ROWS_AT_ONCE:
             starts = range(0, len(x), ROWS_AT_ONCE)
             return np.concatenate([self.view(view, x[start : start + ROWS_AT_ONCE]) for start in starts], -1)
         if view == "bins":
             return _bins(self.scaling, x[:, self.scaling.kept])
+        if view == "steps":
+            return _steps(self.series or self.scaling, x)
         columns = self.scaling(x)
         if view == "columns":
             return columns
@@ -63,6 +69,15 @@ def _bins(scaling: Scaling, values: Floats) -> Floats:
     return np.stack([low, high])
 
 
+def _steps(scaling: Scaling, x: Floats) -> Floats:
+    """For each step, the edges of its bin and then its context: the two values before it, and its place."""
+    columns, place = scaling(x), np.arange(len(scaling.kept))[:, None]
+    steps = np.zeros((6, *columns.shape), np.float32)
+    steps[:2], steps[2, 1:], steps[3, 2:] = _bins(scaling, x[:, scaling.kept]), columns[:-1], columns[:-2]
+    steps[4], steps[5] = 3 * place / (len(place) - 1) - 1.5, 2 * (place < 8) / (1 + place) ** 2
+    return steps
+
+
 def row_statistics(columns: Floats) -> Floats:
     """What a line cannot see in a sample or a series: order statistics, spread and autocorrelation."""
     count, ordered = len(columns), np.sort(columns, axis=0)
@@ -72,7 +87,11 @@ def row_statistics(columns: Floats) -> Floats:
     centred = columns - columns.mean(axis=0)
     variance = (centred**2).mean(axis=0) + 1e-4
     lags = [(centred[lag:] * centred[:-lag]).mean(axis=0) / variance for lag in range(1, min(count // 2, 4))]
-    return np.vstack([ordered, np.log(variance), *lags])
+    # Neighbours, tamed and not centred, show memory in a series' level and in its spread.
+    tamed = columns / np.sqrt(1 + columns**2)
+    size = np.abs(tamed)
+    memory = [(part[1:] * part[:-1]).sum(axis=0) / count for part in (tamed, size)]
+    return np.vstack([ordered, np.log(variance), size.mean(axis=0), *lags, *memory])
 
 
 def _fit_summary(theta: Floats, columns: Floats) -> Floats:
@@ -102,4 +121,9 @@ def fit_features(theta: Floats, x: Floats) -> Features:
     kept = varying[informative_columns(theta, x[:, varying].T)]
     repeats = are_repeats(theta, x[:, kept].T)
     scaling = fit_scaling(x, kept, alike=repeats)
-    return Features(scaling, _fit_summary(theta, scaling(x)), len(theta), repeats)
+    summary = _fit_summary(theta, scaling(x))
+    # Only where the row statistics help is there a sign that the columns are of one kind.
+    series = len(summary) > len(theta) and len(kept) in SERIES_LENGTHS
+    return Features(
+        scaling, summary, len(theta), repeats, fit_scaling(x, kept, alike=True) if series else None
+    )

@@ -7,17 +7,18 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.design import Design
-from posterior_skills.approximation.estimator import Estimator, Expert, Role
+from posterior_skills.approximation.estimator import Estimator, Expert, Role, network_rows
 from posterior_skills.approximation.features import Features, View, fit_features
 from posterior_skills.approximation.networks.heads import ColumnHead, Head, JointHead
 from posterior_skills.approximation.networks.network import start_network
 from posterior_skills.approximation.networks.training import Split, Trainer, robust_loss
 from posterior_skills.approximation.pooling import fit_powers, line_up
 
-WIDTHS = {"posterior": (56, 56, 56), "likelihood": (48, 48, 48, 48, 48)}
+# The network for a series is smaller, because it runs once for each step.
+WIDTHS = {"posterior": (56,) * 3, "likelihood": (48,) * 5, "steps": (32,) * 3}
 HEAT_STEPS = 280  # For each network, at 10,000 simulations or fewer.
 FINAL_STEPS = 2200  # Shared by the networks that earn a place.
-PLACE = 0.12  # The share of the pool that earns one.
+PLACE = 0.14  # The share of the pool that earns one.
 MOST_SIBLINGS = 3
 FITTED_CELLS = 2_000_000  # Scalings and lines are fitted to about this many numbers.
 WIDEST_JOINT, WIDEST_BINNED = 24, 256
@@ -49,13 +50,11 @@ def _mixture_head(dimension: int, outputs: int, most: int) -> JointHead:
 
 def _kinds(features: Features) -> list[Kind]:
     d, m = features.dimension, len(features.scaling.kept)
-    kinds = []
-    if m <= WIDEST_BINNED and not features.repeats:
-        kinds.append(Kind("posterior", "posterior", "columns", _mixture_head(d, POSTERIOR_OUTPUTS, 12)))
-    if m > WIDEST_JOINT or features.repeats:
-        kinds.append(
-            Kind("summary_posterior", "posterior", "summaries", _mixture_head(d, POSTERIOR_OUTPUTS, 12))
-        )
+    kinds, mixture = [], _mixture_head(d, POSTERIOR_OUTPUTS, 12)
+    if m <= (WIDEST_JOINT if features.repeats else WIDEST_BINNED):
+        kinds.append(Kind("posterior", "posterior", "columns", mixture))
+    if m > WIDEST_JOINT or len(features.summary) > d:
+        kinds.append(Kind("summary_posterior", "posterior", "summaries", mixture))
     if m > WIDEST_JOINT:
         kinds.append(
             Kind("summary_likelihood", "likelihood", "estimates", _mixture_head(d, LIKELIHOOD_OUTPUTS, 8))
@@ -72,6 +71,8 @@ def _kinds(features: Features) -> list[Kind]:
         kinds.append(
             Kind("column_likelihood", "likelihood", "bins", ColumnHead(m, int(np.clip(50 // m, 1, 3))))
         )
+    if features.series is not None:
+        kinds.append(Kind("series_likelihood", "likelihood", "steps", ColumnHead(1, 3)))
     return kinds
 
 
@@ -86,7 +87,7 @@ class _Race:
         self.fitted = split.training[: max(FITTED_CELLS // x.shape[1], 4 * x.shape[1], 10_000)][:50_000]
         self.features = fit_features(self.truths[:, self.fitted], x[self.fitted])
         kinds = _kinds(self.features)
-        self.views = {view: self.features.view(view, x) for view in {kind.view for kind in kinds}}
+        self.views = {view: self.features.view(view, x) for view in {kind.view for kind in kinds} - {"steps"}}
         self.runners: dict[Kind, Trainer] = {}
         self.history: dict[str, list[tuple[int, float]]] = {}
         for kind in kinds:
@@ -94,17 +95,31 @@ class _Race:
 
     def enter(self, kind: Kind) -> Trainer:
         """Start a network of this kind from fresh weights."""
-        viewed = self.views[kind.view]
-        inputs, targets = (viewed, self.truths) if kind.role == "posterior" else (self.truths, viewed)
-        values = (
-            self.features.view("columns", self.x[self.fitted])
-            if kind.view == "bins"
-            else targets[:, self.fitted]
-        )
-        network = start_network(kind.head, inputs[:, self.fitted], values, WIDTHS[kind.role], self.rng)
-        self.runners[kind] = trainer = Trainer(network, inputs, targets, self.split, self.rate, self.rng)
+        if kind.view == "steps":
+            inputs, targets, split = self._step_rows()
+            fitted = split.training[:20_000]
+            values, widths = targets[:, :, fitted].clip(-5, 5).mean(axis=0), WIDTHS["steps"]
+        else:
+            inputs, targets = network_rows(kind.role, kind.view, self.truths, self.views[kind.view])
+            split, fitted, widths = self.split, self.fitted, WIDTHS[kind.role]
+            values = self.features.scaling(self.x[fitted]) if kind.view == "bins" else targets[:, fitted]
+        network = start_network(kind.head, inputs[:, fitted], values, widths, self.rng)
+        self.runners[kind] = trainer = Trainer(network, inputs, targets, split, self.rate, self.rng)
         self.history[kind.name] = trainer.history
         return trainer
+
+    def _step_rows(self) -> tuple[Floats, Floats, Split]:
+        """The steps of as many series as training can use. A series is held out whole."""
+        length = len(self.features.scaling.kept)
+        training, held_out = (
+            self.split.training[: 1_000_000 // length],
+            self.split.held_out[: 15_000 // length],
+        )
+        rows, border = np.append(training, held_out), len(training) * length
+        inputs, targets = network_rows(
+            "likelihood", "steps", self.truths[:, rows], self.features.view("steps", self.x[rows])
+        )
+        return inputs, targets, Split(self.rng.permutation(border), np.arange(border, len(rows) * length))
 
     def estimator(self, trained: bool = True) -> Estimator:
         """The networks as they stand, or stood at first, with even powers on the posterior ones."""
@@ -118,7 +133,7 @@ class _Race:
         """Fit the powers, scoring about so many points with each network."""
         rows, even = self.split.held_out[: points // 32], self.estimator()
         lineup = line_up(even, self.truths[:, rows], self.x[rows], min(points // len(rows), 128), self.rng)
-        return dict(zip(self.runners, fit_powers(lineup, even.powers).tolist(), strict=True))
+        return dict(zip(self.runners, fit_powers(lineup).tolist(), strict=True))
 
     def keep(self, kinds: list[Kind]) -> None:
         """Drop all others, save the best posterior network, which the sampler starts from."""
@@ -132,12 +147,12 @@ def _finish(race: _Race, budget: float, most: float) -> None:
     """Share the budget of steps among the networks that earn a place, then among fresh siblings of them."""
     powers = race.pool(12_000)
     placed = sorted(
-        (kind for kind in powers if powers[kind] >= PLACE * sum(powers.values())), key=powers.__getitem__
+        (kind for kind in powers if powers[kind] > PLACE * sum(powers.values())), key=powers.__getitem__
     )
     race.keep(placed)
     running = [kind for kind in placed if not race.runners[kind].stalled]
     for index, kind in enumerate(running):
-        share = (powers[kind] + 1e-9) ** 0.5 / sum((powers[rival] + 1e-9) ** 0.5 for rival in running[index:])
+        share = powers[kind] / sum(powers[rival] for rival in running[index:])
         budget -= race.runners[kind].run(int(min(budget * share, most - race.runners[kind].steps)))
     # A network that found little beyond its starting line gains nothing from a sibling.
     learners = [
@@ -146,9 +161,8 @@ def _finish(race: _Race, budget: float, most: float) -> None:
     for number, kind in enumerate((learners * MOST_SIBLINGS)[:MOST_SIBLINGS], start=2):
         elder = race.runners[kind]
         if elder.stalled and budget >= elder.best_step:
-            budget -= race.enter(kind._replace(name=f"{kind.name}_{number}")).run(
-                int(min(budget, 1.1 * elder.steps, most))
-            )
+            sibling = race.enter(kind._replace(name=f"{kind.name}_{number}"))
+            budget -= sibling.run(int(min(budget, 1.1 * elder.steps, most)))
 
 
 def learn(
@@ -190,6 +204,6 @@ def mean_loss(estimator: Estimator, theta: Floats, x: Floats) -> float:
     truths, losses = estimator.design.prior.standardise(theta), []
     for expert in estimator.experts:
         viewed = estimator.features.view(expert.view, x)
-        rows = (viewed, truths) if expert.role == "posterior" else (truths, viewed)
+        rows = network_rows(expert.role, expert.view, truths, viewed)
         losses.append(robust_loss(expert.network.log_density(*rows)))
     return float(np.mean(losses))

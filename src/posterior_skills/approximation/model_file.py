@@ -132,8 +132,10 @@ def _estimator(document: JsonObject, arrays: Arrays) -> Estimator:
         _load(Prior, arrays, f"{place}.target") if f"{place}.target.low" in arrays else None,
     )
     scaling = _load(Scaling, arrays, "posterior.features.scaling")
+    place = "posterior.features"
+    series = _load(Scaling, arrays, f"{place}.series") if f"{place}.series.kept" in arrays else None
     features = Features(
-        scaling, arrays["posterior.features.summary"], len(document["axes"]), document["repeats"]
+        scaling, arrays[f"{place}.summary"], len(document["axes"]), document["repeats"], series
     )
     experts = []
     for index, entry in enumerate(document["experts"]):

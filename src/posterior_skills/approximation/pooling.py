@@ -15,6 +15,7 @@ from posterior_skills.approximation.networks.mixture import log_normalise
 
 POINTS_AT_ONCE = 4096
 OUTSIDE = -1e9
+WIDEST_GAP = 300.0  # Nats between a rival and the truth.
 STRAYS = 0.01  # The share of rows that may defeat every expert without bending the powers.
 SUM_STIFFNESS = 25.0  # A prior on the powers: their sum is 1 ± 0.2, and each is small.
 STIFFNESS = 4.0
@@ -32,7 +33,7 @@ class Lineup:
     log_design, log_proposal
         Shape (rows, m). The first is very negative outside the support.
     log_ratios
-        Each expert's, shape (experts, rows, m).
+        Each expert's, less that of the truth; shape (experts, rows, m).
     """
 
     points: Floats
@@ -78,10 +79,15 @@ def line_up(estimator: Estimator, truths: Floats, x: Floats, size: int, rng: np.
     points, log_design, log_proposal, log_ratios = (
         np.concatenate(part) for part in zip(*blocks, strict=True)
     )
-    log_ratios = np.nan_to_num(log_ratios.swapaxes(0, 1).astype(float, order="C"), nan=OUTSIDE).clip(
-        -1e6, 1e6
+    log_ratios = (
+        np.nan_to_num(log_ratios, nan=OUTSIDE, neginf=OUTSIDE).swapaxes(0, 1).astype(float, order="C")
     )
-    return Lineup(points, log_design.astype(float), log_proposal, log_ratios - log_ratios[..., :1])
+    return Lineup(
+        points,
+        log_design.astype(float),
+        log_proposal,
+        (log_ratios - log_ratios[..., :1]).clip(-WIDEST_GAP, WIDEST_GAP),
+    )
 
 
 def pooling_loss(lineup: Lineup, powers: Floats) -> tuple[float, Floats, Floats]:
@@ -101,9 +107,12 @@ def pooling_loss(lineup: Lineup, powers: Floats) -> tuple[float, Floats, Floats]
     return float(loss), gradient, curvature
 
 
-def fit_powers(lineup: Lineup, start: Floats) -> Floats:
+def fit_powers(lineup: Lineup) -> Floats:
     """The best non-negative powers; an expert that would barely count gets zero, which saves running it."""
-    powers = _descend(lineup, start, np.ones(len(start), bool))
+    # One wild row can hold a power at zero, so the search starts near the best expert but with all in play.
+    count = len(lineup.log_ratios)
+    start = min(0.7 * np.eye(count) + 0.3 / count, key=lambda powers: pooling_loss(lineup, powers)[0])
+    powers = _descend(lineup, start, np.ones(count, bool))
     allowed = powers >= min(SMALLEST_POWER, powers.max())
     return _descend(lineup, powers * allowed, allowed) if powers[~allowed].any() else powers
 

@@ -50,7 +50,7 @@ def _bend(ordered: Floats) -> tuple[float, float]:
     least, low, lower, median, upper, high, most = ordered[ranks]
     if least >= 0 and high - median > 2 * (median - low) and least < 0.5 * max(median, high / 10):
         smallest = ordered[ordered > 0][0]
-        return 0.0, max(smallest if least > 0 else 2 * smallest, 1e-4 * upper, 1e-12 * high)
+        return 0.0, max(smallest if least > 0 else 2 * smallest, 1e-12 * high)
     spread = upper - lower or np.median(np.abs(ordered[ordered != median] - median))
     if high - low > 12 * spread:
         return median, spread

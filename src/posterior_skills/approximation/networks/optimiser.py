@@ -4,7 +4,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 
-MOMENTUM = 0.9
+MOMENTUM = 0.85
 MEMORY = 0.99
 WIDEST_ROTATION = 130  # A longer side is left unrotated: its eigenvectors would cost more than they save.
 

@@ -9,12 +9,12 @@ from posterior_skills.aliases import Floats, Integers
 from posterior_skills.approximation.networks.network import Network, loss_gradient, start_classifier
 from posterior_skills.approximation.networks.optimiser import Soap
 
-DEFAULT_RATE = 0.011
+DEFAULT_RATE = 0.016
 WARM_UP = 20
 PATIENCE = 4  # In checks of the held-out loss.
-DECAY = 300.0  # Divided by the number of rows.
+DECAY = 150.0  # Divided by the number of rows.
 MOST_DECAY = 0.1
-AVERAGED = 0.1  # The weights are averaged over about this share of the steps so far.
+AVERAGED = 0.2  # The weights are averaged over about this share of the steps so far.
 BATCHES = 14
 
 
