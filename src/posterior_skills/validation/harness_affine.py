@@ -1,0 +1,159 @@
+"""Recomputing and replaying the affine fit in a harness's attempt, with the code that ``fit`` uses."""
+
+import os
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.approximation.affine import AffineMap, draw_normal, train_affine
+from posterior_skills.approximation.simulations import read_simulations
+from posterior_skills.contract.checks import Check, close, equal, holds, skipped
+from posterior_skills.documents.arrays import require_finite, require_shape, to_floats
+from posterior_skills.documents.covariance import check_covariance
+from posterior_skills.documents.jsonio import read_json
+from posterior_skills.validation.audit import Findings, Scope, any_failed, guarded
+from posterior_skills.validation.leaves import Leaves, is_number
+from posterior_skills.validation.limits import read_evidence, require_small, within
+from posterior_skills.validation.normality import worst_departure
+from posterior_skills.validation.traces import Trace
+
+PAIRS, SAMPLES = "simulation_pairs.json", "approximate_posterior_samples.json"
+TOLERANCE = 1e-9
+MOST_STEPS = 1_000_000
+MOST_COLUMNS = 2000
+_LEVEL = "recomputed"
+
+
+class _Evidence(NamedTuple):
+    theta: Floats
+    x: Floats
+    before: AffineMap
+    after: AffineMap
+    seed: Any
+
+
+def check_affine(logs: Path, trace: Trace, scope: Scope) -> Findings:
+    """The checks above ``consistent``, or why they cannot run."""
+    if not (trace.before.keys() == trace.after.keys() == {("weights",), ("bias",)}):
+        yield skipped("recomputation", "The trace is not of a model that the validator knows.", _LEVEL)
+    elif not os.path.lexists(logs / PAIRS):
+        yield skipped("recomputation", f"The attempt has no {PAIRS} to recompute from.", _LEVEL)
+    elif not scope.tries(_LEVEL):
+        yield skipped("recomputation", f"--max-level is {scope.max_level}.", _LEVEL)
+    else:
+        yield from within(scope.seconds, "recomputation", _LEVEL, _stages(logs, trace, scope))
+
+
+def _stages(logs: Path, trace: Trace, scope: Scope) -> Findings:
+    def stages() -> Findings:
+        evidence = _read(logs, trace)
+        checks = [*_losses(evidence, trace), *_draws(logs, evidence, trace.fields)]
+        yield from checks
+        if not scope.tries("replayed"):
+            yield skipped("replay", f"--max-level is {scope.max_level}.", "replayed")
+        elif not any_failed(checks):
+            yield from guarded("replay_parameters", _replay(evidence, trace.fields), "replayed")
+
+    return guarded("recomputation", stages(), _LEVEL)
+
+
+def _read(logs: Path, trace: Trace) -> _Evidence:
+    require_small(logs / PAIRS)
+    _, theta, x = read_simulations(str(logs / PAIRS)).succeeded()
+
+    def affine(leaves: Leaves) -> AffineMap:
+        weights, bias, hint = leaves["weights",], leaves["bias",], "They must fit the simulation pairs."
+        require_shape(weights, (theta.shape[1], x.shape[1]), "weights", hint)
+        require_shape(bias, (theta.shape[1],), "bias", hint)
+        return AffineMap(weights, bias)
+
+    return _Evidence(theta, x, affine(trace.before), affine(trace.after), read_json(logs / PAIRS).get("seed"))
+
+
+def _losses(evidence: _Evidence, trace: Trace) -> Iterator[Check]:
+    noise = 1e-20 * float(np.mean(evidence.theta**2))
+    for name, model in (("loss_before", evidence.before), ("loss_after", evidence.after)):
+        found = model.loss(evidence.theta, evidence.x)
+        # An error e in the residuals moves a small loss by e·√loss, which is more than its own rounding.
+        slack = noise + 1e-4 * (noise * found) ** 0.5
+        yield close(name, trace.fields[name], found, atol=slack, level=_LEVEL)
+
+
+def _draws(logs: Path, evidence: _Evidence, fields: JsonObject) -> Iterator[Check]:
+    if not os.path.lexists(logs / SAMPLES):
+        yield skipped("samples", f"The attempt has no {SAMPLES}.", _LEVEL)
+        return
+    document = read_evidence(logs / SAMPLES)
+    observation, draws = (to_floats(document[key], key) for key in ("observation", "samples"))
+    require_shape(observation, (evidence.x.shape[1],), "observation", "It must fit the simulation pairs.")
+    require_shape(draws, (None, evidence.theta.shape[1]), "samples", "They must fit the simulation pairs.")
+    require_finite(np.append(draws, observation), "samples and observation")
+    yield equal("sample_count", document.get("sample_count", len(draws)), len(draws), _LEVEL)
+    mean = evidence.after(observation)
+    if "conditioned_mean" in fields:
+        terms = np.abs(evidence.after.weights) @ np.abs(observation) + np.abs(evidence.after.bias)
+        yield close(
+            "conditioned_mean", fields["conditioned_mean"], mean, atol=TOLERANCE * terms, level=_LEVEL
+        )
+    if "sample_variance" not in fields or len(mean) > MOST_COLUMNS:
+        yield skipped(
+            "samples", f"It takes a sample_variance, and at most {MOST_COLUMNS} parameters.", _LEVEL
+        )
+        return
+    variance = to_floats(fields["sample_variance"], "sample_variance") * np.ones(len(mean))
+    cov = to_floats(fields.get("sample_covariance", np.diag(variance)), "sample_covariance")
+    require_finite(cov, "sample_variance")
+    cov = check_covariance(cov, [f"theta_{index}" for index in range(len(mean))])[0]
+    yield close("sample_variance", variance, np.diagonal(cov), rtol=1e-6, level=_LEVEL)
+    feature, size, limit = worst_departure(draws, mean, cov)
+    why = f"The samples do not fit the density: their {feature} is off by {size:.3g}, over {limit:.3g}."
+    yield holds("samples", size <= limit, why, _LEVEL)._replace(claimed=size, found=limit)
+    # The harness records only the simulator's seed, and draws with that seed plus two.
+    seeds = [
+        fields.get("seed"),
+        document.get("seed"),
+        evidence.seed + 2 if is_number(evidence.seed) else None,
+    ]
+    yield from _redraw(draws, mean, cov, {seed for seed in seeds if type(seed) is int and seed >= 0})
+
+
+def _redraw(draws: Floats, mean: Floats, cov: Floats, seeds: set[int]) -> Iterator[Check]:
+    """A seed does not name its generator. But draws that follow a known stream must follow it exactly."""
+    std = np.sqrt(np.diagonal(cov))
+    slack = 1e-6 * std + TOLERANCE * np.abs(mean)
+    for seed in sorted(seeds) if std.all() else ():
+        gauss = random.Random(seed).gauss
+        standard = np.array([gauss() for _ in range(draws.size)]).reshape(draws.shape)
+        for stream in (
+            draw_normal(mean, cov, len(draws), np.random.default_rng([seed, 0])),
+            mean + std * standard,
+        ):
+            gaps = np.abs(draws - stream)
+            if (gaps <= slack).mean() >= 0.5 or (draws.size >= 30 and (gaps <= 0.5 * std).mean() > 0.95):
+                yield close("replay_samples", draws, stream, atol=slack, level="replayed")
+                return
+
+
+def _replay(evidence: _Evidence, fields: JsonObject) -> Iterator[Check]:
+    rate, steps = fields.get("learning_rate"), fields.get("steps")
+    if not (is_number(rate) and is_number(steps)):
+        yield skipped("replay", "The trace does not give both learning_rate and steps.", "replayed")
+    elif fields["steps"] > MOST_STEPS or evidence.x.shape[1] > MOST_COLUMNS:
+        why = f"A replay takes at most {MOST_STEPS:,} steps and {MOST_COLUMNS} columns of x."
+        yield skipped("replay", why, "replayed")
+    else:
+        whitened = fields.get("optimizer") == "whitened_gradient_descent"
+        fit = train_affine(
+            evidence.theta, evidence.x, None if whitened else rate, int(fields["steps"]), evidence.before
+        )
+        # Each weight is judged by what it adds to the prediction, so the units of x do not matter.
+        reach = np.append(np.sqrt(np.mean(evidence.x**2, axis=0)), 1.0) + 1e-300
+        slack = TOLERANCE * np.abs(fit.after.matrix * reach).max(axis=1, keepdims=True) / reach
+        yield close(
+            "replay_parameters", evidence.after.matrix, fit.after.matrix, atol=slack, level="replayed"
+        )
+        yield close("replay_learning_rate", rate, fit.learning_rate, level="replayed")
