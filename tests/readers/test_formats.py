@@ -157,6 +157,13 @@ def test_files_that_are_not_one_run_are_refused(first, second, code):
         read_run([Path("1.txt"), Path("1.txt").resolve()])
 
 
+@pytest.mark.parametrize("root", ["planck2018", "base_3", "v1.2", "läuft 1"])
+def test_side_files_are_found_whatever_the_root_name(root):
+    write({root + name[1:]: content for name, content in GETDIST.items()})
+    run = read_run([Path(root)])
+    assert ([axis.name for axis in run.axes], len(run.values)) == (["x", "y"], 3)
+
+
 def test_multinest_stores_minus_twice_the_log_likelihood():
     stats = "Nested Sampling Global Log-Evidence  :  -0.25E+01  +/-  0.69-309\n"
     run = read({"m.txt": "1.0 10.0 0.5\n", "mstats.dat": stats})
@@ -244,6 +251,18 @@ def test_a_plain_table_knows_its_bookkeeping():
     run = read({"t.csv": ",ID,Chain,x,Log Weight,log_prob\n" + f"0,7,b,0,0,-1\n1,8,a,4,{LN3},-2\n"})
     assert ([axis.name for axis in run.axes], run.chain.tolist()) == (["x"], [1, 0])
     assert (mean(run), run.logpost.tolist(), run.normalised) == (pytest.approx(3), [-1, -2], False)
+
+
+def test_samplers_own_columns_in_a_plain_table_are_no_parameters():
+    np.savez(
+        "d.npz", samples=[[0.0], [4.0]], logwt=[0, LN3], logvol=[-1, -2], logz=[0, 1], samples_u=[[0], [1]]
+    )
+    nested, stan_draws = (
+        read_run([Path("d.npz")]),
+        read({"s.csv": "lp__,divergent__,a\n1,0,2\n2,1,3\n3,0,4\n"}),
+    )
+    assert (nested.kind, mean(nested), len(nested.axes)) == (Kind.NESTED, pytest.approx(3), 1)
+    assert (stan_draws.logpost, stan_draws.divergences, mean(stan_draws)) == (None, 1, 3)
 
 
 def test_arrays_with_an_axis_of_walkers():

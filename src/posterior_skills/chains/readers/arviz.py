@@ -81,7 +81,7 @@ def _variables(datasets: dict[str, Any], path: Path) -> tuple[list[AxisSpec], li
             for dimension, size in zip(_dimensions(dataset), dataset.shape, strict=True)
             if dimension not in ("chain", "draw")
         ]
-        # The file does not say which variables are deterministic, but only those can be other than finite.
+        # The file does not mark deterministic variables, but only those can be other than finite.
         for parts, finite in zip(
             product(*labels), np.ravel(np.isfinite(block).all(axis=(0, 1))), strict=True
         ):

@@ -1,7 +1,7 @@
 """Several files as the chains of one run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,12 +32,14 @@ def merged(runs: Sequence[SamplerRun], paths: Sequence[Path]) -> SamplerRun:
         )
         raise InputError("cannot_merge", message, "Summarise each alone, and compare the results.")
     _require_no_copies(runs, paths)
+    derived = {axis.name for run in runs for axis in run.axes if axis.derived}
     divergences = [run.divergences for run in runs if run.divergences is not None]
     parts: dict[str, Any] = {field.name: getattr(first, field.name) for field in fields(SamplerRun)}
     parts |= {
         name: _joined([getattr(run, name) for run in runs]) for name in ("logpost", "loglike", "logprior")
     }
     parts |= {
+        "axes": tuple(replace(axis, derived=axis.name in derived) for axis in first.axes),
         "values": _values(runs),
         "weights": _weights(runs),
         "chain": _chains(runs) if first.kind in (Kind.MCMC, Kind.ENSEMBLE) else None,

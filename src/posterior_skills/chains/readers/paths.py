@@ -11,7 +11,7 @@ from pathlib import Path
 
 from posterior_skills.errors import InputError, listing
 
-_NUMBERED = re.compile(r"(.*[^\d])([._-])(\d{1,6})(\.(?:txt|csv|dat|fits))")
+_NUMBERED = re.compile(r"(.+)([._-])(\d{1,6})(\.(?:txt|csv|dat|fits))")
 _AFTER_ROOT = re.compile(r"([._-]?)(\d{1,6})(\.(?:txt|csv|dat|fits))(?:\.gz)?")
 # What may follow the root name in a run's only file, in the order of preference.
 _ENDINGS = (

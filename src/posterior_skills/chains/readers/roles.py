@@ -21,7 +21,7 @@ _NAMES = {
     "walker": "walker walkerid",
     "chain": "chain chainid chainindex chainnumber",
     "divergent": "divergent diverging",
-    "birth": "loglbirth nlive",
+    "birth": "loglbirth nlive logvol",
     "warmup": "warmup iswarmup",
     "other": "oldpost oldprior oldlike minuslogprior chi2 temperedpost",
 }
@@ -31,6 +31,8 @@ _INDEX_NAMES = frozenset(
 )
 # Astronomers also write these for a period, a luminosity or a width.
 _DOUBTFUL = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
+# Columns of dynesty's results, known by the company of logvol: alone, logz may be a metallicity.
+_DYNESTY = frozenset(("logvol", "logz", "logzerr", "information", "ncall", "scale", "bound_iter", "blob"))
 _PUNCTUATION = str.maketrans("", "", " _-.")
 
 
@@ -39,7 +41,12 @@ def _plain(name: str) -> str:
 
 
 def _role(name: str) -> tuple[str, int] | None:
-    return None if "--" in name or name in ("logP", "lnP") else _ROLES.get(_plain(name))
+    # Stan's lp__ is on the unconstrained scale, so it is no log posterior of these columns.
+    return (
+        None
+        if "--" in name or name in ("logP", "lnP") or name.lower() == "lp__"
+        else _ROLES.get(_plain(name))
+    )
 
 
 def find_roles(table: Table, named: Mapping[str, str], parameters: list[str]) -> dict[str, str]:
@@ -78,6 +85,8 @@ def _is_bookkeeping(table: Table, name: str) -> bool:
         or name.endswith("__")
         or name.lower().startswith(("unnamed: ", "chi2__", "minuslogprior_"))
     ):
+        return True
+    if {"logvol", "logwt"} <= table.columns.keys() and (name in _DYNESTY or name.startswith("samples_")):
         return True
     is_index = _plain(name) in _INDEX_NAMES or name.lower().endswith(("_id", " id", "_index"))
     return is_index and are_whole(table.columns[name])
