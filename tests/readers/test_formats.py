@@ -265,6 +265,10 @@ def test_samplers_own_columns_in_a_plain_table_are_no_parameters():
     assert (stan_draws.logpost, stan_draws.divergences, mean(stan_draws)) == (None, 1, 3)
 
 
+def test_a_column_with_units_in_its_cells_is_not_dropped_silently():
+    assert codes(read({"t.csv": "x,mass,kind\n1,1.5 kg,a\n2,2.5 kg,b\n"})) == ["text_columns"]
+
+
 def test_arrays_with_an_axis_of_walkers():
     np.savez("w.npz", chain=np.zeros((30, 4, 2)), log_prob=np.zeros((30, 4)), names=["a", "b"])
     run = read_run([Path("w.npz")])

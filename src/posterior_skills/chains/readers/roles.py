@@ -1,5 +1,6 @@
 """Which columns of a table are parameters, and which are a sampler's bookkeeping."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -33,6 +34,7 @@ _INDEX_NAMES = frozenset(
 _DOUBTFUL = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
 # Columns of dynesty's results, known by the company of logvol: alone, logz may be a metallicity.
 _DYNESTY = frozenset(("logvol", "logz", "logzerr", "information", "ncall", "scale", "bound_iter", "blob"))
+_DECIMAL = re.compile(r"\d[.,]\d")
 _PUNCTUATION = str.maketrans("", "", " _-.")
 
 
@@ -104,3 +106,14 @@ def doubtful_roles(roles: Mapping[str, str], named: Mapping[str, str]) -> list[N
         for role, name in roles.items()
         if role not in named and _plain(name) in _DOUBTFUL
     ]
+
+
+def numbers_as_text(table: Table, roles: Mapping[str, str]) -> list[Notice]:
+    """A notice for columns such as "1.5 kg", which are no parameters but were likely meant as some."""
+    names = [
+        name
+        for name, column in table.columns.items()
+        if column.dtype.kind != "f" and name not in roles.values() and any(map(_DECIMAL.search, column[:20]))
+    ]
+    message = f"These columns hold text around their numbers, and were left out: {listing(names)}."
+    return [Notice("text_columns", message, "If they are parameters, give plain numbers.")] if names else []

@@ -12,7 +12,12 @@ from posterior_skills.chains.readers.doubts import with_doubts
 from posterior_skills.chains.readers.lattice import find_lattice
 from posterior_skills.chains.readers.merge import ScaledRun
 from posterior_skills.chains.readers.names import with_cosmosis_names
-from posterior_skills.chains.readers.roles import default_parameters, doubtful_roles, find_roles
+from posterior_skills.chains.readers.roles import (
+    default_parameters,
+    doubtful_roles,
+    find_roles,
+    numbers_as_text,
+)
 from posterior_skills.chains.readers.samplers import Weighting
 from posterior_skills.chains.readers.settings import settings_of
 from posterior_skills.chains.readers.sides import axis
@@ -84,7 +89,7 @@ def run_from_table(
     if weights is not None:
         roles = {role: name for role, name in roles.items() if "weight" not in role or role in named}
     draft = _Draft(source, settings, roles, [*source.notices, *_kept_notices(source.meta)])
-    draft.notices += doubtful_roles(roles, named)
+    draft.notices += doubtful_roles(roles, named) + numbers_as_text(source, roles)
     if chosen and parameter_prefix and any(parameter_prefix in name for name in everything):
         chosen = everything = list(dict.fromkeys(everything + chosen))
     run = draft.run(everything if chosen is None else chosen, everything)
