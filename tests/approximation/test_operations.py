@@ -92,6 +92,23 @@ def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, 
     assert failures(SAMPLE, Path("many")) == []
 
 
+def test_the_names_of_a_saved_models_arrays_are_those_of_version_1(run):
+    prior = "logarithmic normal centre scale low high correlation"
+    scaling = "kept origin knee mean sd step least most"
+    parts = {
+        "posterior.design.prior": prior,
+        "posterior.design.support": prior,
+        "posterior.features": "summary",
+        "posterior.features.scaling": scaling,
+        "posterior.experts.0.network": "layers.0 layers.3 whitening line",
+        "posterior": "powers",
+        "neighbourhood": "whitening bank distances constant constants",
+        "neighbourhood.scaling": scaling,
+    }
+    expected = {f"{part}.{name}" for part, names in parts.items() for name in names.split()}
+    assert expected | {"prior_quantiles"} <= set(np.load(run / "model.npz"))
+
+
 @pytest.mark.parametrize(
     ("change", "code"),
     [

@@ -34,6 +34,14 @@ class TestScript(script_case.ScriptCase):
         assert trace["params_before"] == trace["params_after"]
         assert trace["optimizer_state_changed"] is False
 
+    def test_the_default_model_finds_both_modes_and_is_saved(self):
+        lamp = SCRIPT.parents[1] / "examples" / "lamp.json"
+        self.call("fit", "--simulations", lamp, "--observation", [2, 1, 0.4], "--steps", 150, "--out", "run")
+        result = self.call("sample", "run", "--observation", [1, 0.67, 0.33])["result"]
+        offset = result["observations"][0]["parameters"][0]
+        assert abs(offset["mean"]) < 0.3
+        assert abs(offset["std"] - 1.05) < 0.15
+
     def test_a_wrong_observation_writes_nothing(self):
         assert self.fit("--observation", [1, 2], status=2)["errors"][0]["code"] == "wrong_shape"
         assert not (self.folder / "run").exists()

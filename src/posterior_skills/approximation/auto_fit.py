@@ -45,8 +45,10 @@ def _require_learnable(problem: Problem) -> None:
 def learn_auto(problem: Problem, request: JsonObject) -> Learned:
     """Train the networks."""
     _require_learnable(problem)
-    design = fit_design(problem.drawn, problem.succeeded, problem.stated, problem.stream(DESIGNING))
     rate, steps = request.get("learning_rate", DEFAULT_RATE), request.get("steps")
+    design = fit_design(
+        problem.drawn, problem.succeeded, problem.stated, 0 in (rate, steps), problem.stream(DESIGNING)
+    )
     return learn(design, problem.theta, problem.x, problem.split, rate, steps, problem.stream(TRAINING))
 
 
@@ -71,11 +73,7 @@ def assess_auto(problem: Problem, request: JsonObject, learned: Learned) -> Trai
         parameters(learned.initial),
         parameters(estimator),
         learned.history,
-        {
-            "powers": {
-                expert.name: power for expert, power in zip(estimator.experts, estimator.powers, strict=True)
-            }
-        },
+        {"powers": dict(zip((expert.name for expert in estimator.experts), estimator.powers, strict=True))},
     )
     rng, design = problem.stream(ASSESSING), estimator.design
     calibration = _calibrate(problem, estimator, rng)
@@ -83,15 +81,27 @@ def assess_auto(problem: Problem, request: JsonObject, learned: Learned) -> Trai
         *judge_calibration(calibration, [axis.name for axis in problem.axes]),
         *_judge_draws(problem, design),
     ]
-    prior_draws = problem.drawn[:REFERENCE_DRAWS]
+    return Trained(
+        estimator,
+        training,
+        design.support.low,
+        design.support.high,
+        estimator.features.scaling,
+        _prior_draws(problem, design, rng),
+        _assumed(problem, design),
+        calibration,
+        findings,
+    )
+
+
+def _prior_draws(problem: Problem, design: Design, rng: np.random.Generator) -> Floats:
+    """Fresh draws if the prior has a simple form, since those are more than the simulations may be."""
     prior = design.target or design.support
     if design.target is not None or design.correction is None:
         points = prior.sample(REFERENCE_DRAWS, rng)[0]
-        prior_draws = prior.natural(points) if points.shape[1] >= 200 else prior_draws
-    low, high, scaling = design.support.low, design.support.high, estimator.features.scaling
-    return Trained(
-        estimator, training, low, high, scaling, prior_draws, _assumed(problem, design), calibration, findings
-    )
+        if points.shape[1] >= 200:
+            return prior.natural(points)
+    return problem.drawn[:REFERENCE_DRAWS]
 
 
 def _calibrate(problem: Problem, estimator: Estimator, rng: np.random.Generator) -> Calibration:
@@ -134,12 +144,8 @@ def _assumed(problem: Problem, design: Design) -> JsonObject:
     if given:
         words = "The prior is the one given."
     else:
-        shape = (
-            "the families named"
-            if design.correction is None
-            else "the families named and a learned correction"
-        )
-        words = f"The theta draws stand for the prior. They are modelled by {shape}."
+        words = "The theta draws stand for the prior. They are modelled by the families named"
+        words += "." if design.correction is None else " and a learned correction."
         words += " The bounds in posterior.json are those given, or else where the draws end sharply."
     if not problem.succeeded.all():
         words += " The observation is taken to come from a run that did not fail."

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.approximation.run_checks import LEVEL, agree, check_environment
+from posterior_skills.approximation.run_checks import LEVEL, agree, check_environment, check_warnings
 from posterior_skills.approximation.trace import environment
 from posterior_skills.approximation.two_sample import BLOCKS, MOST_CLASSIFIED, c2st, ks_distances, mmd_squared
 from posterior_skills.chains.load import load_posterior
@@ -167,8 +167,8 @@ def _checks(run: Run) -> Iterator[Check]:
     error = found.result["c2st_error"]
     yield close("c2st", accuracy, found.result["c2st"], atol=0.01 + 3 * error, level=LEVEL)
     claimed = {"c2st": accuracy, "distinguishable": accuracy > 0.5 + 3.5 * error}
-    yield agree("result", run.result, found.result | claimed, 1e-6)
-    yield agree("warnings", [w._asdict() for w in run.warnings], [w._asdict() for w in found.warnings])
+    yield agree("result", run.result, found.result | claimed)
+    yield check_warnings(run.warnings, found.warnings)
     yield from check_environment(run.result["environment"])
 
 

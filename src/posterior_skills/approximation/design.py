@@ -83,8 +83,10 @@ def _train_correction(prior: Prior, theta: Floats, rng: np.random.Generator) -> 
     return train_classifier(points, signs, split_rows(len(signs), rng), CORRECTION_STEPS, rng)
 
 
-def fit_design(theta: Floats, succeeded: Booleans, stated: Stated, rng: np.random.Generator) -> Design:
-    """Choose the design for draws (n, d) in random order."""
+def fit_design(
+    theta: Floats, succeeded: Booleans, stated: Stated, frozen: bool, rng: np.random.Generator
+) -> Design:
+    """Choose the design for draws (n, d) in random order. A `frozen` fit trains no correction."""
     given, sample = stated.density, _distinct(theta)
     follows = (
         given is not None
@@ -101,7 +103,7 @@ def fit_design(theta: Floats, succeeded: Booleans, stated: Stated, rng: np.rando
         )
         raise InputError("prior_mismatch", message, "Give the prior that theta was drawn from, or none.")
     failures = 1 - succeeded.mean() > NEGLIGIBLE_FAILURES
-    if (follows or describes(prior, sample, rng)) and not failures:
+    if frozen or ((follows or describes(prior, sample, rng)) and not failures):
         return Design(prior, support, None, target)
     if target is not None and failures and not describes(prior, _distinct(theta[succeeded]), rng):
         message = "theta was not drawn from the prior given, and whether a simulation fails depends on it."

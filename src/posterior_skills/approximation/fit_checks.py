@@ -12,18 +12,19 @@ from posterior_skills.approximation.auto_fit import assess_auto
 from posterior_skills.approximation.estimator import Estimator
 from posterior_skills.approximation.fit_report import Fitted, report_fit
 from posterior_skills.approximation.learning import Learned
-from posterior_skills.approximation.model import Model
 from posterior_skills.approximation.model_file import model_arrays, model_json, read_model
 from posterior_skills.approximation.problem import model_name, read_problem
 from posterior_skills.approximation.run_checks import (
     LEVEL,
+    ROUGH,
     agree,
     check_draws,
     check_environment,
     check_posterior,
+    check_warnings,
 )
 from posterior_skills.approximation.threads import one_thread
-from posterior_skills.approximation.trace import TRACE_NAME, is_large
+from posterior_skills.approximation.trace import TRACE_NAME, is_large, stored_parameters
 from posterior_skills.approximation.trained import Training, build_model
 from posterior_skills.contract.checks import Check, close, equal, holds
 from posterior_skills.contract.receipts import Run
@@ -32,14 +33,16 @@ from posterior_skills.documents.jsonio import read_json
 from posterior_skills.documents.posterior_file import FILE_NAME, read_posterior
 from posterior_skills.documents.schemas import check_schema
 
+LOSSES = ("loss_before", "loss_after")
 
-def _stored_parameters(trace: JsonObject, path: Path) -> dict[str, Floats]:
+
+def _read_parameters(trace: JsonObject, path: Path) -> dict[str, Floats]:
     arrays = read_numpy(path.parent / trace["params_file"]["file"], trace["params_file"]["sha256"])
     return arrays if isinstance(arrays, dict) else {}
 
 
 def _stored_learning(estimator: Estimator, trace: JsonObject, path: Path) -> Learned:
-    arrays, experts = _stored_parameters(trace, path), []
+    arrays, experts = _read_parameters(trace, path), []
     for expert in estimator.experts:
         layers = tuple(arrays[f"before/{expert.name}.{depth}"] for depth in range(len(expert.network.layers)))
         experts.append(replace(expert, network=replace(expert.network, layers=layers)))
@@ -50,21 +53,15 @@ def _stored_learning(estimator: Estimator, trace: JsonObject, path: Path) -> Lea
 
 
 def _check_trace(name: str, path: Path, fitted: Fitted) -> Iterator[Check]:
-    trace, training, rtol = read_json(path), fitted.trained.training, _tolerance(fitted.model)
-    for key in ("loss_before", "loss_after"):
-        yield close(
-            f"{name}.{key}",
-            trace[key],
-            fitted.trace[key],
-            rtol=rtol,
-            atol=rtol * abs(training.loss_before),
-            level=LEVEL,
-        )
-    yield agree(name, trace, fitted.trace, rtol)
+    trace, training = read_json(path), fitted.trained.training
+    slack = dict.fromkeys(LOSSES, _loss_slack(fitted))
+    for key in LOSSES:
+        yield agree(f"{name}.{key}", trace[key], fitted.trace[key], slack)
+    yield agree(name, trace, fitted.trace, slack)
     if is_large(training):
-        sides = {"before": training.before, "after": training.after}
-        expected = {f"{side}/{key}": array for side, named in sides.items() for key, array in named.items()}
-        yield _same_arrays(f"{name}.params_file", _stored_parameters(trace, path), expected, 1e-7)
+        yield _same_arrays(
+            f"{name}.params_file", _read_parameters(trace, path), stored_parameters(training), 1e-7
+        )
 
 
 def _same_arrays(name: str, stored: dict[str, Floats], expected: dict[str, Floats], rtol: float) -> Check:
@@ -81,8 +78,9 @@ def _same_arrays(name: str, stored: dict[str, Floats], expected: dict[str, Float
     return holds(name, True, "", LEVEL)
 
 
-def _tolerance(model: Model) -> float:
-    return 1e-4 if model.name == "auto" else 1e-7
+def _loss_slack(fitted: Fitted) -> float:
+    """A network's loss is summed in float32, and an affine one can cancel to rounding noise."""
+    return 1e-4 if fitted.model.name == "auto" else 1e-12 * min(1, fitted.trained.training.loss_before)
 
 
 def _check_steps(training: Training, request: JsonObject) -> Check:
@@ -111,13 +109,11 @@ def check_fit(run: Run) -> Iterator[Check]:
     yield agree("model_file", model_json(stored), model_json(model))
     yield _same_arrays("model_arrays", model_arrays(stored), model_arrays(model), 1e-4)
     yield check_posterior(posterior, fitted.conditioned)
-    yield agree("result", run.result, fitted.result, _tolerance(model))
-    yield agree("warnings", [w._asdict() for w in run.warnings], [w._asdict() for w in fitted.warnings])
+    yield agree("result", run.result, fitted.result, ROUGH | dict.fromkeys(LOSSES, _loss_slack(fitted)))
+    yield check_warnings(run.warnings, fitted.warnings)
     if "trace_output" in request:
         yield from _check_trace("trace_output", Path(request["trace_output"]), fitted)
     if "samples_output" in request:
-        yield agree(
-            "samples_output", read_json(Path(request["samples_output"])), fitted.samples_json(), 1e-12
-        )
+        yield agree("samples_output", read_json(Path(request["samples_output"])), fitted.samples_json())
     if model.name == "auto":
         yield from check_environment(trace["environment"])

@@ -49,31 +49,23 @@ def _mixture_head(dimension: int, outputs: int, most: int) -> JointHead:
 
 
 def _kinds(features: Features) -> list[Kind]:
-    d, m = features.dimension, len(features.scaling.kept)
-    kinds, mixture = [], _mixture_head(d, POSTERIOR_OUTPUTS, 12)
-    if m <= (WIDEST_JOINT if features.repeats else WIDEST_BINNED):
-        kinds.append(Kind("posterior", "posterior", "columns", mixture))
-    if m > WIDEST_JOINT or len(features.summary) > d:
-        kinds.append(Kind("summary_posterior", "posterior", "summaries", mixture))
-    if m > WIDEST_JOINT:
-        kinds.append(
-            Kind("summary_likelihood", "likelihood", "estimates", _mixture_head(d, LIKELIHOOD_OUTPUTS, 8))
-        )
-    else:
-        kinds.append(
-            Kind("joint_likelihood", "likelihood", "columns", _mixture_head(m, LIKELIHOOD_OUTPUTS, 8))
-        )
-    if m <= WIDEST_BINNED and features.repeats:
-        kinds.append(
-            Kind("trial_likelihood", "likelihood", "bins", ColumnHead(1, int(np.clip(120 // m, 2, 8))))
-        )
-    elif m <= WIDEST_BINNED:
-        kinds.append(
-            Kind("column_likelihood", "likelihood", "bins", ColumnHead(m, int(np.clip(50 // m, 1, 3))))
-        )
-    if features.series is not None:
-        kinds.append(Kind("series_likelihood", "likelihood", "steps", ColumnHead(1, 3)))
-    return kinds
+    """The networks that suit x's width and structure."""
+    d, m, repeats = features.dimension, len(features.scaling.kept), features.repeats
+    narrow, binned = m <= WIDEST_JOINT, m <= WIDEST_BINNED
+    posterior = _mixture_head(d, POSTERIOR_OUTPUTS, 12)
+    joint = _mixture_head(m if narrow else d, LIKELIHOOD_OUTPUTS, 8)
+    trials, columns = ColumnHead(1, min(max(120 // m, 2), 8)), ColumnHead(m, min(max(50 // m, 1), 3))
+    suited = {
+        Kind("posterior", "posterior", "columns", posterior): narrow if repeats else binned,
+        Kind("summary_posterior", "posterior", "summaries", posterior): not narrow
+        or len(features.summary) > d,
+        Kind("joint_likelihood", "likelihood", "columns", joint): narrow,
+        Kind("summary_likelihood", "likelihood", "estimates", joint): not narrow,
+        Kind("trial_likelihood", "likelihood", "bins", trials): binned and repeats,
+        Kind("column_likelihood", "likelihood", "bins", columns): binned and not repeats,
+        Kind("series_likelihood", "likelihood", "steps", ColumnHead(1, 3)): features.series is not None,
+    }
+    return [kind for kind, suits in suited.items() if suits]
 
 
 class _Race:
@@ -111,10 +103,8 @@ class _Race:
     def _step_rows(self) -> tuple[Floats, Floats, Split]:
         """The steps of as many series as training can use. A series is held out whole."""
         length = len(self.features.scaling.kept)
-        training, held_out = (
-            self.split.training[: 1_000_000 // length],
-            self.split.held_out[: 15_000 // length],
-        )
+        training = self.split.training[: 1_000_000 // length]
+        held_out = self.split.held_out[: 15_000 // length]
         rows, border = np.append(training, held_out), len(training) * length
         inputs, targets = network_rows(
             "likelihood", "steps", self.truths[:, rows], self.features.view("steps", self.x[rows])

@@ -1,7 +1,7 @@
 """Checks of stored draws and claims, which hold across BLAS builds where a replay would not."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,23 +10,26 @@ import numpy as np
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.estimator import Draws, Estimator
 from posterior_skills.approximation.model import Conditioned, Model, draw
-from posterior_skills.approximation.sampling import SamplerReport
+from posterior_skills.approximation.sampling import MOST_PARTICLES, SamplerReport
 from posterior_skills.approximation.trace import environment
 from posterior_skills.approximation.two_sample import ks_distances
 from posterior_skills.contract.checks import Check, close, equal, holds, skipped
 from posterior_skills.documents.axes import axis_to_json
 from posterior_skills.documents.jsonio import plain
 from posterior_skills.documents.posterior import Posterior, SamplePosterior
+from posterior_skills.errors import Notice
 
 LEVEL = "recomputed"
 NOT_COMPARED = ("environment", "params_file", "arrays")
-# Absolute tolerances for figures that count draws or rows, of which rounding can move a few.
-COUNTED = {
+# Figures that pass through float32, or count rows of which rounding can move a few. Each tolerance is
+# absolute below one and relative above.
+ROUGH = {
     "coverage": 0.012,
     "rank_distance": 0.012,
-    "information_nats": 0.02,
-    "information_error": 0.01,
+    "information_nats": 0.005,
+    "information_error": 0.005,
     "p_value": 0.004,
+    "isolation": 1e-3,
 }
 SAMPLER_TOLERANCES = {
     "support_acceptance": 0.1,
@@ -48,16 +51,18 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield path, re.sub(r"[\d.]+", "#", value) if path.endswith(".message") else value
 
 
-def agree(name: str, claimed: Any, found: Any, rtol: float = 1e-4) -> Check:
+def agree(name: str, claimed: Any, found: Any, rough: Mapping[str, float] = ROUGH) -> Check:
     """Compare two JSON values leaf by leaf, up to the first difference; not the figures in messages."""
     stated, exact = dict(_leaves(plain(claimed), name)), dict(_leaves(plain(found), name))
     if odd := sorted(stated.keys() ^ exact.keys()):
         return holds(name, False, f"{odd[0]} is {'unexpected' if odd[0] in stated else 'missing'}.", LEVEL)
     for path, value in sorted(exact.items()):
         if isinstance(value, float | list):
-            slack = max([COUNTED.get(part, 0) for part in path.split(".")] + [rtol * ("loss" in path)])
+            slack = max(rough.get(part, 0) for part in path.split("."))
             scale = np.abs(np.nan_to_num(np.array(value, float))).max(initial=0)
-            check = close(path, stated[path], value, rtol=0, atol=slack + rtol * scale, level=LEVEL)
+            check = close(
+                path, stated[path], value, rtol=0, atol=slack * max(1, scale) + 1e-8 * scale, level=LEVEL
+            )
         else:
             check = equal(path, stated[path], value, LEVEL)
         if check.status == "failed":
@@ -65,11 +70,16 @@ def agree(name: str, claimed: Any, found: Any, rtol: float = 1e-4) -> Check:
     return holds(name, True, "", LEVEL)
 
 
+def check_warnings(claimed: Sequence[Notice], found: Sequence[Notice]) -> Check:
+    """Compare two lists of warnings."""
+    return agree("warnings", [each._asdict() for each in claimed], [each._asdict() for each in found])
+
+
 def check_draws(
     model: Model,
     observation: Floats,
     stored: Posterior,
-    claimed: JsonObject,
+    sampler: JsonObject,
     request: JsonObject,
     index: int = 0,
 ) -> tuple[Draws, list[Check]]:
@@ -81,44 +91,41 @@ def check_draws(
     count = request["sample_count"]
     fresh = draw(model, observation, count, request["seed"], index)
     if not isinstance(stored, SamplePosterior) or stored.samples.shape != fresh.theta[:count].shape:
-        return fresh, [
-            holds("draws", False, f"The posterior does not hold {count} draws of the model's axes.", LEVEL)
-        ]
-    theta, logpost = np.vstack([stored.samples, fresh.theta[count:]]), None
-    columns, checks = [stored.samples, fresh.theta], []
-    if (
-        isinstance(model.posterior, Estimator)
-        and fresh.log_density is not None
-        and stored.logpost is not None
-    ):
-        logpost = np.append(stored.logpost, fresh.log_density[count:])
-        density = model.posterior.log_density(stored.samples, observation)
-        level = model.posterior.log_density(fresh.theta[:1], observation) - fresh.log_density[0]
-        shift = np.median(np.nan_to_num(density - level - stored.logpost, neginf=1e9))
-        checks.append(close("logpost", stored.logpost, density - level - shift, atol=0.02, level=LEVEL))
-        checks.append(close("logpost_normalised", shift, 0, atol=0.5, level=LEVEL))
-        columns = [
-            np.column_stack([stored.samples, density - level]),
-            np.column_stack([fresh.theta, fresh.log_density]),
-        ]
-    if fresh.report.stages == 0:
-        checks.append(
-            close(
-                "draws", stored.samples, fresh.theta[:count], atol=1e-6 * fresh.theta.std(axis=0), level=LEVEL
-            )
-        )
-    else:
-        limit = 3.5 * (1 / count + 1 / min(len(fresh.theta), 3000)) ** 0.5
-        checks.append(close("draws_distance", ks_distances(*columns).max(), 0, atol=limit, level=LEVEL))
-    found = asdict(fresh.report)
-    checks += [
-        close(f"sampler.{key}", claimed[key], found[key], atol=slack, level=LEVEL)
+        return fresh, [holds("draws", False, f"The posterior does not hold {count} draws.", LEVEL)]
+    found, limit = asdict(fresh.report), 3.5 * (1 / count + 1 / min(len(fresh.theta), MOST_PARTICLES)) ** 0.5
+    checks = [
+        close(f"sampler.{key}", sampler[key], found[key], atol=slack, level=LEVEL)
         for key, slack in SAMPLER_TOLERANCES.items()
     ]
-    checks.append(equal("sampler.converged", claimed["converged"], fresh.report.converged, LEVEL))
-    return Draws(
-        theta, logpost if logpost is not None else fresh.log_density, SamplerReport(**claimed)
-    ), checks
+    checks.append(equal("sampler.converged", sampler["converged"], fresh.report.converged, LEVEL))
+    if fresh.report.stages == 0:
+        slack = 1e-6 * fresh.theta.std(axis=0)
+        checks.append(close("draws", stored.samples, fresh.theta[:count], atol=slack, level=LEVEL))
+    else:
+        checks.append(
+            close("draws", ks_distances(stored.samples, fresh.theta).max(), 0, atol=limit, level=LEVEL)
+        )
+    if isinstance(model.posterior, Estimator) and fresh.log_density is not None:
+        density = model.posterior.log_density(np.vstack([fresh.theta[:1], stored.samples]), observation)
+        checks += _check_density(
+            stored, density[1:] - density[0] + fresh.log_density[0], fresh.log_density, limit
+        )
+    theta = np.vstack([stored.samples, fresh.theta[count:]])
+    return Draws(theta, fresh.log_density, SamplerReport(**sampler)), checks
+
+
+def _check_density(stored: SamplePosterior, density: Floats, fresh: Floats, limit: float) -> list[Check]:
+    """Each draw has the log density stored with it, and they are as high as those of fresh draws."""
+    if stored.logpost is None or not np.isfinite(density).all():
+        return [holds("logpost", False, "A draw has no log density, or is outside the support.", LEVEL)]
+    shift = np.median(density - stored.logpost)
+    return [
+        close("logpost", stored.logpost, density - shift, atol=0.02, level=LEVEL),
+        close("logpost_normalised", shift, 0, atol=0.5, level=LEVEL),
+        close(
+            "logpost_spread", ks_distances(density[:, None], fresh[:, None])[0], 0, atol=limit, level=LEVEL
+        ),
+    ]
 
 
 def check_posterior(stored: Posterior, expected: Conditioned) -> Check:

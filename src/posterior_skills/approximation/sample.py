@@ -8,7 +8,13 @@ from typing import Any
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.model import Conditioned, Model, condition, draw, require_room
 from posterior_skills.approximation.model_file import read_model
-from posterior_skills.approximation.run_checks import agree, check_draws, check_environment, check_posterior
+from posterior_skills.approximation.run_checks import (
+    agree,
+    check_draws,
+    check_environment,
+    check_posterior,
+    check_warnings,
+)
 from posterior_skills.approximation.simulations import read_observations
 from posterior_skills.approximation.threads import one_thread
 from posterior_skills.approximation.trace import environment
@@ -113,7 +119,7 @@ def _checks(run: Run) -> Iterator[Check]:
             yield from (*checks, check_posterior(stored, posteriors[-1]))
     outcome = _outcome(model, posteriors)
     yield agree("result", run.result, outcome.result)
-    yield agree("warnings", [w._asdict() for w in run.warnings], [w._asdict() for w in outcome.warnings])
+    yield check_warnings(run.warnings, outcome.warnings)
     yield from check_environment(run.result["environment"])
 
 

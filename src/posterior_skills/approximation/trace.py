@@ -78,13 +78,19 @@ def write_arrays(arrays: Mapping[str, NDArray[Any]], name: str | Path, outputs: 
     return {"file": Path(name).name, "sha256": outputs.write(name, buffer.getbuffer())}
 
 
+def stored_parameters(training: Training) -> dict[str, Floats]:
+    """The arrays in a trace's file of parameters."""
+    sides = {"before": training.before, "after": training.after}
+    return {f"{side}/{name}": array for side, named in sides.items() for name, array in named.items()}
+
+
 def write_trace(trace: JsonObject, training: Training, name: str | Path, outputs: Outputs, key: str) -> None:
     """Stage the trace, and beside it any large set of parameters."""
     if is_large(training):
-        sides = {"before": training.before, "after": training.after}
-        arrays = {f"{side}/{label}": array for side, named in sides.items() for label, array in named.items()}
         beside = Path(name).with_suffix(".params.npz")
         trace = trace | {
-            "params_file": write_arrays(arrays, beside if isinstance(name, Path) else str(beside), outputs)
+            "params_file": write_arrays(
+                stored_parameters(training), beside if isinstance(name, Path) else str(beside), outputs
+            )
         }
     outputs.json(name, trace, key=key)
