@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds
+from posterior_skills.contract.receipts import RECEIPT_NAME
 from posterior_skills.documents.files import confined
 from posterior_skills.documents.posterior import Posterior
 from posterior_skills.documents.posterior_file import FILE_NAME
@@ -89,10 +90,10 @@ class Gates(NamedTuple):
 def _evidence(audit: Audit, scope: Scope) -> _Evidence:
     if audit.kind == "trace":
         return _Evidence(audit.path)
-    if audit.kind == "attempt":
-        logs = audit.path / LOGS
-        return _Evidence(trace_file(logs), None, logs / SAMPLES if (logs / SAMPLES).is_file() else None)
-    run = open_run(audit.path, scope)
+    folder = audit.path / LOGS if audit.kind == "attempt" else audit.path
+    if not (folder / RECEIPT_NAME).exists():
+        return _Evidence(trace_file(folder), None, folder / SAMPLES if (folder / SAMPLES).is_file() else None)
+    run = open_run(folder, scope)
     trace, draws = (
         path if path in run.outputs else None for path in (trace_file(run.folder), run.folder / FILE_NAME)
     )

@@ -1,0 +1,95 @@
+"""Honest runs of every operation, made through the command line. As a script: FOLDER SEED [NAME...]"""
+
+import contextlib
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from posterior_skills.cli.main import run
+
+AXES = [{"name": "rate", "space": "log"}, {"name": "mass", "unit": "kg"}]
+FIT = ["fit", "--simulations", "pairs.npz", "--observation", "[0.3, -0.2]", "--sample-count", "400"]
+# In an order in which each finds what it reads.
+CALLS = {
+    "affine": [*FIT, "--model", "affine", "--seed", "SEED", "--samples-output", "affine/draws.json"],
+    "frozen": [*FIT, "--model", "affine", "--learning-rate", "0"],
+    "neural": [*FIT, "--steps", "30", "--seed", "SEED"],
+    "sample": ["sample", "neural", "--observation", "[0.1, 0.1]", "--sample-count", "300", "--seed", "SEED"],
+    "compare": ["compare", "affine/posterior.json", "reference.npy", "--seed", "SEED"],
+    "summary": ["summarize", "affine/posterior.json"],
+    "chain": ["summarize", "chain.txt", "--evidence", "--assume-normalised", "--fits", "--seed", "SEED"],
+    "plots": ["summarize", "gaussian.json", "--plots", "--plot-kinds", "corner"],
+    "adapt": [
+        "adapt",
+        "gaussian.json",
+        "--to",
+        "linear.json",
+        "--convert-units",
+        "--transformation-model",
+        "joint_log_normal",
+    ],
+    "join": [
+        "join",
+        "summary/posterior.json",
+        "adapt/posterior.json",
+        "--seed",
+        "SEED",
+        "--sample-count",
+        "3000",
+    ],
+}
+NEEDS = {"sample": ["neural"], "compare": ["affine"], "summary": ["affine"], "join": ["summary", "adapt"]}
+
+
+def write_inputs(rng):
+    theta = rng.standard_normal((400, 2))
+    np.savez("pairs.npz", theta=theta, x=theta + 0.5 * rng.standard_normal(theta.shape))
+    np.save("reference.npy", [0.24, -0.16] + 0.2**0.5 * rng.standard_normal((400, 2)))
+    draws = rng.standard_normal((1500, 3))
+    columns = np.column_stack(
+        [[0.3, 2e-9, 1e14] + draws * [0.02, 1e-10, 1e13], -0.5 * (draws**2).sum(axis=1)]
+    )
+    np.savetxt(
+        "chain.txt",
+        columns,
+        header="cosmo--omega_m\tcosmo--a_s\thalo--mass\tpost\nsampler=metropolis",
+        comments="#",
+    )
+    gaussian = {
+        "kind": "gaussian",
+        "axes": AXES,
+        "mean": rng.normal(size=2).tolist(),
+        "cov": [[0.1, 0.05], [0.05, 2]],
+    }
+    Path("gaussian.json").write_text(json.dumps({"schema_version": 1, **gaussian}))
+    Path("linear.json").write_text(json.dumps({"axes": [{"name": "mass", "unit": "g"}, {"name": "rate"}]}))
+
+
+def call(*arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        if run(list(map(str, arguments))):
+            raise RuntimeError(printed.getvalue())
+
+
+def make(folder, seed, names=CALLS):
+    """Write the inputs into a new folder, and beside them the runs of these names, and all they need."""
+
+    def ensure(name):
+        for earlier in NEEDS.get(name, ()):
+            ensure(earlier)
+        if not Path(name).exists():
+            call(*(seed if word == "SEED" else word for word in CALLS[name]), "--out", name)
+
+    folder.mkdir(parents=True)
+    with contextlib.chdir(folder):
+        write_inputs(np.random.default_rng(seed))
+        for name in names:
+            ensure(name)
+    return folder
+
+
+if __name__ == "__main__":
+    make(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:] or CALLS)
