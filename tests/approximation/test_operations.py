@@ -89,6 +89,7 @@ def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, 
     assert (second.axes[1].name, second.axes[1].unit) == ("_mass", "kg")
     assert (result["trust"], result["n_unreliable"]) == ("unreliable", 1)
     assert result["trust_reasons"][0]["message"].startswith("Observations 2.")
+    assert read("many/receipt.json")["warnings"][-1]["code"] == "columns_by_position"
     assert failures(SAMPLE, Path("many")) == []
 
 

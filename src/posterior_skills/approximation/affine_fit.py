@@ -12,9 +12,11 @@ from posterior_skills.approximation.priors import REFERENCE_DRAWS, describes, in
 from posterior_skills.approximation.problem import ASSESSING, Problem
 from posterior_skills.approximation.scaling import fit_scaling, varying_columns
 from posterior_skills.approximation.screening import depends_on
+from posterior_skills.approximation.simulations import LARGEST
 from posterior_skills.approximation.trained import Trained, Training
 from posterior_skills.approximation.verdicts import judge_calibration
 from posterior_skills.documents.trust import Trust, doubtful, unreliable
+from posterior_skills.errors import InputError
 
 FEWEST_CALIBRATED = 30
 BETTER = "Use the model 'auto', and give no sample variance."
@@ -31,6 +33,11 @@ def _train(
 
 def fit_affine(problem: Problem, request: JsonObject) -> Trained:
     """Train on every pair. Calibration comes from a twin that is trained without the held-out ones."""
+    if max(-problem.x.min(), problem.x.max(), np.abs(problem.observation).max()) > LARGEST:
+        message = (
+            f"x or the observation holds numbers beyond {LARGEST:g}, which the affine model must square."
+        )
+        raise InputError("too_large", message, "Mark failed simulations with NaN, or use the model 'auto'.")
     fit, posterior = _train(problem, request, slice(None))
     details = {
         "conditioned_mean": fit.after(problem.observation),

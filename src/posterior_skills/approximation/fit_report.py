@@ -62,7 +62,7 @@ def report_fit(problem: Problem, trained: Trained, model: Model, draws: Draws, c
         "calibration": trained.calibration and _calibration_json(trained.calibration),
         **{key: trace[key] for key in ("steps", "loss_before", "loss_after", "optimizer_state_changed")},
     }
-    warnings = conditioned.trust.reasons
+    warnings = conditioned.trust.reasons + problem.notices
     if failed:
         message = f"{failed} of {len(problem.drawn)} simulations had NaN or infinity in x, and were dropped."
         warnings += (

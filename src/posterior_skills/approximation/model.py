@@ -12,6 +12,7 @@ from posterior_skills.approximation.estimator import Draws, Estimator
 from posterior_skills.approximation.neighbourhood import Neighbourhood
 from posterior_skills.approximation.verdicts import judge_observation, judge_sampler
 from posterior_skills.documents.axes import AxisSpec
+from posterior_skills.documents.moments import mean_and_std
 from posterior_skills.documents.posterior import Provenance, SamplePosterior, source_id
 from posterior_skills.documents.trust import Trust, trust_to_json, worst
 from posterior_skills.errors import InputError
@@ -89,13 +90,8 @@ def condition(model: Model, observation: Floats, draws: Draws, count: int, opera
     provenance = Provenance(trust, (receipt,), (source_id([axis.name for axis in axes], observation),))
     theta, logpost = draws.theta[:count], None if draws.log_density is None else draws.log_density[:count]
     lower, median, upper = np.quantile(theta, [0.05, 0.5, 0.95], axis=0)
-    columns = {
-        "mean": theta.mean(axis=0),
-        "std": theta.std(axis=0),
-        "q05": lower,
-        "median": median,
-        "q95": upper,
-    }
+    mean, std = mean_and_std(theta, None)
+    columns = {"mean": mean, "std": std, "q05": lower, "median": median, "q95": upper}
     parameters = [
         {"name": axis.name, **{key: values[index] for key, values in columns.items()}}
         | {"information_nats": information[index], "prior_dominated": axis.prior_dominated}

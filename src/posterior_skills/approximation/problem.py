@@ -11,7 +11,7 @@ from posterior_skills.approximation.networks.training import Split, split_rows
 from posterior_skills.approximation.prior_file import read_prior
 from posterior_skills.approximation.simulations import read_observations, read_simulations
 from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.errors import InputError
+from posterior_skills.errors import InputError, Notice
 
 SPLITTING, DESIGNING, TRAINING, ASSESSING = range(1, 5)
 
@@ -34,6 +34,7 @@ class Problem(NamedTuple):
     stated: Stated
     split: Split
     seed: int
+    notices: tuple[Notice, ...]
 
     def stream(self, purpose: int) -> np.random.Generator:
         """Random numbers for one stage, so that a check can repeat that stage alone."""
@@ -56,7 +57,7 @@ def model_name(request: JsonObject) -> str:
 def read_problem(request: JsonObject) -> Problem:
     """Read the files of a resolved request."""
     given = read_simulations(request["simulations"])
-    observation = read_observations(request["observation"], given.x.shape[1], single=True)[0]
+    (observation,), notices = read_observations(request["observation"], given.x.shape[1], single=True)
     require_room(request["sample_count"], len(given.axes))
     stated = read_prior(request.get("prior"), given.axes)
     axes, theta, x = given.succeeded()
@@ -67,4 +68,4 @@ def read_problem(request: JsonObject) -> Problem:
     nearest = drawn.clip(stated.low, stated.high)
     for column, inside in zip(drawn.T, nearest.T, strict=True):
         np.copyto(column, inside, where=np.abs(column - inside) <= 2e-7 * np.abs(inside))
-    return Problem(axes, theta, x, drawn, succeeded, observation, stated, split, request["seed"])
+    return Problem(axes, theta, x, drawn, succeeded, observation, stated, split, request["seed"], notices)

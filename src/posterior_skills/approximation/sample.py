@@ -24,7 +24,7 @@ from posterior_skills.contract.receipts import Run
 from posterior_skills.documents.outputs import Outputs
 from posterior_skills.documents.posterior_file import FILE_NAME, read_posterior, write_posterior
 from posterior_skills.documents.trust import Trust, trust_to_json, worst
-from posterior_skills.errors import InputError, listing
+from posterior_skills.errors import InputError, Notice, listing
 
 MOST_OBSERVATIONS = 100_000
 
@@ -41,7 +41,7 @@ def sample_posterior(
         For each observation, its `posterior` (with `samples`), its `trust` and its `report`.
     """
     model = model if isinstance(model, Model) else read_model(model)
-    rows = read_observations(observations, model.columns)
+    rows = read_observations(observations, model.columns)[0]
     if len(rows) > MOST_OBSERVATIONS or sample_count < 1:
         message = f"{sample_count} draws were asked for each of {len(rows):,} observations."
         raise InputError(
@@ -75,7 +75,9 @@ def _overall(model: Model, posteriors: Sequence[Conditioned]) -> Trust:
     return Trust(overall.verdict, tuple(reversed(reasons)))
 
 
-def _outcome(model: Model, posteriors: list[Conditioned]) -> Outcome[list[Conditioned]]:
+def _outcome(
+    model: Model, posteriors: list[Conditioned], notices: tuple[Notice, ...]
+) -> Outcome[list[Conditioned]]:
     trust, count = _overall(model, posteriors), len(posteriors)
     verdicts = Counter(each.trust.verdict for each in posteriors)
     result = {
@@ -91,14 +93,13 @@ def _outcome(model: Model, posteriors: list[Conditioned]) -> Outcome[list[Condit
         ],
         "environment": environment(),
     }
-    return Outcome(result, posteriors, trust.reasons)
+    return Outcome(result, posteriors, trust.reasons + notices)
 
 
 def _compute(request: JsonObject) -> Outcome[list[Conditioned]]:
     model = read_model(request["model"])
-    return _outcome(
-        model, sample_posterior(model, request["observation"], request["sample_count"], request["seed"])
-    )
+    rows, notices = read_observations(request["observation"], model.columns)
+    return _outcome(model, sample_posterior(model, rows, request["sample_count"], request["seed"]), notices)
 
 
 def _write(posteriors: list[Conditioned], request: JsonObject, outputs: Outputs) -> None:
@@ -109,7 +110,7 @@ def _write(posteriors: list[Conditioned], request: JsonObject, outputs: Outputs)
 
 def _checks(run: Run) -> Iterator[Check]:
     model, count = read_model(run.request["model"]), run.request["sample_count"]
-    rows, posteriors = read_observations(run.request["observation"], model.columns), []
+    (rows, notices), posteriors = read_observations(run.request["observation"], model.columns), []
     with one_thread():
         for index, row in enumerate(rows):
             stored = read_posterior(run.folder / _file_name(index, len(rows)))
@@ -117,7 +118,7 @@ def _checks(run: Run) -> Iterator[Check]:
             draws, checks = check_draws(model, row, stored, claimed, run.request, index)
             posteriors.append(condition(model, row, draws, count, "sample"))
             yield from (*checks, check_posterior(stored, posteriors[-1]))
-    outcome = _outcome(model, posteriors)
+    outcome = _outcome(model, posteriors, notices)
     yield agree("result", run.result, outcome.result)
     yield check_warnings(run.warnings, outcome.warnings)
     yield from check_environment(run.result["environment"])

@@ -11,7 +11,7 @@ from posterior_skills.documents.arrays import read_array, read_numpy, require_fi
 from posterior_skills.documents.axes import AxisSpec, axis_from_json, require_distinct
 from posterior_skills.documents.jsonio import inline_or_file, plain, read_json
 from posterior_skills.documents.schemas import check_schema
-from posterior_skills.errors import InputError, listing
+from posterior_skills.errors import InputError, Notice, listing
 
 LARGEST = 1e150  # Its square must exist.
 
@@ -84,23 +84,26 @@ def _axes(content: Mapping[str, Any], size: int) -> tuple[AxisSpec, ...]:
     return axes
 
 
-def _observed(source: Any) -> Any:
-    """The content of a file, or the value itself."""
+def _observed(source: Any) -> tuple[Any, tuple[Notice, ...]]:
+    """The content of a file, or the value itself; and any warnings."""
     if not isinstance(source, str | Path):
-        return source
+        return source, ()
     path = Path(source)
     if path.suffix.lower() in (".npy", ".npz"):
-        return read_numpy(path)
+        return read_numpy(path), ()
     if path.suffix.lower() == ".json":
-        return read_json(path)
+        return read_json(path), ()
     from posterior_skills.tables.read import read_table
 
-    return read_table(path).matrix()
+    table = read_table(path)
+    message = f"The columns {listing(table.numeric_names)} were taken as those of x by position, not by name."
+    by_position = Notice("columns_by_position", message, "Check that they are in the order of x's columns.")
+    return table.matrix(), table.notices + ((by_position,) if table.named else ())
 
 
-def read_observations(source: Any, size: int, single: bool = False) -> Floats:
-    """Observations of `size` numbers each, (n, size), from lists or a JSON, NumPy or table file."""
-    content = _observed(source)
+def read_observations(source: Any, size: int, single: bool = False) -> tuple[Floats, tuple[Notice, ...]]:
+    """Observations (n, size) from lists or a JSON, NumPy or table file, and any warnings."""
+    content, notices = _observed(source)
     if isinstance(content, dict):
         key = next((key for key in ("observation", "observations") if key in content), None)
         if key is None:
@@ -114,4 +117,4 @@ def read_observations(source: Any, size: int, single: bool = False) -> Floats:
         several = "; `sample` takes several." if single else ", or a list of such rows."
         raise InputError("wrong_shape", message, f"Give one observation of {size} numbers{several}")
     require_finite(rows[0] if len(rows) == 1 else rows, "observation")
-    return rows
+    return rows, notices
