@@ -64,7 +64,7 @@ def edit_fits(file, index, rng):
 
 def edit_text(file, match):
     text, number = file.read_text(), json.loads(match[0])
-    file.write_text(f"{text[: match.start()]}{changed(number)}{text[match.end() :]}")
+    file.write_text(f"{text[: match.start()]}{changed(changed(number))}{text[match.end() :]}")
 
 
 def edit_picture(file):

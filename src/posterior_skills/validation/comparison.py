@@ -12,9 +12,14 @@ from posterior_skills.documents.arrays import to_floats
 from posterior_skills.errors import InputError
 
 RELATIVE = 1e-7
+SINGLE_PRECISION = 1e-4
 NOISE = 1e-12
 _LONG_COLUMN = 50
 _NUMBER = re.compile(r"((?<![\w.])[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?!\w))")
+# Convergence diagnostics are computed in float32, and these figures follow from them.
+_DIAGNOSTIC = re.compile(
+    r"(.*_)?(r-?hat|ess|mcse|autocorrelation_time|effective_sample_size|logz_?err)(_.*)?", re.IGNORECASE
+)
 
 
 class Difference(NamedTuple):
@@ -29,52 +34,68 @@ class Difference(NamedTuple):
         return self._replace(where=step + self.where)
 
 
-def difference(
-    claimed: Any, found: Any, folders: Sequence[str] = (), scale: float = 0.0
-) -> Difference | None:
-    """The first difference between two values made of dicts, lists, arrays, numbers and text.
+class Slack(NamedTuple):
+    """What may differ.
 
-    Parameters
+    Attributes
     ----------
     folders
         Where the replay's files lie. Text may name another folder in place of one of these.
+    relative
+        The error allowed in a number, as a share of its size.
     scale
-        The size of the numbers beside this one, of which it may be the rounding noise.
+        The size of the numbers beside it, of which it may be the rounding noise.
+    """
 
-    >>> difference({"mean": [1.0, 2.1], "seconds": 3}, {"mean": [1.0 + 1e-12, 2.0], "seconds": 4})
+    folders: Sequence[str] = ()
+    relative: float = RELATIVE
+    scale: float = 0.0
+
+    def of(self, field: str) -> "Slack":
+        """The slack for what a field or column holds."""
+        return self._replace(relative=SINGLE_PRECISION) if _DIAGNOSTIC.fullmatch(field) else self
+
+
+def document_difference(claimed: Any, found: Any, slack: Slack) -> Difference | None:
+    """As `difference`, but the machine that a whole document records is not one of its results."""
+    if isinstance(claimed, dict) and isinstance(found, dict) and "environment" in claimed.keys() & found:
+        claimed = claimed | {"environment": found["environment"]}
+    return difference(claimed, found, slack)
+
+
+def difference(claimed: Any, found: Any, slack: Slack) -> Difference | None:
+    """The first difference between two values made of dicts, lists, arrays, numbers and text.
+
+    >>> difference({"mean": [1, 2.1], "seconds": 3.0}, {"mean": [1 + 1e-12, 2.0], "seconds": 4.0}, Slack())
     Difference(where='.mean[1]', claimed=2.1, found=2.0)
     """
     if isinstance(found, np.ndarray) and isinstance(claimed, np.ndarray):
-        return _arrays(claimed, found, scale)
+        return _arrays(claimed, found, slack)
     if isinstance(found, dict) and isinstance(claimed, dict):
-        return _records(claimed, found, folders)
+        return _records(claimed, found, slack)
     if isinstance(found, list) and isinstance(claimed, list):
-        return _lists(claimed, found, folders, scale)
+        return _lists(claimed, found, slack)
     if isinstance(found, str) and isinstance(claimed, str):
-        return None if same_text(claimed, found, folders) else Difference("", claimed, found)
-    if type(found) is float and type(claimed) in (int, float):
-        return _arrays(to_floats(claimed, "A number"), np.array(found), scale)
+        return None if same_text(claimed, found, slack) else Difference("", claimed, found)
+    if type(found) is float and type(claimed) in (int, float) and claimed != found:
+        return _arrays(to_floats(claimed, "A number"), np.array(found), slack)
     same = claimed == found and isinstance(claimed, bool) == isinstance(found, bool)
     return None if same else Difference("", claimed, found)
 
 
-def _is_circumstance(key: str) -> bool:
-    """Timings and the machine are recorded, but are not results."""
-    return key in ("seconds", "environment") or key.endswith("_seconds")
-
-
-def _records(claimed: dict[str, Any], found: dict[str, Any], folders: Sequence[str]) -> Difference | None:
+def _records(claimed: dict[str, Any], found: dict[str, Any], slack: Slack) -> Difference | None:
     if claimed.keys() != found.keys():
         return Difference(" (its own fields)", sorted(claimed.keys() - found), sorted(found.keys() - claimed))
-    compared = {key: value for key, value in found.items() if not _is_circumstance(key)}
-    scale = max((abs(value) for value in compared.values() if type(value) is float), default=0.0)
-    for key, value in compared.items():
-        if unequal := difference(claimed[key], value, folders, scale):
+    numbers = {key: value for key, value in found.items() if type(value) is float}
+    timings = {key for key in numbers if key.rpartition("_")[2] == "seconds"}
+    slack = slack._replace(scale=max(map(abs, numbers.values()), default=0.0))
+    for key, value in found.items():
+        if key not in timings and (unequal := difference(claimed[key], value, slack.of(key))):
             return unequal.below(f".{key}")
     return None
 
 
-def _lists(claimed: list[Any], found: list[Any], folders: Sequence[str], scale: float) -> Difference | None:
+def _lists(claimed: list[Any], found: list[Any], slack: Slack) -> Difference | None:
     if len(claimed) != len(found):
         return Difference(" (its length)", len(claimed), len(found))
     first: Any = found
@@ -82,16 +103,16 @@ def _lists(claimed: list[Any], found: list[Any], folders: Sequence[str], scale: 
         first = first[0]
     if type(first) is float:
         try:
-            return _arrays(to_floats(claimed, "claimed"), to_floats(found, "found"), scale)
+            return _arrays(to_floats(claimed, "claimed"), to_floats(found, "found"), slack)
         except InputError:
             pass  # Ragged or mixed, so go entry by entry.
     for index, (stated, exact) in enumerate(zip(claimed, found, strict=True)):
-        if unequal := difference(stated, exact, folders, scale):
+        if unequal := difference(stated, exact, slack):
             return unequal.below(f"[{index}]")
     return None
 
 
-def _arrays(claimed: NDArray[Any], found: NDArray[Any], scale: float) -> Difference | None:
+def _arrays(claimed: NDArray[Any], found: NDArray[Any], slack: Slack) -> Difference | None:
     if claimed.shape != found.shape:
         return Difference(" (its shape)", claimed.shape, found.shape)
     if claimed.dtype.kind != found.dtype.kind:
@@ -99,7 +120,7 @@ def _arrays(claimed: NDArray[Any], found: NDArray[Any], scale: float) -> Differe
     wrong = np.asarray(claimed != found)
     if found.dtype.kind == "f" and wrong.any():
         with np.errstate(invalid="ignore", over="ignore"):
-            near = np.abs(claimed - found) <= _tolerance(found, scale)
+            near = np.abs(claimed - found) <= _tolerance(found, slack)
         wrong = wrong & ~near & ~(np.isnan(claimed) & np.isnan(found))
     if not wrong.any():
         return None
@@ -107,33 +128,37 @@ def _arrays(claimed: NDArray[Any], found: NDArray[Any], scale: float) -> Differe
     return Difference("".join(f"[{index}]" for index in place), claimed[place].item(), found[place].item())
 
 
-def _tolerance(found: Floats, scale: float) -> Floats:
+def _tolerance(found: Floats, slack: Slack) -> Floats:
     """Each number is held to its own size, since one axis may be 1e-9 and the next 1e14."""
     size = np.where(np.isfinite(found), np.abs(found), 0.0)
     if size.ndim == 2 and len(size) == len(size.T) and np.allclose(size, size.T, atol=0):  # A covariance.
-        typical = np.outer(root := np.sqrt(np.diagonal(size)), root)
-    else:  # A draw that happens to lie near zero is no more exact than the others in its column.
-        typical = np.median(size, axis=0) if size.ndim and len(size) >= _LONG_COLUMN else np.zeros(())
-    relative = max(RELATIVE, 100 * float(np.finfo(found.dtype).eps))
-    return np.asarray(relative * (size + typical) + NOISE * min(1.0, max(scale, float(size.max()))))
+        typical, noise = np.outer(root := np.sqrt(np.diagonal(size)), root), NOISE**2 * min(1.0, slack.scale)
+    elif size.ndim and len(size) >= _LONG_COLUMN:
+        # A draw that happens to lie near zero is no more exact than the others in its column.
+        typical, noise = np.median(size, axis=0), NOISE * size.max(axis=0)
+    else:
+        typical, noise = np.zeros_like(size), NOISE * min(1.0, max(slack.scale, float(size.max())))
+    relative = slack.relative if found.dtype.itemsize >= 8 else SINGLE_PRECISION
+    return np.asarray(relative * (size + typical) + noise)
 
 
-def same_text(claimed: str, found: str, folders: Sequence[str] = ()) -> bool:
-    """Whether two lines agree but for rounding, and for the folder that a file is said to lie in.
+def same_text(claimed: str, found: str, slack: Slack) -> bool:
+    """Whether two texts agree but for rounding, and for the folder that a file is said to lie in.
 
-    >>> same_text("x,0.1234567", "x,0.1234568"), same_text("R-hat 1.02", "R-hat 1.03")
+    >>> same_text("x,0.1234567", "x,0.1234568", Slack()), same_text("R-hat 1.02", "R-hat 1.03", Slack())
     (True, False)
-    >>> same_text("a.txt is short", "/moved/a.txt is short", ["/moved/"])
+    >>> same_text("a.txt is short", "/moved/a.txt is short", Slack(["/moved/"]))
     True
     """
     if claimed == found:
         return True
-    for folder in folders:
+    for folder in slack.folders:
         found = found.replace(folder, "\0")
     if "\0" in found:
         return _in_order(found.split("\0"), claimed)
     stated, exact = _NUMBER.split(claimed), _NUMBER.split(found)
-    return stated[::2] == exact[::2] and all(map(_same_digits, stated[1::2], exact[1::2]))
+    pairs = zip(stated[1::2], exact[1::2], strict=True)
+    return stated[::2] == exact[::2] and all(_same_digits(*pair, slack) for pair in pairs)
 
 
 def _in_order(pieces: list[str], text: str) -> bool:
@@ -145,10 +170,13 @@ def _in_order(pieces: list[str], text: str) -> bool:
     return text.startswith(pieces[0]) and text[position:].endswith(pieces[-1])
 
 
-def _same_digits(claimed: str, found: str) -> bool:
-    digits = len(found.lower().partition("e")[0].replace(".", "").lstrip("+-0"))
-    if found.lstrip("+-").isdigit() and claimed.lstrip("+-").isdigit():
+def _same_digits(claimed: str, found: str, slack: Slack) -> bool:
+    rough = slack.relative > RELATIVE
+    if found.lstrip("+-").isdigit() and claimed.lstrip("+-").isdigit() and not rough:
         return claimed == found
+    mantissa, _, exponent = found.lower().partition("e")
+    digits = len(mantissa.replace(".", "").lstrip("+-0"))
     # A number that was printed to many digits may round the other way in the last.
-    relative = max(RELATIVE, 1.01 * 10.0 ** (1 - digits) if digits >= 6 else 0.0)
-    return abs(float(claimed) - float(found)) <= relative * abs(float(found)) + NOISE**2
+    unit = float(f"1.01e{int(exponent or 0) - len(mantissa.partition('.')[2])}")
+    allowed = slack.relative * abs(float(found)) + (unit if digits >= (4 if rough else 6) else 0.0)
+    return abs(float(claimed) - float(found)) <= allowed

@@ -1,8 +1,8 @@
 """Comparing a file that a run wrote with the one that its replay wrote, whatever the format."""
 
+import csv
 import zipfile
-from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,18 @@ import numpy as np
 
 from posterior_skills.documents.arrays import read_numpy
 from posterior_skills.documents.jsonio import read_json
-from posterior_skills.validation.comparison import Difference, difference, same_text
+from posterior_skills.validation.comparison import Difference, Slack, difference, document_difference
 
 _VOLATILE_CARDS = ("DATE", "CHECKSUM", "DATASUM")
 _CHANGED_PIXELS = 0.002
+_SEPARATORS = {".csv": ",", ".md": "|"}
 
 
 class NotComparableError(Exception):
     """A picture that another program, or another release of it, may draw differently."""
 
 
-def file_difference(claimed: Path, found: Path, folders: Sequence[str]) -> Difference | None:
+def file_difference(claimed: Path, found: Path, slack: Slack) -> Difference | None:
     """The first difference between two files, of which `found` is ours and `claimed` is not trusted."""
     suffix = found.suffix.lower()
     if suffix in (".pdf", ".svg"):
@@ -32,9 +33,9 @@ def file_difference(claimed: Path, found: Path, folders: Sequence[str]) -> Diffe
         return _pictures(claimed, found)
     readers = {".json": read_json, ".npy": read_numpy, ".npz": read_numpy, ".fits": _read_fits}
     if suffix not in readers:
-        return _lines(claimed, found, folders)
+        return _lines(claimed, found, slack)
     stated, exact = (readers[suffix](path) for path in (claimed, found))
-    return difference(_without_hashes(stated), _without_hashes(exact), folders)
+    return document_difference(_without_hashes(stated), _without_hashes(exact), slack)
 
 
 def _unpacked_size(path: Path) -> int:
@@ -51,15 +52,26 @@ def _without_hashes(value: Any) -> Any:
     return {key: _without_hashes(item) for key, item in value.items()}
 
 
-def _lines(claimed: Path, found: Path, folders: Sequence[str]) -> Difference | None:
+def _lines(claimed: Path, found: Path, slack: Slack) -> Difference | None:
+    """Text, cell by cell where it is a table, so that each column has its own slack."""
+    separator = _SEPARATORS.get(found.suffix.lower(), "\0")
     with (
         claimed.open(encoding="utf-8", errors="surrogateescape") as stated,
         found.open(encoding="utf-8", errors="surrogateescape") as exact,
     ):
-        for number, (first, second) in enumerate(zip_longest(stated, exact, fillvalue=""), start=1):
-            if not same_text(first, second, folders):
-                return Difference(f", line {number}", first.rstrip("\n"), second.rstrip("\n"))
+        columns: list[Slack] = []
+        for number, lines in enumerate(zip_longest(stated, exact, fillvalue=""), start=1):
+            columns = columns or [slack.of(name.strip()) for name in _cells(lines[1], separator)]
+            if lines[0] != lines[1]:
+                cells = zip_longest(*(_cells(line, separator) for line in lines))
+                for (first, second), allowed in zip(cells, chain(columns, repeat(slack)), strict=False):
+                    if unequal := difference(first, second, allowed):
+                        return unequal.below(f", line {number},")
     return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line])) if separator == "," else line.rstrip("\n").split(separator)
 
 
 def _read_fits(path: Path) -> Any:

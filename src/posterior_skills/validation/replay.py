@@ -17,7 +17,7 @@ from posterior_skills.documents.outputs import Outputs
 from posterior_skills.documents.schemas import load_schema
 from posterior_skills.errors import Notice, listing
 from posterior_skills.validation.audit import Findings, Scope
-from posterior_skills.validation.comparison import Difference, difference
+from posterior_skills.validation.comparison import Difference, Slack, document_difference
 from posterior_skills.validation.formats import NotComparableError, file_difference
 from posterior_skills.validation.privacy import WITHHELD, Access
 
@@ -61,7 +61,7 @@ def replay(operation: Operation[Any], run: Run, scope: Scope, access: Access) ->
                 outcome = operation.compute(request)
             operation.write(outcome.product, request | outcome.resolved, outputs)
             places = {str(path.parent) + os.sep for path in (*run.inputs, *run.outputs, *access.named)}
-            folders = [str(scratch), *sorted(places - {os.sep}, key=len, reverse=True)]
+            slack = Slack([str(scratch), *sorted(places - {os.sep}, key=len, reverse=True)])
             settled = {key: run.request.get(key) for key in outcome.resolved}
             claims = {
                 "result": (run.result, plain(outcome.result)),
@@ -69,11 +69,13 @@ def replay(operation: Operation[Any], run: Run, scope: Scope, access: Access) ->
                 "request": (settled, plain(outcome.resolved)),
             }
             for part, (claimed, found) in claims.items():
-                yield _verdict(f"replay_{part}", part, difference(claimed, found, folders), access.private)
+                yield _verdict(
+                    f"replay_{part}", part, document_difference(claimed, found, slack), access.private
+                )
             unlisted = set(map(Path.resolve, inputs)) ^ set(map(Path.resolve, run.inputs))
             why = f"The receipt and the replay disagree on whether {_names(unlisted)} was read."
             yield holds("replay_inputs", not unlisted, why, LEVEL)
-            yield from _files(run, outputs.written(run.folder.anchor), folders, scope, access.private)
+            yield from _files(run, outputs.written(run.folder.anchor), slack, scope, access.private)
 
 
 def _redirected(request: JsonObject, schema: str, outputs: _Mirror) -> JsonObject:
@@ -97,7 +99,7 @@ def _names(paths: set[Path]) -> str:
 
 
 def _files(
-    run: Run, written: Mapping[Path, tuple[Path, str]], folders: Sequence[str], scope: Scope, private: bool
+    run: Run, written: Mapping[Path, tuple[Path, str]], slack: Slack, scope: Scope, private: bool
 ) -> Findings:
     odd = written.keys() ^ run.outputs.keys()
     why = f"The receipt and the replay disagree on whether {_names(odd)} was written."
@@ -106,7 +108,7 @@ def _files(
         if path not in run.outputs:
             continue
         try:
-            unequal = None if sha256 == run.outputs[path] else file_difference(path, copy, folders)
+            unequal = None if sha256 == run.outputs[path] else file_difference(path, copy, slack)
         except NotComparableError:
             message = f"{path.name} was not compared: pictures vary with the library that draws them."
             yield Notice("plot_not_compared", message, "Rely on the numbers, or draw it again.")
