@@ -7,8 +7,9 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.chains.run import Kind, SamplerRun
-from posterior_skills.documents.moments import unwrapped
-from posterior_skills.errors import InputError
+from posterior_skills.documents.moments import mean_and_std, unwrapped
+from posterior_skills.documents.trust import Trust, doubtful
+from posterior_skills.errors import InputError, listing
 
 _FEWEST_STEPS = 40
 _NO_START = {
@@ -65,6 +66,26 @@ def choose_burn_in(run: SamplerRun, chains: list[Integers], requested: float | s
             "invalid_burn_in", message, "Give fewer steps; they are counted per chain or walker."
         )
     return BurnIn("given", steps)
+
+
+def left_behind(run: SamplerRun, chains: list[Integers], cut: BurnIn, mean: Floats, std: Floats) -> Trust:
+    """Whether a given cut keeps a transient that distorts these moments. Ranks can miss a brief one."""
+    advised = choose_burn_in(run, chains, "auto").steps if cut.mode == "given" else cut.steps
+    if all(ours <= given for ours, given in zip(advised, cut.steps, strict=True)):
+        return Trust()
+    rows = np.concatenate(
+        [each[max(steps) :] for each, *steps in zip(chains, advised, cut.steps, strict=True)]
+    )
+    weights = None if run.weights is None else np.nan_to_num(run.weights[rows])
+    if weights is not None and not weights.any():
+        return Trust()
+    settled_mean, settled_std = mean_and_std(unwrapped(run.axes, run.values[rows], weights), weights)
+    shifts = np.where([axis.period is None for axis in run.axes], np.abs(mean - settled_mean), 0)
+    if not (distorted := np.maximum(shifts, std - settled_std) > 0.1 * settled_std).any():
+        return Trust()
+    names = listing(axis.name for axis, off in zip(run.axes, distorted, strict=True) if off)
+    message = f"The burn-in that was given keeps an initial transient, which distorts the moments of {names}."
+    return doubtful("burn_in_too_short", message, f"Leave the burn-in out, or cut {max(advised)} steps.")
 
 
 def _automatic(run: SamplerRun, chains: list[Integers]) -> tuple[int, ...]:

@@ -35,6 +35,8 @@ class Diagnostics:
         How many chains there are, and the steps of each that were compared; 0 if the draws are no chain.
     short_chains
         How many chains were too short to be compared with the rest.
+    divergences
+        The number of divergent transitions, if the sampler reports them.
     """
 
     rhat: Floats
@@ -47,6 +49,7 @@ class Diagnostics:
     chains: int = 0
     steps: int = 0
     short_chains: int = 0
+    divergences: int | None = None
 
 
 def no_diagnostics(size: int) -> Diagnostics:

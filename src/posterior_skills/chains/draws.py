@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers, JsonObject
-from posterior_skills.chains.burn_in import BurnIn, chain_rows, choose_burn_in
+from posterior_skills.chains.burn_in import BurnIn, chain_rows, choose_burn_in, left_behind
 from posterior_skills.chains.diagnostics import Diagnostics, diagnose, no_diagnostics
 from posterior_skills.chains.run import Kind, SamplerRun
 from posterior_skills.chains.verdict import findings
@@ -81,8 +81,8 @@ def prepare(run: SamplerRun, burn_in: float | str = "auto", earlier: SamplePoste
     if run.kind == Kind.POINTS:
         diagnostics, found = no_diagnostics(len(mean)), [_NO_SAMPLE]
     else:
-        diagnostics = diagnose(posterior, values.T, mean, std)
-        found = list(findings(posterior, diagnostics, std, run.divergences))
+        diagnostics = replace(diagnose(posterior, values.T, mean, std), divergences=run.divergences)
+        found = [*findings(posterior, diagnostics, std), left_behind(run, chains, cut, mean, std)]
     provenance = earlier.provenance if earlier else Provenance(lineage=_lineage(run, chains))
     if not earlier or any(cut.steps):
         provenance = provenance.after({"operation": "read", **source_json(run, cut)})

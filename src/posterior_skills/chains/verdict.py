@@ -18,9 +18,7 @@ ENSEMBLE_TIMES = 50
 _RUN_LONGER = "Run the sampler for longer."
 
 
-def findings(
-    posterior: SamplePosterior, diagnostics: Diagnostics, std: Floats, divergences: int | None
-) -> Iterator[Trust]:
+def findings(posterior: SamplePosterior, diagnostics: Diagnostics, std: Floats) -> Iterator[Trust]:
     """Everything that counts against these draws."""
     if posterior.sampling == "grid":
         yield from _grid_findings(posterior, std)
@@ -29,7 +27,7 @@ def findings(
     elif diagnostics.ess is not None:
         hint = "Run with more live points." if posterior.sampling == "nested" else "Make more draws."
         yield judge_sample_size(diagnostics.ess, "effective sample size", hint)
-    if divergences:
+    if divergences := diagnostics.divergences:
         message = f"{divergences} transitions diverged, so part of the posterior may have been missed."
         yield doubtful(
             "divergences", message, "Reparameterise the model, or raise the target acceptance rate."

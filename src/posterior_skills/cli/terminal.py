@@ -1,6 +1,8 @@
 """A reply as a person at a terminal reads it."""
 
+import shutil
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 from posterior_skills.aliases import JsonObject
@@ -38,8 +40,14 @@ def _table(records: list[JsonObject]) -> Iterator[str]:
     columns = dict.fromkeys(key for record in shown for key, value in record.items() if _cell(value))
     rows = [list(columns), *([_cell(record.get(key)) for key in columns] for record in shown)]
     widths = [min(max(map(len, column)), _WIDEST_CELL) for column in zip(*rows, strict=True)]
+    room = max(shutil.get_terminal_size().columns, 80) - 2
+    fitting = max(sum(end <= room for end in accumulate(width + 2 for width in widths)), 3)
     for row in rows:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        yield "  ".join(
+            cell.ljust(width) for cell, width in zip(row[:fitting], widths, strict=False)
+        ).rstrip()
+    if hidden := rows[0][fitting:]:
+        yield f"(a wider terminal, or --json, also shows {', '.join(hidden)})"
     if len(records) > len(shown):
         yield f"... and {len(records) - len(shown)} more; --json --full prints them all"
 

@@ -11,7 +11,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.parallel import Background
 
 _record: ContextVar[dict[Path, str] | None] = ContextVar("record", default=None)
-_roots: ContextVar[Sequence[Path] | None] = ContextVar("roots", default=None)
+_roots: ContextVar[frozenset[Path] | None] = ContextVar("roots", default=None)
 
 
 def file_sha256(path: Path) -> str:
@@ -37,10 +37,16 @@ def recording() -> Iterator[dict[Path, str]]:
         _record.reset(token)
 
 
+def add_to_record(hashes: dict[Path, str]) -> None:
+    """Count files as read here that another process, or an inner `recording`, read for us."""
+    if (record := _record.get()) is not None:
+        record.update(hashes)
+
+
 @contextmanager
 def confined(roots: Sequence[Path]) -> Iterator[None]:
     """Refuse, inside the block, to read any file outside these folders."""
-    token = _roots.set([root.resolve() for root in roots])
+    token = _roots.set(frozenset(root.resolve() for root in roots))
     try:
         yield
     finally:
@@ -85,7 +91,7 @@ def reading(path: Path, sha256: str | None = None) -> Iterator[None]:
 
 def _require_file(path: Path) -> None:
     roots = _roots.get()
-    if roots is not None and not any(path.resolve().is_relative_to(root) for root in roots):
+    if roots is not None and roots.isdisjoint((real := path.resolve(), *real.parents)):
         hint = "Move the file inside, or widen --root."
         raise InputError("outside_root", f"{path} lies outside the folders that may be read.", hint)
     if not stat.S_ISREG(path.stat().st_mode):

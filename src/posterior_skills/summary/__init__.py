@@ -1,0 +1,1 @@
+"""Summaries of a posterior: moments, intervals, densities, evidence, tables and plots."""

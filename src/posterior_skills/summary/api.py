@@ -1,0 +1,170 @@
+"""Summaries from Python, under the names and keywords that BESTA's users know."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posterior_skills.chains.load import read_source
+from posterior_skills.chains.readers import read_results_file, run_from_table
+from posterior_skills.chains.run import SamplerRun
+from posterior_skills.documents.files import anchored
+from posterior_skills.documents.posterior import GaussianPosterior, Posterior, SamplePosterior
+from posterior_skills.errors import InputError, MissingNameError
+from posterior_skills.summary.build import DEFAULT_PERCENTILES, Options, summarise
+from posterior_skills.summary.declarations import declared
+from posterior_skills.summary.evidence import estimate
+from posterior_skills.summary.result import ResultsSummary
+from posterior_skills.summary.sources import as_source
+
+_COLUMN_KEYWORDS = {"posterior_key": "post", "logprior_key": "prior", "loglike_key": None, "weights": None}
+
+
+def summarize_results(
+    table: Any,
+    *,
+    output_fits: Path | str | None = None,
+    output_json: Path | str | None = None,
+    parameter_prefix: str = "--",
+    posterior_key: str | None = "post",
+    parameter_keys: Sequence[str] | None = None,
+    percentiles: Sequence[float] = DEFAULT_PERCENTILES,
+    hdi_mass: float = 0.68,
+    compute_1d: bool = True,
+    compute_2d: bool = False,
+    parameter_key_pairs: Sequence[Sequence[str]] | None = None,
+    pdf_bins_1d: int = 100,
+    pdf_bins_2d: int = 80,
+    estimate_evidence: bool = False,
+    evidence_method: str = "auto",
+    logprior_key: str | None = "prior",
+    loglike_key: str | None = None,
+    hme_trim_frac: float = 0.01,
+    kde_1d: bool = True,
+    kde_2d: bool = True,
+    extra_info: Mapping[str, Any] | None = None,
+    verbose: bool = False,
+    weights: Any = None,
+    burn_in: float | str = "auto",
+    bounds: Mapping[str, Sequence[float | None]] | None = None,
+    periods: Mapping[str, float] | None = None,
+    assume_normalised: bool = False,
+    seed: int = 0,
+) -> ResultsSummary:
+    """Summarise a table of draws, with the weights that its sampler calls for.
+
+    Read ``trust`` on the result before using its numbers.
+
+    Parameters
+    ----------
+    table
+        An Astropy table, a DataFrame, a structured array or a dict of arrays.
+    posterior_key
+        The column of the log posterior. None for a table of plain draws that has none.
+    parameter_keys
+        The parameters to summarise. By default, the columns that hold `parameter_prefix`.
+    compute_2d, parameter_key_pairs
+        Whether to compute joint densities, and of which pairs.
+    estimate_evidence, evidence_method, hme_trim_frac
+        Whether to estimate the evidence; ``auto``, ``laplace`` or ``hme_robust``; and what the last one
+        trims.
+    verbose
+        Print the table and the verdict to standard error.
+    weights
+        A column's name, or a weight for each row, in place of the table's own.
+    burn_in
+        ``"auto"``, the steps to cut from each chain, or a fraction below 1.
+    bounds, periods
+        Hard limits as ``(low, high)``, with None for an open side, and the periods of angles; by parameter.
+    assume_normalised
+        Vouch that the log posterior is a log likelihood plus a normalised log prior, for the evidence.
+    seed
+        The seed of the evidence estimate.
+
+    Examples
+    --------
+    >>> summary = summarize_results({"sfh--tau": [1.0, 3.0, 2.0, 3.0], "post": [-2.0, -1.0, 0.0, -1.0]})
+    >>> summary.mean, summary.map, summary.trust
+    (array([2.25]), array([2.]), 'unreliable')
+    """
+    if compute_2d and not parameter_key_pairs:
+        raise InputError("invalid_option", "compute_2d is set, but no pairs.", "Give parameter_key_pairs.")
+    keys = [parameter_keys] if isinstance(parameter_keys, str) else parameter_keys
+    pairs, bins = (parameter_key_pairs or ()) if compute_2d else (), pdf_bins_1d if compute_1d else None
+    options = Options(keys, percentiles, hdi_mass, bins, kde_1d, pairs, pdf_bins_2d, kde_2d, parameter_prefix)
+    if not isinstance(table, SamplerRun | SamplePosterior | GaussianPosterior):
+        columns = {"posterior_key": posterior_key, "logprior_key": logprior_key, "loglike_key": loglike_key}
+        table = _table_run(
+            table, parameter_keys=keys, parameter_prefix=parameter_prefix, weights=weights, **columns
+        )
+    source = as_source(declared(table, bounds or {}, periods or {}, parameter_prefix), burn_in)
+    summary = summarise(source, options)
+    summary.posterior_key, summary.extra_info = posterior_key, dict(extra_info or {})
+    if estimate_evidence:
+        summary.evidence = estimate.estimate_evidence(
+            source, evidence_method, assume_normalised, hme_trim_frac, seed
+        )
+    if output_json:
+        summary.write_json(output_json)
+    if output_fits:
+        summary.write_fits(output_fits)
+    if verbose:
+        print(summary.to_markdown(), file=sys.stderr)
+    return summary
+
+
+def _table_run(table: Any, **keywords: Any) -> SamplerRun:
+    run = run_from_table(table, **keywords)
+    if keywords["posterior_key"] and run.logpost is None and run.loglike is None and run.weights is None:
+        message = f"The table has no log posterior column {keywords['posterior_key']!r}."
+        hint = "Name it with posterior_key, or pass posterior_key=None if the rows are plain draws."
+        raise MissingNameError("missing_column", message, hint)
+    if run.logpost is not None and not np.isfinite(run.logpost).any():
+        message = f"The column {keywords['posterior_key']!r} has no finite row."
+        raise InputError(
+            "no_draws", message, "Drop the column and pass posterior_key=None, if the rows are draws."
+        )
+    return run
+
+
+def evidence_run(summary: ResultsSummary, table: Any, weights: Any, **keywords: Any) -> SamplerRun:
+    """The run in a table, with what a summary of it knows about its parameters."""
+    marked = any(keywords["parameter_prefix"] in key for key in summary.parameter_keys)
+    run = _table_run(
+        table, parameter_keys=None if marked else summary.parameter_keys, weights=weights, **keywords
+    )
+    known = {axis.name: axis for axis in summary.source.posterior.axes}
+    return replace(run, axes=tuple(known.get(axis.name, axis) for axis in run.axes))
+
+
+def summarize_results_file(
+    results_path: Path | str | Sequence[Path | str],
+    *,
+    output_fits: Path | str | None = None,
+    output_json: Path | str | None = None,
+    delimiter: str = "\t",
+    format: str | None = None,
+    **kwargs: Any,
+) -> ResultsSummary:
+    """Summarise any sampler's file or a posterior document; several files or a root name are one run.
+
+    The keywords are those of `summarize_results`. The format and the delimiter are found from the file.
+    """
+    paths = [results_path] if isinstance(results_path, str | Path) else list(results_path)
+    if {anchored(path) for path in paths} & {anchored(path) for path in (output_fits, output_json) if path}:
+        raise InputError("output_is_input", "An output would replace the input file.", "Choose another path.")
+    content: Posterior | SamplerRun | Any
+    if all(
+        isinstance(kwargs.get(key, usual), str | None) and kwargs.get(key, usual) == usual
+        for key, usual in _COLUMN_KEYWORDS.items()
+    ):
+        content = read_source(paths, format)
+    elif len(paths) == 1:
+        content = read_results_file(paths[0], delimiter=delimiter)
+    else:
+        message = "Columns can be named for one file only."
+        raise InputError("invalid_option", message, "Stack the tables, and call summarize_results.")
+    return summarize_results(content, output_fits=output_fits, output_json=output_json, **kwargs)

@@ -1,0 +1,1 @@
+"""A catalogue: many posteriors summarised one by one, a row each."""

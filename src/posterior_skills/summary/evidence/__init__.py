@@ -1,0 +1,1 @@
+"""The Bayesian evidence of a run."""

@@ -1,0 +1,1 @@
+"""A summary as JSON, FITS, Markdown and LaTeX."""

@@ -1,0 +1,1 @@
+"""Figures of a summary. Importing any module here imports matplotlib."""

@@ -1,0 +1,18 @@
+"""The summarization skill."""
+
+from posterior_skills.catalog import Skill
+
+SKILLS = (
+    Skill(
+        name="posterior-summarization",
+        operations={"summarize": "summary.operation:SUMMARIZE"},
+        self_test="summary.selftest:self_test",
+        api=(
+            "summary.api:summarize_results",
+            "summary.api:summarize_results_file",
+            "summary.result:ResultsSummary",
+            "chains.readers:read_results_file",
+        ),
+        requires=("astropy", "h5py", "matplotlib", "pyyaml", "scipy", "threadpoolctl"),
+    ),
+)

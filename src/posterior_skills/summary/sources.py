@@ -1,0 +1,207 @@
+"""The two things that can be summarised, draws and a Gaussian, behind one outline."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.chains.diagnostics import Diagnostics, no_diagnostics
+from posterior_skills.chains.draws import Draws, prepare, source_json
+from posterior_skills.chains.load import DOCUMENT_FORMAT, document_run
+from posterior_skills.chains.run import Kind, SamplerRun
+from posterior_skills.documents.covariance import standardise
+from posterior_skills.documents.moments import covariance
+from posterior_skills.documents.posterior import (
+    GaussianPosterior,
+    Posterior,
+    SamplePosterior,
+    kish_size,
+    outside,
+)
+from posterior_skills.documents.trust import Trust
+from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.summary import joint, marginal
+from posterior_skills.summary.laws import Empirical, Normal
+from posterior_skills.summary.marginal import Density, Marginal
+
+
+class BestPoint(NamedTuple):
+    """The best point, its row among the kept ones, and what it maximises: ``posterior`` or ``likelihood``."""
+
+    values: Floats
+    row: int | None = None
+    basis: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class DrawsSource:
+    """The kept rows of a run or of a document."""
+
+    draws: Draws
+
+    @property
+    def posterior(self) -> SamplePosterior:
+        return self.draws.posterior
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return self.draws.diagnostics
+
+    @property
+    def trust(self) -> Trust:
+        return self.draws.trust
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether the rows are a sample of the posterior at all."""
+        return self.draws.run.kind != Kind.POINTS
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weights, summing to 1."""
+        given = self.posterior.weights
+        scaled = np.ones(len(self.posterior.samples)) if given is None else given / given.max()
+        return np.asarray(scaled / scaled.sum())
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.draws.notices
+
+    def describe(self) -> JsonObject:
+        return {"kind": self.draws.run.kind.value, **source_json(self.draws.run, self.draws.burn_in)}
+
+    def best_point(self) -> BestPoint:
+        samples, likelihood = self.posterior.samples, self.draws.run.loglike
+        if self.posterior.logpost is not None:
+            row, basis = int(self.posterior.logpost.argmax()), "posterior"
+        elif likelihood is not None and not np.isnan(likelihood[self.draws.rows]).all():
+            row, basis = int(np.nanargmax(likelihood[self.draws.rows])), "likelihood"
+        elif len(samples) == 1:
+            row, basis = 0, "posterior"
+        else:
+            return BestPoint(np.full(samples.shape[1], np.nan))
+        return BestPoint(samples[row], row, basis)
+
+    def moments(self, chosen: list[int]) -> tuple[Floats, Floats]:
+        """The mean and standard deviation of the chosen parameters."""
+        scale = 1.0 if self.is_sample else np.nan
+        return self.draws.mean[chosen] * scale, self.draws.std[chosen] * scale
+
+    def covariance(self, chosen: list[int]) -> Floats:
+        everything = chosen == list(range(len(self.draws.columns)))
+        columns = self.draws.columns if everything else self.draws.columns[chosen]
+        return covariance(columns.T, self.posterior.weights, self.draws.mean[chosen]) * (
+            1.0 if self.is_sample else np.nan
+        )
+
+    @cached_property
+    def _kish(self) -> float:
+        return kish_size(self.weights)
+
+    def size(self, index: int) -> float:
+        """The effective number of draws to smooth for. A chain that has not mixed still shows its modes."""
+        known = np.fmin(self._kish, self.diagnostics.ess_bulk[index])
+        resampled = self.posterior.chain is None and self.posterior.ess
+        return float(max(min(known, resampled or known), min(self._kish, 100)))
+
+    def _is_lattice(self, index: int) -> bool:
+        return self.posterior.sampling == "grid" and not self.posterior.axes[index].derived
+
+    def marginal(self, index: int, levels: Floats, mass: float) -> tuple[Marginal, Floats]:
+        """A parameter's marginal, and the log posterior of the draw at each percentile."""
+        heights = np.full(len(levels), np.nan)
+        law, order = Empirical.of(
+            self.draws.columns[index], None if self.posterior.weights is None else self.weights
+        )
+        if not self.is_sample or not order.size:
+            return marginal.without_values("missing" if self.is_sample else "point", levels), heights
+        if self.posterior.logpost is not None:
+            heights = self.posterior.logpost[order[law.positions(levels)[0]]]
+        axis, (least, most) = self.posterior.axes[index], law.values[[0, -1]]
+        if most - least <= 1e-14 * max(abs(least), abs(most)):  # A constant, give or take its last digits.
+            return marginal.fixed_at(float(self.draws.mean[index]), levels), heights
+        if self._is_lattice(index):
+            return marginal.of_grid(law, axis, levels, mass), heights
+        return marginal.of_draws(law, axis, self.size(index), levels, mass), heights
+
+    def joint(
+        self, pair: tuple[int, int], ranges: tuple[Density, Density], bins: int, smooth: bool
+    ) -> joint.Joint:
+        columns = self.draws.columns[list(pair)]
+        if all(map(self._is_lattice, pair)):
+            return joint.of_grid(columns, self.weights, ranges, bins)
+        return joint.of_draws(columns, self.weights, ranges, min(map(self.size, pair)), bins, smooth)
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianSource:
+    """A Gaussian document, of which everything is known exactly."""
+
+    posterior: GaussianPosterior
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return no_diagnostics(len(self.posterior.axes))
+
+    @property
+    def trust(self) -> Trust:
+        return self.posterior.provenance.trust or Trust()
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        ranges = zip(self.posterior.axes, self.posterior.quantiles([0.005, 0.995]), strict=True)
+        broken = [axis.name for axis, ends in ranges if outside(axis, ends).size]
+        message = f"The Gaussian reaches beyond the bounds of {listing(broken)}, and is summarised uncut."
+        return (
+            (Notice("bounds_ignored", message, "Summarise draws that respect the bounds."),) if broken else ()
+        )
+
+    def describe(self) -> JsonObject:
+        burn_in = {"mode": "none", "steps": 0, "rows": 0, "declared_warmup_rows": 0}
+        return {
+            "kind": "gaussian",
+            "format": DOCUMENT_FORMAT,
+            "sampler": "none",
+            "weighting": "exact",
+            "burn_in": burn_in,
+        }
+
+    def best_point(self) -> BestPoint:
+        mean, cov = self.posterior.normal
+        linked = np.array([axis.link is not None for axis in self.posterior.axes])
+        return BestPoint(self.posterior.through_links(mean - cov @ linked), None, "posterior")
+
+    def moments(self, chosen: list[int]) -> tuple[Floats, Floats]:
+        return self.posterior.mean[chosen], np.sqrt(np.diagonal(self.posterior.cov)[chosen])
+
+    def covariance(self, chosen: list[int]) -> Floats:
+        return self.posterior.cov[np.ix_(chosen, chosen)]
+
+    def _law(self, index: int) -> Normal:
+        mean, cov = self.posterior.normal
+        return Normal(float(mean[index]), float(cov[index, index]) ** 0.5, self.posterior.axes[index].link)
+
+    def marginal(self, index: int, levels: Floats, mass: float) -> tuple[Marginal, Floats]:
+        return marginal.of_normal(self._law(index), levels, mass), np.full(len(levels), np.nan)
+
+    def joint(
+        self, pair: tuple[int, int], ranges: tuple[Density, Density], bins: int, smooth: bool
+    ) -> joint.Joint:
+        correlation = standardise(self.posterior.normal.cov[np.ix_(pair, pair)])[1][0, 1]
+        return joint.of_normal((self._law(pair[0]), self._law(pair[1])), correlation, ranges, bins)
+
+
+Source: TypeAlias = DrawsSource | GaussianSource
+
+
+def as_source(content: Posterior | SamplerRun, burn_in: float | str = "auto") -> Source:
+    """What a reader or a document gave, ready to be summarised."""
+    if isinstance(content, SamplerRun):
+        return DrawsSource(prepare(content, burn_in))
+    if isinstance(content, SamplePosterior):
+        return DrawsSource(prepare(document_run(content), burn_in, content))
+    if burn_in not in ("auto", 0):
+        raise InputError("burn_in_not_applicable", "A Gaussian has no rows to cut.", "Leave the burn-in out.")
+    return GaussianSource(content)
