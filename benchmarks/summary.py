@@ -1,4 +1,4 @@
-"""`summarize` beside GetDist and ArviZ, as whole processes. Name parts to run only those: summary, corner, each."""
+"""`summarize` beside GetDist and ArviZ, as whole processes. Arguments choose among summary, corner, each."""
 
 import sys
 import tempfile

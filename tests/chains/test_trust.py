@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from posterior_skills.chains.convergence import autocorrelation_time, convergence
+from posterior_skills.chains.autocorrelation import autocorrelation_time
+from posterior_skills.chains.convergence import Layout, convergence
 from posterior_skills.chains.draws import prepare
 from posterior_skills.chains.run import Kind, SamplerRun
 from posterior_skills.documents.axes import AxisSpec
@@ -31,6 +32,11 @@ def run_of(chains, kind=Kind.MCMC, **fields):
     )
 
 
+def statistics_of(series):
+    rows = np.arange(series[0].size)
+    return convergence(series.reshape(len(series), -1), Layout(rows.reshape(series.shape[1:]), len(rows)))
+
+
 def codes(draws):
     return [reason.code for reason in draws.trust.reasons]
 
@@ -39,7 +45,7 @@ def codes(draws):
 def test_effective_size_is_that_of_the_process(rng, memory):
     series = autoregressive(rng, (3, 4, 50_000), memory)
     time = (1 + memory) / (1 - memory)
-    assert np.allclose(convergence(series).ess_mean.mean(), 200_000 / time, rtol=0.2)
+    assert np.allclose(statistics_of(series).ess_mean.mean(), 200_000 / time, rtol=0.2)
     assert np.allclose(autocorrelation_time(series).mean(), time, rtol=0.2)
 
 
@@ -54,7 +60,7 @@ def test_rhat_agrees_with_its_definition_under_ties(rng):
 
     splits = [np.concatenate([each[:, :100], each[:, 101:]]) for each in series]
     expected = [max(rhat(split), rhat(np.abs(split - np.median(split)))) for split in splits]
-    assert np.allclose(convergence(series).rhat, expected, atol=2e-5)
+    assert np.allclose(statistics_of(series).rhat, expected, atol=2e-5)
 
 
 def test_a_given_burn_in_is_cut_from_each_chain():

@@ -1,21 +1,21 @@
-"""Convergence statistics of Markov chains, for a batch of parameters at once.
+"""Rank-normalised split R-hat and effective sample sizes, for a batch of parameters at once.
 
-R-hat and the effective sample sizes are those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). The
-autocorrelation time of an ensemble uses Sokal's window, as emcee does. Every `series` is (parameters, chains,
-steps).
+They are those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). A row that a chain repeats is ranked
+once, with its count, so multiplicities cost no sorting.
 """
 
 import functools
 from statistics import NormalDist
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Booleans, Floats, Integers
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.chains.autocorrelation import effective_size
+from posterior_skills.documents.ordering import flat_order, sort_rows
 
 FEWEST_STEPS = 4
 _TAILS = (0.05, 0.95)
-_SHORT_LAGS = (32, 256)
 
 
 class Convergence(NamedTuple):
@@ -27,132 +27,110 @@ class Convergence(NamedTuple):
     ess_mean: Floats
 
 
-def convergence(series: Floats) -> Convergence:
-    """Rank-normalised split R-hat, and the effective sizes for the bulk, the tails and the mean."""
-    count, chains, steps = series.shape
-    half = steps // 2
-    halves = np.concatenate([series[..., :half], series[..., -half:]], axis=-1) if steps % 2 else series
-    split = halves.reshape(count, 2 * chains, half)
-    flat = split.reshape(count, -1)
-    order = _flat_order(flat, "quicksort")
-    ascending = flat.take(order)
-    bulk = _normal_scores(ascending, order).reshape(split.shape)
-    # The distances from the median fall and then rise, and a stable sort merges two runs in one pass.
-    distances = np.abs(ascending - _quantile(ascending, 0.5))
-    refold = _flat_order(distances, "stable")
-    folded = _normal_scores(distances.take(refold), order.take(refold)).reshape(split.shape)
-    whole = np.sort(series.reshape(count, -1)) if steps % 2 else ascending
-    tails = [_ess((split <= _quantile(whole, level)[..., None]).astype(np.float32)) for level in _TAILS]
-    spread = ascending[:, -1:] - ascending[:, :1]
-    scaled = ((flat - _quantile(ascending, 0.5)) / np.where(spread > 0, spread, 1)).astype(np.float32)
-    rhat = np.fmax(_rhat(bulk), _rhat(folded))
-    return Convergence(rhat, _ess(bulk), np.minimum(*tails), _ess(scaled.reshape(split.shape)))
+class Layout:
+    """Which of n rows each chain is at in each step, given as `rows`: (chains, steps)."""
+
+    def __init__(self, rows: Integers, n: int) -> None:
+        half = rows.shape[1] // 2
+        self.rows = rows
+        self.halves = np.concatenate([rows[:, :half], rows[:, -half:]], axis=1).reshape(-1, half)
+        self._in_order = self.halves.size == n and bool((np.diff(self.halves.ravel()) == 1).all())
+        self.counts, self.unsplit_counts = (self._counts(each, n) for each in (self.halves, rows))
+
+    @staticmethod
+    def _counts(rows: Integers, n: int) -> Integers | None:
+        counts = np.bincount(rows.ravel(), minlength=n).astype(np.int32)
+        return None if (counts == 1).all() else counts
+
+    def split(self, columns: Floats) -> Floats:
+        """Values by row, (parameters, n), as the halves of chains: (parameters, 2 × chains, steps / 2)."""
+        return (
+            columns.reshape(-1, *self.halves.shape) if self._in_order else columns.take(self.halves, axis=1)
+        )
 
 
-def _flat_order(rows: Floats, kind: Literal["quicksort", "stable"]) -> Integers:
-    order: Integers = np.argsort(rows, kind=kind)
-    order[1:] += np.arange(1, len(rows))[:, None] * rows.shape[1]
-    return order
+class _Ranking(NamedTuple):
+    """Sorted rows, where each value came from, and how many steps lie at or before it, over all rows."""
 
+    ascending: Floats
+    order: Integers
+    ends: Integers
 
-def _quantile(ascending: Floats, level: float) -> Floats:
-    below, part = divmod(level * (ascending.shape[1] - 1), 1)
-    low, high = ascending[:, int(below), None], ascending[:, int(below) + 1, None]
-    return np.asarray(low + part * (high - low))
+    @classmethod
+    def of(cls, ascending: Floats, order: Integers, counts: Integers | None) -> "_Ranking":
+        if counts is None:
+            return cls(ascending, order, np.arange(1, order.size + 1))
+        return cls(ascending, order, np.cumsum(np.tile(counts, len(order)).take(order.ravel())))
+
+    @property
+    def size(self) -> int:
+        return int(self.ends[-1]) // len(self.order)
+
+    def quantile(self, level: float) -> Floats:
+        below, part = divmod(level * (self.size - 1), 1)
+        steps = np.arange(len(self.order))[:, None] * self.size + int(below) + np.arange(2)
+        low, high = self.ascending.take(np.searchsorted(self.ends, steps, side="right")).T
+        return np.asarray(low + part * (high - low))[:, None]
+
+    def normal_scores(self) -> Floats:
+        """The normal score of each value's mean rank, back in the order of the rows."""
+        closes = np.ones(self.order.shape, dtype=bool)
+        np.not_equal(self.ascending[:, 1:], self.ascending[:, :-1], out=closes[:, :-1])
+        last = None if closes.all() else np.flatnonzero(closes)
+        upper = self.ends if last is None else self.ends.take(last)
+        doubled = upper - 1
+        doubled[1:] += upper[:-1]
+        if len(self.order) > 1:
+            doubled %= 2 * self.size
+        ranked = _score_table(self.size).take(doubled, mode="clip")
+        scores = np.empty(self.order.shape, dtype=np.float32)
+        scores.ravel()[self.order.ravel()] = (
+            ranked if last is None else np.repeat(ranked, np.diff(last, prepend=-1))
+        )
+        return scores
 
 
 @functools.lru_cache(maxsize=4)
 def _score_table(size: int) -> Floats:
     """Φ⁻¹((rank − 3/8) / (size + 1/4)) for ranks 1, 1.5, ..., size. Interpolating spares SciPy's import."""
-    logits = np.linspace(-20, 0, 1001)
-    nodes = [NormalDist().inv_cdf(level) for level in (1 / (1 + np.exp(-logits))).tolist()]
     levels = (np.arange(size) / 2 + 5 / 8) / (size + 1 / 4)
-    lower = np.interp(np.log(levels / (1 - levels)), logits, nodes).astype(np.float32)
+    lower = np.interp(np.log(levels / (1 - levels)), *_score_nodes()).astype(np.float32)
     return np.concatenate([lower, -lower[-2::-1]])
 
 
-def _normal_scores(ascending: Floats, order: Integers) -> Floats:
-    """The normal score of each value's mean rank within its row, back in the order of the chain."""
-    size = ascending.shape[1]
-    table, scores = _score_table(size), np.empty(ascending.size, dtype=np.float32)
-    opens = np.ones(ascending.shape, dtype=bool)
-    np.not_equal(ascending[:, 1:], ascending[:, :-1], out=opens[:, 1:])
-    starts = np.flatnonzero(opens)
-    ties = np.diff(starts, append=ascending.size)
-    first = starts % size if len(ascending) > 1 else starts
-    scores[order.ravel()] = np.repeat(table[2 * first + ties - 1], ties)
-    return scores
+@functools.cache
+def _score_nodes() -> tuple[Floats, Floats]:
+    logits = np.linspace(-20, 0, 1001)
+    return logits, np.array(list(map(NormalDist().inv_cdf, (1 / (1 + np.exp(-logits))).tolist())))
+
+
+def convergence(columns: Floats, layout: Layout) -> Convergence:
+    """The statistics of finite `columns`, (parameters, n)."""
+    ranking = _Ranking.of(*sort_rows(columns), layout.counts)
+    median, spread = ranking.quantile(0.5), ranking.ascending[:, -1:] - ranking.ascending[:, :1]
+    # The distances from the median fall and then rise, and a stable sort merges two runs in one pass.
+    distances = np.abs(ranking.ascending - median)
+    refold = flat_order(np.argsort(distances, kind="stable"))
+    folded = _Ranking.of(distances.take(refold), ranking.order.take(refold), layout.counts)
+    bulk = layout.split(ranking.normal_scores())
+    rhat = np.fmax(_rhat(bulk), _rhat(layout.split(folded.normal_scores())))
+    if layout.halves.size < layout.rows.size:
+        ranking = _Ranking.of(ranking.ascending, ranking.order, layout.unsplit_counts)
+    others = np.empty((3, *columns.shape), dtype=np.float32)
+    np.divide(columns - median, np.where(spread > 0, spread, 1), out=others[0])
+    others[1:] = [columns <= ranking.quantile(level) for level in _TAILS]
+    if bulk.size < 50_000:  # One call does for all four, where calls cost more than arithmetic.
+        sizes = effective_size(
+            np.concatenate([bulk, layout.split(others.reshape(-1, columns.shape[1]))])
+        ).reshape(4, -1)
+    else:
+        sizes = np.array([effective_size(bulk), *(effective_size(layout.split(each)) for each in others)])
+    return Convergence(rhat, sizes[0], sizes[2:].min(axis=0), sizes[1])
 
 
 def _rhat(series: Floats) -> Floats:
-    steps = series.shape[-1]
-    means = series.mean(axis=-1)
+    steps, means = series.shape[-1], series.mean(axis=-1)
     within = np.square(series - means[..., None]).mean(axis=(1, 2)).astype(float) * steps / (steps - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = means.astype(float).var(axis=1, ddof=1) / np.where(within > 1e-12, within, 0)
     return np.asarray(np.sqrt(ratio + (steps - 1) / steps))
-
-
-def _autocovariance(centred: Floats, lags: int) -> Floats:
-    """The autocovariance at lags below `lags`, averaged over chains: (parameters, lags)."""
-    count, chains, steps = centred.shape
-    if lags < steps:
-        # Laid out in rows of `lags` steps, each product wanted lies within a row or between neighbours, so
-        # two small matrix products give them all, several times faster than a transform.
-        padded = np.zeros((count, chains, (steps // lags + 2) * lags), dtype=centred.dtype)
-        padded[..., :steps] = centred
-        rows = padded.reshape(count, -1, lags)
-        columns = rows.transpose(0, 2, 1)
-        products = np.concatenate([columns @ rows, columns[..., :-1] @ rows[:, 1:]], axis=-1)
-        offsets = np.arange(lags)[:, None]
-        sums = products[:, offsets, offsets + np.arange(lags)].sum(axis=1, dtype=float)
-    else:
-        unit = 1 << max((2 * steps).bit_length() - 3, 0)
-        length = -(-2 * steps // unit) * unit
-        spectrum = np.fft.rfft(centred, length)
-        power = (spectrum.real**2 + spectrum.imag**2).sum(axis=1, dtype=float)
-        sums = np.fft.irfft(power, length)[:, :steps]
-    return np.asarray(sums / (chains * steps))
-
-
-def _ess(series: Floats) -> Floats:
-    """The effective sample size, by Geyer's initial monotone sequence."""
-    count, chains, steps = series.shape
-    size, means = chains * steps, series.mean(axis=-1, keepdims=True)
-    centred, between = series - means, means[..., 0].astype(float).var(axis=1, ddof=1, keepdims=True)
-    time, pending = np.ones(count), np.arange(count)
-    for lags in (*(lags for lags in _SHORT_LAGS if 8 * lags <= steps), steps):
-        autocovariance = _autocovariance(centred if len(pending) == count else centred[pending], lags)
-        variance = autocovariance[:, :1] + between[pending]
-        gaps = autocovariance[:, :1] * steps / (steps - 1) - autocovariance
-        correlation = 1 - gaps / np.where(variance > 0, variance, 1)
-        correlation[:, 0] = 1
-        times, ended = _geyer_time(correlation)
-        time[pending] = np.where(variance[:, 0] > 0, times, 1)
-        if not (pending := pending[~ended & (variance[:, 0] > 0)]).size:
-            break
-    return np.asarray(size / np.maximum(time, 1 / np.log10(size)))
-
-
-def _geyer_time(correlation: Floats) -> tuple[Floats, Booleans]:
-    """The integrated time up to the first pair of lags whose sum is not positive, and whether any is so."""
-    last = max((correlation.shape[1] - 3) // 2, 0)
-    pairs = correlation[:, 0 : 2 * last + 1 : 2] + correlation[:, 1 : 2 * last + 2 : 2]
-    ended = np.asarray((pairs <= 0).any(axis=1))
-    end = np.where(ended, (pairs <= 0).argmax(axis=1), last)
-    total = np.where(np.arange(last + 1) < end[:, None], np.minimum.accumulate(pairs, axis=1), 0).sum(axis=1)
-    return 2 * total - 1 + np.maximum(correlation[np.arange(len(end)), 2 * end], 0), ended
-
-
-def autocorrelation_time(series: Floats) -> Floats:
-    """The integrated autocorrelation time in steps, from the mean autocorrelation of the walkers."""
-    centred = series - series.mean(axis=-1, keepdims=True)
-    spread = np.where(np.ptp(series, axis=-1, keepdims=True) > 0, centred.std(axis=-1, keepdims=True), np.inf)
-    steps = series.shape[-1]
-    autocovariance = _autocovariance((centred / spread).astype(np.float32), steps)
-    with np.errstate(invalid="ignore"):
-        times = 2 * np.cumsum(autocovariance / autocovariance[:, :1], axis=1) - 1
-    beyond = np.arange(steps) >= 5 * times
-    return np.asarray(
-        times[np.arange(len(times)), np.where(beyond.any(axis=1), beyond.argmax(axis=1), steps - 1)]
-    )

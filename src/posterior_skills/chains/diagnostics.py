@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
+from posterior_skills.chains.autocorrelation import autocorrelation_time
 from posterior_skills.chains.burn_in import chain_rows
-from posterior_skills.chains.convergence import FEWEST_STEPS, autocorrelation_time, convergence
+from posterior_skills.chains.convergence import FEWEST_STEPS, Layout, convergence
 from posterior_skills.documents.posterior import SamplePosterior, kish_size
 from posterior_skills.parallel import map_threads
 
@@ -124,20 +125,18 @@ def _layout(chains: list[Integers], counts: Integers | None) -> tuple[Integers, 
     return np.concatenate(pieces), len(chains) - len(compared)
 
 
-def _chain_statistics(columns: Floats, layout: Integers, varied: Booleans, ensemble: bool) -> Floats:
+def _chain_statistics(columns: Floats, rows: Integers, varied: Booleans, ensemble: bool) -> Floats:
     statistics = np.full((5, len(columns)), np.nan)
-    if layout.shape[1] < FEWEST_STEPS:
+    if rows.shape[1] < FEWEST_STEPS:
         return statistics
-    in_order = layout.size == columns.shape[1] and bool((np.diff(layout.ravel()) == 1).all())
+    layout = Layout(rows, columns.shape[1])
 
     def fill(batch: Integers) -> None:
-        series = columns[batch] if in_order else columns[batch].take(layout.ravel(), axis=1)
-        series = series.reshape(len(batch), *layout.shape)
-        statistics[:4, batch] = convergence(series)
+        statistics[:4, batch] = convergence(columns[batch], layout)
         if ensemble:
-            statistics[4, batch] = autocorrelation_time(series)
+            statistics[4, batch] = autocorrelation_time(columns[batch].take(rows, axis=1))
 
     whole = np.flatnonzero(varied & ~np.isnan(columns).any(axis=1))
-    width = max(_BATCH // layout.size, 1)
+    width = max(_BATCH // rows.size, 1)
     map_threads(fill, [whole[start : start + width] for start in range(0, len(whole), width)])
     return statistics

@@ -1,6 +1,7 @@
 """The ``posterior-skills`` command, and the same commands as each skill's script offers them."""
 
 import functools
+import gc
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -144,4 +145,6 @@ def run(arguments: Sequence[str], skill: str | None = None) -> int:
 
 def main(skill: str | None = None) -> NoReturn:
     """The entry point of the command and of every skill's script."""
-    sys.exit(run(sys.argv[1:], skill))
+    status = run(sys.argv[1:], skill)
+    gc.freeze()  # The process is ending, and need not search its objects for cycles first.
+    sys.exit(status)

@@ -10,7 +10,7 @@ from posterior_skills.contract.requests import map_paths
 from posterior_skills.documents.files import anchored
 from posterior_skills.documents.jsonio import read_json
 from posterior_skills.documents.schemas import check_schema
-from posterior_skills.errors import Notice
+from posterior_skills.errors import Notice, SkillError
 
 RECEIPT_NAME = "receipt.json"
 
@@ -52,6 +52,14 @@ def _at(folder: Path, relative: str) -> Path:
     return Path(os.path.normpath(folder / relative))
 
 
+def earlier_outputs(folder: Path) -> list[Path]:
+    """What the receipt in a folder says was written, if it holds one. The rest of it is not checked."""
+    try:
+        return [_at(folder.resolve(), entry["path"]) for entry in read_json(folder / RECEIPT_NAME)["outputs"]]
+    except (SkillError, KeyError, TypeError):
+        return []
+
+
 def read_receipt(folder: Path) -> Run:
     """The run whose receipt lies in `folder`."""
     receipt = read_json(folder / RECEIPT_NAME)
@@ -78,8 +86,8 @@ def receipt_json(run: Run, schema: str) -> JsonObject:
     """The receipt of a run that has just ended, given the name of its input schema."""
     folder = run.folder.resolve()
 
-    def relative(path: Path | str) -> str:
-        return Path(os.path.relpath(anchored(path), folder)).as_posix()
+    def relative(path: Path) -> str:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
 
     def files(hashes: Mapping[Path, str]) -> list[JsonObject]:
         return [{"path": relative(path), "sha256": sha256} for path, sha256 in hashes.items()]
@@ -88,7 +96,7 @@ def receipt_json(run: Run, schema: str) -> JsonObject:
         "schema_version": 1,
         "operation": run.operation,
         "version": run.version,
-        "request": map_paths(run.request, schema, relative) | {"out": "."},
+        "request": map_paths(run.request, schema, lambda path: relative(anchored(path))) | {"out": "."},
         "inputs": files(run.inputs),
         "outputs": files(run.outputs),
         "result": run.result,

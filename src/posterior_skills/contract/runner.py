@@ -8,14 +8,14 @@ from typing import Any
 from posterior_skills import __version__
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.operation import Operation
-from posterior_skills.contract.receipts import RECEIPT_NAME, Run, read_receipt, receipt_json
+from posterior_skills.contract.receipts import RECEIPT_NAME, Run, earlier_outputs, receipt_json
 from posterior_skills.contract.reply import DONE, FAILED, Reply
 from posterior_skills.contract.requests import output_fields, resolve_request
 from posterior_skills.documents.files import recording
 from posterior_skills.documents.jsonio import plain
 from posterior_skills.documents.outputs import staged
 from posterior_skills.documents.schemas import check_schema
-from posterior_skills.errors import InputError, Notice, SkillError, listing
+from posterior_skills.errors import InputError, Notice, listing
 
 
 def execute(operation: Operation[Any], request: Any, protected: Iterable[Path] = ()) -> Reply:
@@ -58,14 +58,11 @@ def _replace_earlier_run(
     folder: Path, inputs: Collection[Path], outputs: Collection[Path]
 ) -> tuple[Notice, ...]:
     """Keep the receipt that vouches for an input, and point out what an earlier run leaves behind."""
-    try:
-        earlier = read_receipt(folder)
-    except SkillError:
-        return ()
-    if any(path in inputs for path in earlier.outputs):
-        message = f"{folder} holds the {earlier.operation} run that made this run's input, and its receipt."
+    earlier = earlier_outputs(folder)
+    if any(path in inputs for path in earlier):
+        message = f"{folder} holds the run that made this run's input, and its receipt."
         raise InputError("output_is_input", message, "Choose another output folder.")
-    stale = [path.name for path in earlier.outputs if path not in outputs and path.exists()]
+    stale = [path.name for path in earlier if path not in outputs and path.exists()]
     if not stale:
         return ()
     message = f"{listing(stale)} in {folder} came from an earlier run, not from this one."

@@ -1,6 +1,7 @@
 """Reading input files. Every read passes through `reading`, so no receipt can miss an input."""
 
 import hashlib
+import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import Background
+
+LARGE_FILE = 1 << 20  # From here on, hashing is worth a thread.
 
 _record: ContextVar[dict[Path, str] | None] = ContextVar("record", default=None)
 _roots: ContextVar[frozenset[Path] | None] = ContextVar("roots", default=None)
@@ -22,8 +25,8 @@ def file_sha256(path: Path) -> str:
 
 def anchored(path: Path | str) -> Path:
     """An absolute path that keeps its last name even if that is a link, since side files go by that name."""
-    path = Path(path)
-    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+    folder, name = os.path.split(path)
+    return Path(os.path.realpath(path)) if name in ("", ".", "..") else Path(os.path.realpath(folder), name)
 
 
 @contextmanager
@@ -65,14 +68,15 @@ def reading(path: Path, sha256: str | None = None) -> Iterator[None]:
         The hash that the file must have.
     """
     record, found = _record.get(), None
-    wanted = sha256 is not None or (record is not None and anchored(path) not in record)
+    key = None if record is None else anchored(path)
+    wanted = sha256 is not None or (record is not None and key not in record)
     try:
-        _require_file(path)
-        hashing = Background(lambda: file_sha256(path)) if wanted else None
-        if record is not None:
-            record.setdefault(anchored(path), "")  # So that a read nested in this one does not hash again.
+        size = _require_file(path)
+        hashing = Background(lambda: file_sha256(path)) if wanted and size > LARGE_FILE else None
+        if record is not None and key:
+            record.setdefault(key, "")  # So that a read nested in this one does not hash again.
         yield
-        found = hashing.result() if hashing else None
+        found = hashing.result() if hashing else file_sha256(path) if wanted else None
     except FileNotFoundError:
         hint = f"Check the path. A relative one starts from the working directory, {Path.cwd()}."
         raise InputError("file_not_found", f"{path} does not exist.", hint) from None
@@ -80,23 +84,24 @@ def reading(path: Path, sha256: str | None = None) -> Iterator[None]:
         message = f"{path} cannot be read: {error.strerror or error}."
         raise InputError("unreadable_file", message, "Check the file and its permissions.") from None
     finally:
-        if record is not None and found:
-            record[anchored(path)] = found
-        elif record is not None and wanted:
-            record.pop(anchored(path), None)
+        if record is not None and key and wanted:
+            record.pop(key, None)
+            record |= {key: found} if found else {}
     if sha256 is not None and found != sha256:
         message = f"{path} has changed since its SHA-256 was recorded."
         raise InputError("hash_mismatch", message, "Restore the file, or repeat the run that wrote it.")
 
 
-def _require_file(path: Path) -> None:
+def _require_file(path: Path) -> int:
+    """The size of a file that may be read."""
     roots = _roots.get()
     if roots is not None and roots.isdisjoint((real := path.resolve(), *real.parents)):
         hint = "Move the file inside, or widen --root."
         raise InputError("outside_root", f"{path} lies outside the folders that may be read.", hint)
-    if not stat.S_ISREG(path.stat().st_mode):
+    if not stat.S_ISREG((status := path.stat()).st_mode):
         what = "a folder" if path.is_dir() else "a pipe or device"
         raise InputError("not_a_file", f"{path} is {what}, not a file.", "Give the path of a regular file.")
+    return status.st_size
 
 
 def read_bytes(path: Path) -> bytes:

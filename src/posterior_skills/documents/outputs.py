@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from posterior_skills.documents.files import anchored, file_sha256
+from posterior_skills.documents.files import LARGE_FILE, anchored, file_sha256
 from posterior_skills.documents.jsonio import dump_json
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import Background
@@ -35,7 +35,7 @@ class Outputs:
     def __init__(self, folder: Path | None, inputs: Iterable[Path] = ()) -> None:
         self.folder = folder
         self.files: dict[str, Path] = {}
-        self._inputs = {path.resolve() for path in inputs}
+        self._inputs = {os.path.realpath(path) for path in inputs}
         self._temporary: dict[Path, Path] = {}
         self._hashes: dict[Path, str] = {}
         self._new_folders: list[Path] = []
@@ -45,7 +45,7 @@ class Outputs:
         """A temporary path, with the same suffix, for another library to write this file to."""
         target = self._target(name)
         final = anchored(target)
-        if target.resolve() in self._inputs:
+        if os.path.realpath(target) in self._inputs:
             message = f"{target} is an input of this run, and would be overwritten."
             raise InputError("output_is_input", message, "Choose another output folder.")
         if final in self._temporary or target.is_dir():
@@ -59,10 +59,14 @@ class Outputs:
 
     def write(self, name: str | Path, *parts: bytes | memoryview, key: str | None = None) -> str:
         """Stage a file of these bytes, and return its SHA-256."""
-        hashing = Background(lambda: _sha256(parts))
+        hashing = (
+            Background(lambda: _sha256(parts))
+            if sum(memoryview(part).nbytes for part in parts) > LARGE_FILE
+            else None
+        )
         with self.path(name, key).open("xb") as stream:
             stream.writelines(parts)
-        self._hashes[anchored(self._target(name))] = digest = hashing.result()
+        self._hashes[anchored(self._target(name))] = digest = hashing.result() if hashing else _sha256(parts)
         return digest
 
     def json(self, name: str | Path, value: Any, key: str | None = None) -> str:

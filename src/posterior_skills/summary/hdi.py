@@ -27,7 +27,7 @@ def densest_cells(edges: Floats, masses: Floats, heights: Floats, noise: Floats,
         runs = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2)
         if not sum(_fill_valley(heights, noise, left, right) for left, right in pairwise(runs)):
             break
-    ends, cells = edges[runs], runs - [0, 1]
+    ends, cells = edges[runs], runs - np.arange(2)
     run, side = divmod(int(heights[cells].argmin()), 2)  # The lowest outer cell is needed only in part.
     cell, excess = cells[run, side], masses[inside[1:-1]].sum() - mass
     if 0 < excess < masses[cell]:

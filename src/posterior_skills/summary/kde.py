@@ -55,6 +55,15 @@ def smooth(masses: Floats, width: float, periodic: bool) -> Floats:
     A locally linear fit removes the bias at the edges (Jones and Foster, 1996), and a second pass over the
     ratio of data to fit removes the flattening of peaks (Jones, Linton and Nielsen, 1995).
     """
+    if width >= 16:  # A wide kernel needs few bins.
+        merged = 1 << int(math.log2(width / 8))
+        coarse = smooth(masses.reshape(-1, merged).sum(axis=1), width / merged, periodic)
+        ends = coarse[[-1, 0]] if periodic else np.maximum(2 * coarse[[0, -1]] - coarse[[1, -2]], 0)
+        places = (np.arange(len(masses)) + 0.5) / merged + 0.5
+        return _matching(
+            np.interp(places, np.arange(len(coarse) + 2), np.concatenate([ends[:1], coarse, ends[1:]])),
+            masses,
+        )
     bins = len(masses)
     length = bins if periodic else 2 * bins
     offsets = np.fft.fftfreq(length, 1 / length) / width

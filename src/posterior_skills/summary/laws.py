@@ -8,6 +8,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.documents.axes import LogNormal
+from posterior_skills.documents.ordering import sort_rows
 
 
 class Empirical(NamedTuple):
@@ -19,8 +20,7 @@ class Empirical(NamedTuple):
     @classmethod
     def of(cls, values: Floats, weights: Floats | None) -> tuple["Empirical", Integers]:
         """The law of the values that are not NaN, and the rows that it holds, in its order."""
-        order = np.argsort(values)
-        ascending = values.take(order)
+        (ascending,), (order,) = sort_rows(values[None])
         size = int(np.searchsorted(ascending, np.nan))
         if weights is None:
             below = np.arange(size + 1.0)
