@@ -134,14 +134,17 @@ def _transient(series: Floats) -> int:
         usable = np.isfinite(high - low) & (high > low)
         if _is_sorted(series, usable):
             return 0
-        median = np.median(late[:, :: max(late.shape[1] // 2000, 1)], axis=1)
-        start = np.nan_to_num(series[:, 0], nan=-np.inf) - median
+        thinned = np.sort(late[:, :: max(late.shape[1] // 2000, 1)])
+        median = thinned[:, thinned.shape[1] // 2]
+        start = np.fmax(series[:, 0], -np.inf) - median
         far = np.abs(start) > 1.5 * np.maximum(high - median, median - low)
     longest = 0
     for index in np.flatnonzero(usable & (start != 0)):
         crossed = series[index] >= median[index] if start[index] < 0 else series[index] <= median[index]
         first = int(crossed.argmax())
-        if first > longest and (far[index] or first > 2 * max(_longest_run(crossed[-late.shape[1] :]), 8)):
+        if first > longest and (
+            far[index] or (first > 16 and first > 2 * _longest_run(crossed[-late.shape[1] :]))
+        ):
             longest = first
     return longest
 

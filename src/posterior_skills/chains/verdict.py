@@ -84,7 +84,7 @@ def _rhat_finding(names: list[str], diagnostics: Diagnostics) -> Trust:
 
 def _stranded(posterior: SamplePosterior) -> list[int]:
     """One lost walker among a hundred ruins the moments, yet hardly moves a rank statistic."""
-    if posterior.logpost is None or posterior.chain is None:
+    if posterior.logpost is None or posterior.chain is None or not posterior.chain.any():
         return []
     chains = chain_rows(posterior.chain, len(posterior.chain))
     thinned = [posterior.logpost[rows[:: max(len(rows) // 1000, 1)]] for rows in chains]

@@ -17,7 +17,7 @@ def sort_rows(rows: Floats) -> tuple[Floats, Integers]:
            [3, 2]])
     """
     with np.errstate(over="ignore", invalid="ignore"):
-        keys = np.subtract(rows, np.nan_to_num(rows[:, :1]) * 0.999, order="C", dtype=np.float64)
+        keys = np.subtract(rows, rows[:, :1], order="C", dtype=np.float64)
     if not np.isfinite(keys).all():
         order = flat_order(np.argsort(rows))
         return rows.take(order), order

@@ -9,11 +9,11 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.documents.arrays import to_floats
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.parallel import map_threads
+from posterior_skills.summary.describe import Wanted
 from posterior_skills.summary.marginal import BINS, Density
 from posterior_skills.summary.names import find, short_names, split_key
 from posterior_skills.summary.result import ResultsSummary
-from posterior_skills.summary.sources import DrawsSource, Source
+from posterior_skills.summary.sources import Source
 
 DEFAULT_PERCENTILES = (0.05, 0.16, 0.5, 0.84, 0.95)
 MOST_PARAMETERS = 5000
@@ -66,8 +66,7 @@ def summarise(source: Source, options: Options) -> ResultsSummary:
         message = f"There are {len(columns)} parameters to summarise."
         raise InputError("parameter_count", message, f"Choose 1 to {MOST_PARAMETERS} with --parameters.")
     keys, levels = [everything[column] for column in columns], np.array(options.percentiles, dtype=float)
-    large = isinstance(source, DrawsSource) and len(source.weights) > 20_000
-    found = map_threads(lambda column: source.marginal(column, levels, options.hdi_mass), columns, large)
+    found = source.marginals(columns, Wanted(levels, options.hdi_mass))
     sections, names = zip(*(split_key(key, options.delimiter) for key in keys), strict=True)
     best, (mean, std), diagnostics = source.best_point(), source.moments(columns), source.diagnostics
     summary = ResultsSummary(
@@ -94,7 +93,7 @@ def summarise(source: Source, options: Options) -> ResultsSummary:
         trust=source.trust.verdict,
         trust_reasons=source.trust.reasons,
         notices=source.notices,
-        reading=source.describe(),
+        reading=source.reading(),
     )
     summary.notices += tuple(_notices(summary))
     _add_densities(summary, options)

@@ -18,29 +18,39 @@ class Empirical(NamedTuple):
     below: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None) -> tuple["Empirical", Integers]:
-        """The law of the values that are not NaN, and the rows that it holds, in its order."""
-        (ascending,), (order,) = sort_rows(values[None])
-        size = int(np.searchsorted(ascending, np.nan))
-        if weights is None:
-            below = np.arange(size + 1.0)
-        else:
-            below = np.zeros(size + 1)
-            np.cumsum(weights.take(order[:size]), out=below[1:])
-        below /= below[-1] or 1.0
-        return cls(ascending[:size], below), order[:size]
+    def of(cls, values: Floats, weights: Floats | None) -> "Empirical":
+        """The law of the values that are not NaN."""
+        return cls.of_rows(values[None], weights)[0][0]
+
+    @classmethod
+    def of_rows(cls, rows: Floats, weights: Floats | None) -> list[tuple["Empirical", Integers]]:
+        """The same for each row, with the position of each of the law's values."""
+        found, even = [], np.arange(rows.shape[1] + 1) / rows.shape[1] if weights is None else None
+        for number, (ascending, order) in enumerate(zip(*sort_rows(rows), strict=True)):
+            size = int(ascending.searchsorted(np.nan))
+            order = order[:size] - number * rows.shape[1] if number else order[:size]
+            if even is not None and size == rows.shape[1]:
+                below = even
+            else:
+                below = np.zeros(size + 1)
+                np.cumsum(np.ones(size) if weights is None else weights.take(order), out=below[1:])
+                below /= below[-1] or 1.0
+            found.append((cls(ascending[:size], below), order))
+        return found
 
     def positions(self, levels: Floats) -> tuple[Integers, Integers]:
         """The first and the last draw that each quantile could be."""
-        first, last = (np.searchsorted(self.below[1:-1], levels + slack) for slack in (-1e-12, 1e-12))
-        return np.where(levels >= 1, last, first), np.where(levels <= 0, first, last)
+        inner = self.below[1:-1]
+        first, last = inner.searchsorted(levels - 1e-12), inner.searchsorted(levels + 1e-12)
+        first[levels >= 1], last[levels <= 0] = len(inner), 0
+        return first, last
 
     def quantile(self, levels: Floats) -> Floats:
         """The inverse of the distribution function, averaged where that is flat.
 
         Scaling the weights changes nothing, and a weight of three is the same as three equal draws.
 
-        >>> Empirical.of(np.array([3.0, 1.0, 2.0]), None)[0].quantile(np.array([0, 0.5, 2 / 3]))
+        >>> Empirical.of(np.array([3.0, 1.0, 2.0]), None).quantile(np.array([0, 0.5, 2 / 3]))
         array([1. , 2. , 2.5])
         """
         first, last = self.positions(levels)
@@ -48,9 +58,10 @@ class Empirical(NamedTuple):
 
     def masses(self, edges: Floats) -> Floats:
         """The probability between neighbouring edges, the outer two included."""
-        counts = np.searchsorted(self.values, edges)
-        counts[-1] = np.searchsorted(self.values, edges[-1], side="right")
-        return np.diff(self.below[counts])
+        counts = self.values.searchsorted(edges)
+        counts[-1] = self.values.searchsorted(edges[-1], side="right")
+        below = self.below[counts]
+        return below[1:] - below[:-1]
 
     def atoms(self) -> tuple[Floats, Floats]:
         """The distinct values and their probabilities."""

@@ -22,9 +22,13 @@ from posterior_skills.documents.posterior import (
 )
 from posterior_skills.documents.trust import Trust
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.summary import joint, marginal
+from posterior_skills.parallel import map_threads
+from posterior_skills.summary import describe, joint
+from posterior_skills.summary.describe import Sampled, Wanted
 from posterior_skills.summary.laws import Empirical, Normal
 from posterior_skills.summary.marginal import Density, Marginal
+
+_BATCH = 200_000  # Numbers per batch of parameters.
 
 
 class BestPoint(NamedTuple):
@@ -69,7 +73,7 @@ class DrawsSource:
     def notices(self) -> tuple[Notice, ...]:
         return self.draws.notices
 
-    def describe(self) -> JsonObject:
+    def reading(self) -> JsonObject:
         return {"kind": self.draws.run.kind.value, **source_json(self.draws.run, self.draws.burn_in)}
 
     def best_point(self) -> BestPoint:
@@ -102,29 +106,49 @@ class DrawsSource:
 
     def size(self, index: int) -> float:
         """The effective number of draws to smooth for. A chain that has not mixed still shows its modes."""
-        known = np.fmin(self._kish, self.diagnostics.ess_bulk[index])
+        known = min(self._kish, self.diagnostics.ess_bulk[index])  # The first, if the second is NaN.
         resampled = self.posterior.chain is None and self.posterior.ess
         return float(max(min(known, resampled or known), min(self._kish, 100)))
 
     def _is_lattice(self, index: int) -> bool:
         return self.posterior.sampling == "grid" and not self.posterior.axes[index].derived
 
-    def marginal(self, index: int, levels: Floats, mass: float) -> tuple[Marginal, Floats]:
-        """A parameter's marginal, and the log posterior of the draw at each percentile."""
-        heights = np.full(len(levels), np.nan)
-        law, order = Empirical.of(
-            self.draws.columns[index], None if self.posterior.weights is None else self.weights
+    def marginals(self, chosen: list[int], wanted: Wanted) -> list[tuple[Marginal, Floats]]:
+        """Each chosen parameter's marginal, and the log posterior of the draw at each percentile."""
+        width = max(min(_BATCH // len(self.weights), 64), 1)
+        batches = [chosen[start : start + width] for start in range(0, len(chosen), width)]
+        found = map_threads(lambda batch: self._batch(batch, wanted), batches, len(self.weights) > 10_000)
+        return [each for batch in found for each in batch]
+
+    def _batch(self, batch: list[int], wanted: Wanted) -> list[tuple[Marginal, Floats]]:
+        laws = Empirical.of_rows(
+            self.draws.columns[batch], None if self.posterior.weights is None else self.weights
         )
-        if not self.is_sample or not order.size:
-            return marginal.without_values("missing" if self.is_sample else "point", levels), heights
-        if self.posterior.logpost is not None:
-            heights = self.posterior.logpost[order[law.positions(levels)[0]]]
-        axis, (least, most) = self.posterior.axes[index], law.values[[0, -1]]
+        parts = [self._unsmoothed(index, law, wanted) for index, (law, _) in zip(batch, laws, strict=True)]
+        smoothed = iter(describe.of_draws([part for part in parts if isinstance(part, Sampled)], wanted))
+        logpost = self.posterior.logpost if self.is_sample else None
+        return [
+            (
+                next(smoothed) if isinstance(part, Sampled) else part,
+                wanted.levels * np.nan
+                if logpost is None or not order.size
+                else logpost[order[law.positions(wanted.levels)[0]]],
+            )
+            for part, (law, order) in zip(parts, laws, strict=True)
+        ]
+
+    def _unsmoothed(self, index: int, law: Empirical, wanted: Wanted) -> Marginal | Sampled:
+        """The marginal if it needs no smoothing, else what smoothing needs."""
+        if not self.is_sample or not law.values.size:
+            return describe.without_values("missing" if self.is_sample else "point", wanted)
+        axis, least, most = self.posterior.axes[index], law.values[0], law.values[-1]
         if most - least <= 1e-14 * max(abs(least), abs(most)):  # A constant, give or take its last digits.
-            return marginal.fixed_at(float(self.draws.mean[index]), levels), heights
+            return describe.fixed_at(float(self.draws.mean[index]), wanted)
         if self._is_lattice(index):
-            return marginal.of_grid(law, axis, levels, mass), heights
-        return marginal.of_draws(law, axis, self.size(index), levels, mass), heights
+            return describe.of_grid(law, axis, wanted)
+        return (
+            describe.of_count(law, wanted) if describe.is_count(law) else Sampled(law, axis, self.size(index))
+        )
 
     def joint(
         self, pair: tuple[int, int], ranges: tuple[Density, Density], bins: int, smooth: bool
@@ -158,7 +182,7 @@ class GaussianSource:
             (Notice("bounds_ignored", message, "Summarise draws that respect the bounds."),) if broken else ()
         )
 
-    def describe(self) -> JsonObject:
+    def reading(self) -> JsonObject:
         burn_in = {"mode": "none", "steps": 0, "rows": 0, "declared_warmup_rows": 0}
         return {
             "kind": "gaussian",
@@ -183,8 +207,8 @@ class GaussianSource:
         mean, cov = self.posterior.normal
         return Normal(float(mean[index]), float(cov[index, index]) ** 0.5, self.posterior.axes[index].link)
 
-    def marginal(self, index: int, levels: Floats, mass: float) -> tuple[Marginal, Floats]:
-        return marginal.of_normal(self._law(index), levels, mass), np.full(len(levels), np.nan)
+    def marginals(self, chosen: list[int], wanted: Wanted) -> list[tuple[Marginal, Floats]]:
+        return [(describe.of_normal(self._law(index), wanted), wanted.levels * np.nan) for index in chosen]
 
     def joint(
         self, pair: tuple[int, int], ranges: tuple[Density, Density], bins: int, smooth: bool

@@ -53,7 +53,7 @@ def detect(path: Path) -> str:
             return "cmdstan"
         if _COBAYA.match(text):
             return "cobaya"
-    lines = [line for line in text.split("\n", 400)[:400] if line.strip() and line.lstrip()[0] != "#"]
+    lines = [line for line in text.split("\n", 400)[:400] if line.lstrip()[:1] not in ("", "#")]
     first = [from_fortran(cell) for cell in lines[0].split(maxsplit=4)[:3]] if lines else []
     if first and any(to_number(cell) is None for cell in first[:2]):
         return "table"

@@ -87,7 +87,7 @@ def trimmed_harmonic_mean(draws: Draws, trim: float, rng: np.random.Generator) -
     order = _by_time(draws, rng)
     loglike, weights = _loglike(draws)[draws.rows[order]], _weights(draws)[order]
     kept = np.isfinite(loglike)
-    kept &= loglike >= Empirical.of(loglike[kept], weights[kept])[0].quantile(np.array([trim]))
+    kept &= loglike >= Empirical.of(loglike[kept], weights[kept]).quantile(np.array([trim]))
     return harmonic_mean(-loglike[kept], weights[kept])
 
 

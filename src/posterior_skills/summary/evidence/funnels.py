@@ -55,7 +55,7 @@ def find_funnels(points: Floats, weights: Floats, size: float) -> Straightening:
     """The map for draws, (n, d), worth `size` independent ones. It is empty if no width clearly varies."""
     levels = np.cumsum(Normal(0, 1, None).masses(np.concatenate([[-np.inf], _KNOTS])))
     found = Straightening(
-        np.array([Empirical.of(values, weights)[0].quantile(levels) for values in points.T]), []
+        np.array([Empirical.of(values, weights).quantile(levels) for values in points.T]), []
     )
     scaled, scores = found.features(points)
     shares = weights / weights.sum()
