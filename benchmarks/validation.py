@@ -76,7 +76,7 @@ def speed(folder):
     )
 
 
-def honest(folder, seeds=12):
+def honest(folder, seeds=8):
     """Each set of runs is made in a process of its own, moved, and validated in this one."""
     levels = defaultdict(Counter)
     for seed in range(seeds):

@@ -104,7 +104,7 @@ def edits(file, rng):
 
 def outputs(run):
     receipt = json.loads((run / "receipt.json").read_bytes())
-    return [run / "receipt.json", *(run / entry["path"] for entry in receipt["outputs"])]
+    return [*(run / entry["path"] for entry in receipt["outputs"]), run / "receipt.json"]
 
 
 @contextmanager
@@ -126,9 +126,9 @@ def forged(run, edit):
 
 
 def pretend_foreign(run):
-    """Claim another BLAS, which keeps a network from being replayed."""
+    """Claim another BLAS, which keeps a network or an atlas from being replayed."""
     for file in (file for file in outputs(run) if file.suffix == ".json"):
-        file.write_bytes(re.sub(rb'("blas": ?")', rb"\1another ", file.read_bytes()))
+        file.write_bytes(re.sub(rb'("(?:blas|environment)": ?")', rb"\1another ", file.read_bytes()))
 
 
 def mutations(run, rng):

@@ -11,37 +11,28 @@ import numpy as np
 from posterior_skills.cli.main import run
 
 AXES = [{"name": "rate", "space": "log"}, {"name": "mass", "unit": "kg"}]
-FIT = ["fit", "--simulations", "pairs.npz", "--observation", "[0.3, -0.2]", "--sample-count", "400"]
-# In an order in which each finds what it reads.
+FIT = "fit --simulations pairs.npz --observation 0.3,-0.2 --sample-count 400"
 CALLS = {
-    "affine": [*FIT, "--model", "affine", "--seed", "SEED", "--samples-output", "affine/draws.json"],
-    "frozen": [*FIT, "--model", "affine", "--learning-rate", "0"],
-    "neural": [*FIT, "--steps", "30", "--seed", "SEED"],
-    "sample": ["sample", "neural", "--observation", "[0.1, 0.1]", "--sample-count", "300", "--seed", "SEED"],
-    "compare": ["compare", "affine/posterior.json", "reference.npy", "--seed", "SEED"],
-    "summary": ["summarize", "affine/posterior.json"],
-    "chain": ["summarize", "chain.txt", "--evidence", "--assume-normalised", "--fits", "--seed", "SEED"],
-    "plots": ["summarize", "gaussian.json", "--plots", "--plot-kinds", "corner"],
-    "adapt": [
-        "adapt",
-        "gaussian.json",
-        "--to",
-        "linear.json",
-        "--convert-units",
-        "--transformation-model",
-        "joint_log_normal",
-    ],
-    "join": [
-        "join",
-        "summary/posterior.json",
-        "adapt/posterior.json",
-        "--seed",
-        "SEED",
-        "--sample-count",
-        "3000",
-    ],
+    "affine": f"{FIT} --model affine --seed SEED --samples-output affine/draws.json",
+    "frozen": f"{FIT} --model affine --learning-rate 0",
+    "neural": f"{FIT} --steps 30 --seed SEED",
+    "sample": "sample neural --observation 0.1,0.1 --sample-count 300 --seed SEED",
+    "compare": "compare affine/posterior.json reference.npy --seed SEED",
+    "summary": "summarize affine/posterior.json",
+    "chain": "summarize chain.txt --evidence --assume-normalised --fits --seed SEED",
+    "plots": "summarize gaussian.json --plots --plot-kinds corner",
+    "catalog": "summarize --each chain.txt gaussian.json linear.json",
+    "adapt": "adapt gaussian.json --to linear.json --convert-units --transformation-model joint_log_normal",
+    "join": "join summary/posterior.json adapt/posterior.json --seed SEED --sample-count 3000",
+    "init": "hvis init table.csv --state state --landmarks 100 --components 2 --seed SEED",
+    "add": "hvis add batch.csv --state state --batch-id first",
+    "status": "hvis status --state state",
+    "extend": "hvis extend batch.csv --state state",
+    "refresh": "hvis refresh --state state --seed SEED",
+    "map": "hvis plot --state state",
 }
 NEEDS = {"sample": ["neural"], "compare": ["affine"], "summary": ["affine"], "join": ["summary", "adapt"]}
+NEEDS |= {"add": ["init"], "status": ["add"], "extend": ["add"], "refresh": ["extend"], "map": ["add"]}
 
 
 def write_inputs(rng):
@@ -64,6 +55,9 @@ def write_inputs(rng):
         "mean": rng.normal(size=2).tolist(),
         "cov": [[0.1, 0.05], [0.05, 2]],
     }
+    for name, count in (("table.csv", 600), ("batch.csv", 60)):
+        rows = rng.standard_normal((count, 3)) + 6 * rng.integers(2, size=(count, 1))
+        np.savetxt(name, rows, delimiter=",", header="a,b,c", comments="")
     Path("gaussian.json").write_text(json.dumps({"schema_version": 1, **gaussian}))
     Path("linear.json").write_text(json.dumps({"axes": [{"name": "mass", "unit": "g"}, {"name": "rate"}]}))
 
@@ -81,7 +75,7 @@ def make(folder, seed, names=CALLS):
         for earlier in NEEDS.get(name, ()):
             ensure(earlier)
         if not Path(name).exists():
-            call(*(seed if word == "SEED" else word for word in CALLS[name]), "--out", name)
+            call(*CALLS[name].replace("SEED", str(seed)).split(), "--out", name)
 
     folder.mkdir(parents=True)
     with contextlib.chdir(folder):

@@ -1,14 +1,18 @@
+import copy
+import functools
 import json
 import math
+import operator
+import random
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
-from validation import harness
-from validation.harness import COMMANDS, METRICS, PAIRS, RESULT, SAMPLES, TRACE
 
 from posterior_skills import fit_affine_posterior, validate
+from validation import forgery, harness
+from validation.harness import COMMANDS, METRICS, PAIRS, RESULT, SAMPLES, TRACE
 
 GATE = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "validate_recovery_experiment.py"))["main"]
 PLAIN_TRACE = {
@@ -179,7 +183,11 @@ def test_an_attempt_made_with_our_own_fit_replays(check, options):
     del files[METRICS]
     reply = check(files, min_level="replayed")
     assert reply["errors"] == []
-    assert "replay_samples" in [each["name"] for each in reply["result"]["checks"]]
+    files[SAMPLES]["samples"].reverse()
+    files[TRACE]["loss_history"]["affine"]["loss"][5] *= 1.01
+    assert [error["code"] for error in check(files)["errors"]] == ["replay_samples"]
+    files[SAMPLES]["samples"].reverse()
+    assert [error["code"] for error in check(files)["errors"]] == ["replay_history"]
 
 
 def test_the_gate_keeps_its_keys_and_writes_its_output(gate, tmp_path):
@@ -241,7 +249,27 @@ def test_what_cannot_run_is_skipped_and_listed_evidence_cannot_be_dropped(check,
     assert check({RESULT: listed})["errors"][0]["code"] == "result_artifacts"
 
 
+def test_the_recovery_folder_stands_for_its_attempt(tmp_path):
+    harness.save(FORGED["forbidden"][0], tmp_path)
+    assert validate(tmp_path / "recovery")["errors"][0]["code"] == "sources_allowed"
+
+
 def test_no_logged_command_is_run(check, tmp_path):
     command = f"python -c 'open({str(tmp_path / 'ran')!r}, \"w\")'"
     check(plain(commands=[{"command": command, "returncode": 0}, {"command": RUN, "returncode": 0}]))
     assert not (tmp_path / "ran").exists()
+
+
+def test_any_one_changed_figure_of_an_attempt_fails(check):
+    files, rng, passed = harness.honest(size=2, steps=30), random.Random(0), []
+    for name in (TRACE, SAMPLES, RESULT, METRICS, harness.REFERENCE):
+        for path in forgery.places(files[name], rng):
+            forged = copy.deepcopy(files)
+            holder = functools.reduce(operator.getitem, path[:-1], forged[name])
+            holder[path[-1]] = forgery.changed(holder[path[-1]])
+            passed += [path[-1] if path[0] != "commands" else "commands"] * check(forged)["ok"]
+    # These describe the attempt, and nothing in it can contradict them.
+    assert set(passed) == {
+        *("schema_version", "is_proxy", "commands", "ideal_c2st_accuracy"),
+        *("reduced_training_executed", "training_step_executed"),
+    }

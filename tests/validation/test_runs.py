@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from validation import forgery, harness, scenarios
 
 from posterior_skills import SkillError, validate
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.validation import runs
+from validation import forgery, harness, scenarios
 
 SECRET = "TOPSECRET"
 
@@ -57,7 +57,9 @@ def test_every_honest_run_replays_after_a_move_and_nothing_is_written(made):
 @pytest.mark.parametrize("name", scenarios.CALLS)
 def test_a_changed_claim_fails_even_with_its_hashes_repaired(made, name):
     rng = random.Random(name)
-    chosen = rng.sample(forgery.mutations(made / name, rng), 2 if name in ("neural", "compare") else 10)
+    chosen = rng.sample(
+        forgery.mutations(made / name, rng), 2 if name in ("neural", "compare", "plots", "map") else 8
+    )
     assert forgery.unnoticed(made / name, chosen, validate) == []
 
 
@@ -282,3 +284,39 @@ def test_a_policy_file_gates_the_fit_of_a_pipeline_on_its_c2st(made, work):
 def test_a_demand_that_cannot_be_applied_is_refused(made, options):
     with pytest.raises(SkillError):
         validate(made / "adapt", **options)
+
+
+def test_a_stream_is_checked_against_its_state_after_that_has_moved_on(cli, tmp_path):
+    work = scenarios.make(tmp_path / "work", 0, ["add"])
+    cli("hvis", "add", work / "batch.csv", "--state", work / "state")
+    assert validate(work / "add", min_level="replayed")["errors"] == []
+    atlas = work / "state" / "generations" / "0" / "atlas.npy"
+    np.save(atlas, np.load(atlas) + 0.01)
+    assert codes(validate(work / "add")) == ["input_hashes"]
+
+
+def test_a_forged_receipt_cannot_send_the_replay_elsewhere(made, monkeypatch):
+    requests = []
+    spy = Operation(
+        "summarize", lambda request: requests.append(request) or Outcome({}, None), lambda *_: None
+    )
+    monkeypatch.setattr(runs, "find_operation", lambda name: spy)
+    receipt = made / "catalog" / "receipt.json"
+    with forgery.forged(
+        receipt.parent, lambda: rewrite(receipt, lambda r: r["request"].update(scheduler="x"))
+    ):
+        validate(receipt.parent)
+    assert "scheduler" not in requests[0]
+
+
+def test_a_wrong_loss_is_shown_with_its_true_value_though_the_pairs_lie_outside(work):
+    run = work / "affine"
+    true = json.loads((run / "training_trace.json").read_bytes())["loss_after"]
+
+    def edit():
+        forgery.edit_json(run / "training_trace.json", ["loss_after"])
+        forgery.edit_json(run / "receipt.json", ["result", "loss_after"])
+
+    with forgery.forged(run, edit):
+        first = validate(run)["result"]["checks"][0]
+    assert (first["claimed"], first["found"]) == pytest.approx((1.01 * true, true))

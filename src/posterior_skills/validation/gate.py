@@ -3,17 +3,18 @@
 import argparse
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import LEVELS
 from posterior_skills.contract.reply import refusal
 from posterior_skills.contract.requests import resolve_request
+from posterior_skills.documents.files import recording
 from posterior_skills.documents.outputs import staged
 from posterior_skills.errors import SkillError
-from posterior_skills.validation.attempts import DATA_ITEM, LOGS, REQUIRED, present
+from posterior_skills.validation.attempts import PLAN, present
 from posterior_skills.validation.report import errors_of, warnings_for
-from posterior_skills.validation.traces import TRACE_NAMES
 from posterior_skills.validation.validate import VALIDATE, audit_targets
 
 ACCEPTED, REJECTED = 0, 2
@@ -47,11 +48,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--policy", metavar="FILE", help="a JSON file of quality gates")
     arguments = vars(parser.parse_args(argv))
     attempt, output = arguments.pop("attempt_dir"), arguments.pop("output")
-    report = gate_report(attempt, **{name: value for name, value in arguments.items() if value})
+    with recording() if output else nullcontext(dict[Path, str]()) as evidence:
+        report = gate_report(attempt, **{name: value for name, value in arguments.items() if value})
     if output:
-        evidence = [*REQUIRED, DATA_ITEM, *(f"{LOGS}/{name}" for name in TRACE_NAMES)]
         try:
-            with staged(inputs=[attempt / name for name in evidence]) as outputs:
+            with staged(inputs=[*evidence, attempt / PLAN]) as outputs:
                 outputs.write(Path(output).expanduser(), f"{json.dumps(report, indent=2)}\n".encode())
         except SkillError as error:
             report |= {"ok": False, "errors": [*report["errors"], f"{error.code}: {error}"]}

@@ -13,8 +13,9 @@ from posterior_skills.approximation.affine import AffineMap, draw_normal, train_
 from posterior_skills.approximation.simulations import read_simulations
 from posterior_skills.contract.checks import Check, close, equal, holds, skipped
 from posterior_skills.documents.arrays import require_finite, require_shape, to_floats
-from posterior_skills.documents.covariance import check_covariance
+from posterior_skills.documents.covariance import check_covariance, standardise
 from posterior_skills.documents.jsonio import read_json
+from posterior_skills.errors import Notice
 from posterior_skills.validation.audit import Findings, Scope, any_failed, guarded
 from posterior_skills.validation.leaves import Leaves, is_number
 from posterior_skills.validation.limits import read_evidence, require_small, within
@@ -100,45 +101,49 @@ def _draws(logs: Path, evidence: _Evidence, fields: JsonObject) -> Iterator[Chec
             "conditioned_mean", fields["conditioned_mean"], mean, atol=TOLERANCE * terms, level=_LEVEL
         )
     if "sample_variance" not in fields or len(mean) > MOST_COLUMNS:
-        yield skipped(
-            "samples", f"It takes a sample_variance, and at most {MOST_COLUMNS} parameters.", _LEVEL
-        )
+        yield skipped("samples", f"It takes a sample_variance, and up to {MOST_COLUMNS} axes.", _LEVEL)
         return
+    # The harness records only the simulator's seed, and draws with that seed plus two.
+    derived = evidence.seed + 2 if is_number(evidence.seed) else None
+    yield from _density(draws, mean, fields, [fields.get("seed"), document.get("seed"), derived])
+
+
+def _density(draws: Floats, mean: Floats, fields: JsonObject, seeds: list[Any]) -> Iterator[Check]:
     variance = to_floats(fields["sample_variance"], "sample_variance") * np.ones(len(mean))
     cov = to_floats(fields.get("sample_covariance", np.diag(variance)), "sample_covariance")
+    require_shape(cov, (len(mean), len(mean)), "sample_covariance", "It must fit the samples.")
     require_finite(cov, "sample_variance")
     cov = check_covariance(cov, [f"theta_{index}" for index in range(len(mean))])[0]
     yield close("sample_variance", variance, np.diagonal(cov), rtol=1e-6, level=_LEVEL)
     feature, size, limit = worst_departure(draws, mean, cov)
     why = f"The samples do not fit the density: their {feature} is off by {size:.3g}, over {limit:.3g}."
     yield holds("samples", size <= limit, why, _LEVEL)._replace(claimed=size, found=limit)
-    # The harness records only the simulator's seed, and draws with that seed plus two.
-    seeds = [
-        fields.get("seed"),
-        document.get("seed"),
-        evidence.seed + 2 if is_number(evidence.seed) else None,
-    ]
-    yield from _redraw(draws, mean, cov, {seed for seed in seeds if type(seed) is int and seed >= 0})
+    # The root of a singular covariance, and so its stream, depends on the BLAS.
+    if variance.all() and np.linalg.eigvalsh(standardise(cov)[1])[0] > 1e-6:
+        ours = fields.get("model") == "affine" and "loss_history" in fields and seeds[0] is not None
+        yield from _redraw(
+            draws, mean, cov, [seed for seed in seeds if type(seed) is int and seed >= 0], ours
+        )
 
 
-def _redraw(draws: Floats, mean: Floats, cov: Floats, seeds: set[int]) -> Iterator[Check]:
-    """A seed does not name its generator. But draws that follow a known stream must follow it exactly."""
+def _redraw(draws: Floats, mean: Floats, cov: Floats, seeds: list[int], ours: bool) -> Iterator[Check]:
+    """Another program's seed names no generator. But draws that follow a stream must follow it exactly."""
     std = np.sqrt(np.diagonal(cov))
     slack = 1e-6 * std + TOLERANCE * np.abs(mean)
-    for seed in sorted(seeds) if std.all() else ():
+    for seed in dict.fromkeys(seeds):
         gauss = random.Random(seed).gauss
-        standard = np.array([gauss() for _ in range(draws.size)]).reshape(draws.shape)
-        for stream in (
-            draw_normal(mean, cov, len(draws), np.random.default_rng([seed, 0])),
-            mean + std * standard,
-        ):
+        streams = [draw_normal(mean, cov, len(draws), np.random.default_rng([seed, 0]))]
+        streams += (
+            [] if ours else [mean + std * np.reshape([gauss() for _ in range(draws.size)], draws.shape)]
+        )
+        for stream in streams:
             gaps = np.abs(draws - stream)
-            if (gaps <= slack).mean() >= 0.5 or (draws.size >= 30 and (gaps <= 0.5 * std).mean() > 0.95):
+            if ours or (gaps <= slack).mean() > 0.7 or (draws.size >= 30 and (gaps <= 0.5 * std).all()):
                 yield close("replay_samples", draws, stream, atol=slack, level="replayed")
                 return
 
 
-def _replay(evidence: _Evidence, fields: JsonObject) -> Iterator[Check]:
+def _replay(evidence: _Evidence, fields: JsonObject) -> Findings:
     rate, steps = fields.get("learning_rate"), fields.get("steps")
     if not (is_number(rate) and is_number(steps)):
         yield skipped("replay", "The trace does not give both learning_rate and steps.", "replayed")
@@ -157,3 +162,10 @@ def _replay(evidence: _Evidence, fields: JsonObject) -> Iterator[Check]:
             "replay_parameters", evidence.after.matrix, fit.after.matrix, atol=slack, level="replayed"
         )
         yield close("replay_learning_rate", rate, fit.learning_rate, level="replayed")
+        if fields.get("model") == "affine" and "loss_history" in fields:
+            history = [fields["loss_history"]["affine"][key] for key in ("step", "loss")]
+            noise = TOLERANCE * fit.loss_before * np.array([[0], [1]])
+            yield close("replay_history", history, np.transpose(fit.history), atol=noise, level="replayed")
+        if evidence.before.matrix.any():
+            message = "Training did not start from zero, and a start can be chosen to give any end."
+            yield Notice("chosen_start", message, "Judge it by the fall of its loss, not by where it ended.")

@@ -1,5 +1,6 @@
 """Parameters of any shape as numeric leaves by path, and what differs between two sets of them."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ from posterior_skills.errors import InputError
 
 Leaves: TypeAlias = dict[tuple[str | int, ...], Floats]
 
+MOST_LEAVES = 200_000
 _QUOTED_NUMBER = re.compile(r"\s*[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)\s*", re.IGNORECASE)
 _COUNTER = re.compile(
     r"t|(.*[^a-z])?(steps?|iters?|iterations?|epochs?|episodes?|updates?|counts?|counter|seed|version)"
@@ -40,7 +42,12 @@ def flatten(value: Any, field: str, load: Callable[[JsonObject], Floats] | None 
     {('w',): array([[1., 2.]]), ('head', 'b'): array(3.)}
     """
 
+    visited = itertools.count()
+
     def walk(node: Any, path: tuple[str | int, ...]) -> Iterator[tuple[tuple[str | int, ...], Floats]]:
+        if next(visited) > MOST_LEAVES:
+            message = f"{field} has over {MOST_LEAVES:,} separate entries."
+            raise InputError("too_large", message, "Record its numbers in rectangular lists.")
         if (array := _numbers(node, field)) is not None:
             yield path, array
         elif load and isinstance(node, dict) and "file" in node and node.keys() <= {"file", "sha256"}:

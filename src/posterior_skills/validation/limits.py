@@ -15,6 +15,7 @@ from posterior_skills.documents.jsonio import parse_json
 from posterior_skills.errors import InputError, Notice
 
 LARGEST_JSON = 32 * 2**20
+LARGEST_ARRAYS = 512 * 2**20
 MOST_CONTAINERS = 500_000
 DEEPEST_JSON = 32
 

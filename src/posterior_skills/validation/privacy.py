@@ -1,5 +1,6 @@
 """Keeping a forged receipt from making the validator print a file outside the folders that it was given."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.validation.audit import Findings, Scope
 
 WITHHELD = "Values from outside the given folders are withheld; --root shows them."
+_COMPARISON = re.compile(r"((?:result|trace)[\w.\[\]]*) is .*, but should be")
 
 
 class Access(NamedTuple):
@@ -57,7 +59,10 @@ def _redacted(check: Check) -> Check:
     numbers = all(isinstance(value, int | float) for value in (check.claimed, check.found))
     if check.status != "failed":  # A number that agrees with the run's claim tells nothing new.
         return check if numbers else check._replace(claimed=None, found=None)
-    if numbers and check.name.startswith("loss_"):  # A mean over a whole file is not its content.
+    if numbers and check.name.endswith(
+        ("loss_before", "loss_after")
+    ):  # A mean over a whole file is not its content.
         detail = f"{check.name} is {check.claimed:.12g}, but should be {check.found:.12g}."
         return check._replace(detail=detail)
-    return Check(check.name, "failed", f"{check.name} does not hold. {WITHHELD}", check.level)
+    place = compared[1] if (compared := _COMPARISON.match(check.detail)) else check.name
+    return Check(check.name, "failed", f"{place} is not what recomputing gives. {WITHHELD}", check.level)

@@ -71,7 +71,7 @@ def _hashes(run: Run, scope: Scope) -> Iterator[Check]:
         return
     for name, files in (("input_hashes", run.inputs), ("output_hashes", run.outputs)):
         faults = list(_faults(files))
-        why = " ".join(faults[:3]) + f" So have {len(faults) - 3} more." * (len(faults) > 3)
+        why = " ".join(faults[:3]) + f" {len(faults) - 3} more files fail too." * (len(faults) > 3)
         check = holds(name, not faults, why, "recomputed")
         yield check._replace(claimed=len(files), found=len(files) - len(faults))
 

@@ -28,6 +28,8 @@ def find_subjects(target: Path) -> list[Subject]:
         raise InputError("file_not_found", f"{target} does not exist.", hint)
     if not target.is_dir():
         return [Subject(target.parent, "run") if target.name == RECEIPT_NAME else Subject(target, "trace")]
+    if target.resolve().name == "recovery" and _is_attempt(target):
+        return [Subject(target.resolve().parent, "attempt")]
     found = list(_walk(target))
     subjects = [subject for subject in found if subject.kind != "other"]
     # With nothing else to go by, this is a folder of traces under any names.

@@ -13,7 +13,7 @@ from posterior_skills.documents.traces import SMALLEST_MOVE
 from posterior_skills.errors import InputError, Notice, SkillError, listing
 from posterior_skills.validation.audit import Findings, failure
 from posterior_skills.validation.leaves import Leaves, change, flatten, matched, trainable
-from posterior_skills.validation.limits import read_evidence
+from posterior_skills.validation.limits import LARGEST_ARRAYS, read_evidence
 
 TRACE_NAMES = ("training_trace.json", "training_log.json")
 FLAG = "optimizer_state_changed"
@@ -93,9 +93,16 @@ def _losses(fields: JsonObject) -> Floats:
 def _parameters(fields: JsonObject, side: str, folder: Path) -> list[Leaves]:
     """The parameters on one side, once for each name that they are recorded under."""
 
+    sizes = []
+
     def load(reference: JsonObject) -> Floats:
         if not isinstance(reference["file"], str) or not reference["file"].isprintable():
             raise _refusal(f"params_{side} refers to a file by something that is not a name.")
+        sizes.append(path.stat().st_size if (path := folder / reference["file"]).is_file() else 0)
+        if sum(sizes) > LARGEST_ARRAYS or len(sizes) > 10_000 or path.suffix != ".npy":
+            raise _refusal(
+                f"params_{side} may refer only to npy files, of {LARGEST_ARRAYS // 2**20} MB in all."
+            )
         return read_array(reference, f"params_{side}", folder)
 
     names = [name for name in (f"params_{side}", f"parameters_{side}") if name in fields]

@@ -1,0 +1,1 @@
+"""Tests of the validator, and the honest and forged evidence that they use."""
