@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from posterior_skills import StreamingHvis, fit_mixture
+
+CENTRES = np.array([[0.0, 0, 0, 0], [20, 0, 20, 0], [0, 20, 0, 20]])
+
+
+@pytest.fixture(scope="session")
+def draw():
+    """Records of three unit-normal components that lie far apart."""
+
+    def records(count, seed, component=None):
+        rng = np.random.default_rng(seed)
+        which = rng.integers(3, size=count) if component is None else component
+        return CENTRES[which] + rng.normal(size=(count, 4))
+
+    return records
+
+
+@pytest.fixture(scope="session")
+def model(draw):
+    return fit_mixture(draw(1500, 100))
+
+
+@pytest.fixture(scope="session")
+def atlas(model, draw):
+    return StreamingHvis(model, draw(300, 101)).atlas
+
+
+@pytest.fixture
+def make_stream(model, draw, atlas):
+    def make(**options):
+        return StreamingHvis(
+            model, draw(300, 101), **{"atlas": atlas, "reference_data": draw(1000, 102), **options}
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def mixed():
+    """A table of two components with a numeric, a count and a categorical field."""
+
+    def table(count, seed):
+        rng = np.random.default_rng(seed)
+        second = rng.random(count) < 0.4
+        colour = np.where(rng.random(count) < 0.9, np.where(second, "red", "blue"), "green")
+        return {
+            "size": 8 * second + rng.normal(size=count),
+            "hits": rng.poisson(1 + 5 * second),
+            "colour": colour,
+        }
+
+    return table

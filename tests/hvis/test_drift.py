@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.datasets import load_breast_cancer, load_digits
+
+from posterior_skills import StreamingHvis
+from posterior_skills.hvis.drift import MOST_HISTORY, extend_history, surprise
+
+SHIFT = np.array([0, 0, 1.0, 0])
+
+
+def test_the_tail_bound_is_valid_and_tight():
+    count, other = np.meshgrid(np.arange(40, 101, 5), np.arange(0, 90, 7))
+    exact = -stats.hypergeom(400, count + other, 100).logsf(count - 1)
+    bound = surprise(count, np.array(100), other, 300)
+    assert (bound <= exact + 1e-8).all()
+    assert (bound > exact - 0.2).all()
+
+
+@pytest.mark.parametrize(("load", "size"), [(load_digits, 600), (load_breast_cancer, 250)])
+def test_real_data_raises_no_alarm_against_its_own_landmarks(load, size):
+    records = np.random.default_rng(0).permutation(load().data)
+    stream = StreamingHvis(None, records[:size], max_its=10)
+    assert stream.add_scored(records[size:]).novel.mean() < 0.035
+    assert not stream.drifted
+
+
+def test_a_model_fitted_to_other_records_raises_no_alarm(model, draw):
+    stream = StreamingHvis(model, draw(200, 1), max_its=10)
+    stream.add(draw(3000, 2))
+    assert not stream.drifted
+
+
+def test_a_quota_of_landmarks_per_component_is_not_taken_for_the_stream(draw):
+    which = np.random.default_rng(0).choice(3, 3000, p=[0.8, 0.1, 0.1])
+    model = StreamingHvis.from_table(draw(1500, 1, which[:1500]), landmarks=30, max_its=1).mix_model
+    stream = StreamingHvis(model, draw(450, 2, np.arange(450) % 3), max_its=10)
+    stream.add(draw(1500, 3, which[1500:]))
+    assert not stream.drifted
+
+
+@pytest.mark.parametrize("kind", ["shift", "spread", "collapse", "stuck", "gaps"])
+def test_each_kind_of_drift_is_caught_within_300_records(make_stream, draw, kind):
+    stream, records = make_stream(), draw(300, 2)
+    stream.add(draw(1000, 1))
+    assert not stream.drifted
+    centres = 20 * np.round(records / 20)
+    changed = {
+        "shift": records + SHIFT,
+        "spread": (records + centres) / 2,
+        "collapse": draw(300, 2, component=1),
+        "stuck": records[[0] * 300],
+        "gaps": np.where([0, 1, 0, 0], np.nan, records),
+    }
+    stream.add(changed[kind])
+    assert stream.drifted
+    named = {finding.subject for finding in stream.drift_findings()} - {"log_density"}
+    if kind in ("shift", "gaps"):
+        assert named == {"x2" if kind == "shift" else "x1"}
+    if kind == "collapse":
+        assert str(stream.mix_model.predict(changed[kind])[0]) in named
+    if kind in ("shift", "spread"):
+        assert stream.drift_score() == pytest.approx(0.5 if kind == "shift" else -1.5, abs=0.35)
+
+
+def test_batch_size_changes_nothing(make_stream, draw):
+    records, found = np.vstack([draw(200, 1), draw(133, 2) + 2 * SHIFT, draw(1200, 3)]), []
+    for size in (1533, 100, 37):
+        stream = make_stream()
+        for start in range(0, len(records), size):
+            stream.add(records[start : start + size], max_its=0)
+        found.append((stream.drifted, stream.drift_score(), stream.drift_findings()))
+    assert found[0] == found[1] == found[2]
+    assert stream.drifted
+    assert not any(finding.ongoing for finding in stream.drift_findings())
+    stream.refresh()
+    assert not stream.drifted
+
+
+@pytest.mark.parametrize("threshold", [None, 2.0])
+def test_one_sentinel_raises_no_alarm(make_stream, draw, threshold):
+    stream, records = make_stream(drift_threshold_nats=threshold), draw(100, 1)
+    records[50, 0] = 9999
+    stream.add(records)
+    assert not stream.drifted
+    assert abs(stream.drift_score()) < 0.6
+
+
+def test_an_explicit_threshold_selects_the_nats_rule(make_stream, draw):
+    stream = make_stream(drift_threshold_nats=2.0)
+    for shift, drifted in (1, False), (3, True), (0, False):
+        stream.add(draw(250, shift) + shift * SHIFT)
+        assert stream.drifted == drifted
+
+
+@pytest.mark.parametrize("same_model", [False, True])
+def test_a_refresh_that_changes_no_model_keeps_the_alarm(make_stream, draw, model, same_model):
+    stream, moved = make_stream(max_its=20), draw(250, 1) + 5 * SHIFT
+    stream.add(moved)
+    assert stream.drift_score() == pytest.approx(12.5, abs=1)
+    stream.extend_landmarks(moved)
+    assert stream.refresh(model if same_model else None)["reference"] == "unchanged"
+    assert (stream.drifted, stream.drift_score()) == (True, 0)
+
+
+def test_drift_that_the_model_has_learned_is_the_new_ordinary(make_stream, draw):
+    stream = make_stream(estimator=True, max_its=20)
+    stream.add(draw(1000, 1) + 3 * SHIFT)
+    assert stream.refresh()["reference"] == "recent_arrivals"
+    stream.add(draw(1000, 2) + 3 * SHIFT)
+    assert not stream.drifted
+    stream.add(draw(200, 3))
+    assert stream.drifted
+
+
+def test_the_history_stays_short_and_keeps_its_peaks():
+    looks = np.column_stack([25 * np.arange(1, 40_001), np.ones(40_000), np.arange(40_000) == 77])
+    history = np.empty((0, 4))
+    for part in np.split(looks, 100):
+        history = extend_history(history, part)
+    assert len(history) <= MOST_HISTORY
+    assert (history[-1, 0], history[:, 2].max(), history[:, 3].sum()) == (1e6, 1, 40_000)

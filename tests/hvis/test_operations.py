@@ -1,0 +1,208 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from posterior_skills import StreamingHvis
+from posterior_skills.contract.receipts import read_receipt
+from posterior_skills.documents.schemas import check_schema
+from posterior_skills.hvis import checks, operations
+
+QUICK = ("--landmarks", 80, "--max-its", 40)
+
+
+@pytest.fixture
+def hvis(cli, mixed):
+    """Calls on a stream that was started from a table with ids and labels."""
+    for name, count, seed in ("table", 300, 0), ("a", 60, 1), ("b", 90, 2):
+        frame = pd.DataFrame(
+            {"id": [f"{row:04d}" for row in range(count)], **mixed(count, seed), "label": "=k$_$"}
+        )
+        frame.to_csv(f"{name}.csv", index=False)
+
+    def call(*arguments):
+        return cli("hvis", *arguments, "--state", "state")
+
+    call.started = call("init", "table.csv", *QUICK, "--out", "init")
+    return call
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"id": str})
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_ids_and_labels_are_carried_and_the_atlas_does_not_move(hvis):
+    assert [field["name"] for field in hvis.started.result["fields"]] == ["size", "hits", "colour"]
+    atlas, before = read("init/atlas.csv"), snapshot("state/generations")
+    assert atlas["id"].tolist() == [f"{row:04d}" for row in atlas["row"]]
+    assert hvis("add", "a.csv", "--out", "run").result["n_seen"] == 60
+    placed, counters = read("run/placements.csv"), json.loads(Path("run/counters.json").read_text())
+    assert placed["id"].tolist() == read("a.csv")["id"].tolist()
+    assert set(placed["label"]) == {"'=k$_$"}
+    assert snapshot("state/generations") == before
+    check_schema(counters, "hvis-counters", "counters.json")
+    assert (counters["before"]["n_seen"], counters["after"]["n_seen"]) == (0, 60)
+
+
+def test_the_saved_stream_is_the_python_one(hvis):
+    names = ["size", "hits", "colour"]
+    stream = StreamingHvis.from_table(read("table.csv")[names], landmarks=80, max_its=40, estimator=True)
+    for name in "ab":
+        result = hvis("add", f"{name}.csv", "--out", name).result
+        assert stream.add(read(f"{name}.csv")) == pytest.approx(
+            read(f"{name}/placements.csv")[["x", "y"]], abs=1e-6
+        )
+        assert result["drift_score"] == pytest.approx(stream.drift_score())
+    assert hvis("refresh").result["n_stream_obs_consumed"] == stream.refresh()["n_stream_obs_consumed"] == 150
+
+
+def test_columns_are_matched_by_name_in_any_format(hvis):
+    frame = read("a.csv")
+    frame.loc[0, "size"], frame.loc[1, "colour"] = np.nan, "pink"
+    frame.to_csv("a.csv", index=False)
+    frame.iloc[:, ::-1].rename(columns=str.upper).assign(x=1).to_csv("turned.csv", index=False, sep=";")
+    Path("a.jsonl").write_text("\n".join(json.dumps(row.dropna().to_dict()) for _, row in frame.iterrows()))
+    for index, name in enumerate(["a.csv", "turned.csv", "a.jsonl"]):
+        assert hvis("add", name, "--out", index).result["batch"]["n_records"] == 60
+        assert read(f"{index}/placements.csv").iloc[:, :8].equals(read("0/placements.csv").iloc[:, :8])
+    assert read("0/placements.csv")["novel"][1] == 1
+
+
+@pytest.mark.parametrize("extra", [{}, {"weights": [1, 2] * 100}, {"kind": "gaussian"}])
+def test_a_posterior_document_streams(cli, draw, extra):
+    document = {"schema_version": 1, "kind": "samples", "axes": [{"name": name} for name in "abcd"], **extra}
+    normal = {"mean": [0] * 4, "cov": np.eye(4).tolist()}
+    Path("p.json").write_text(
+        json.dumps(document | (normal if "kind" in extra else {"samples": draw(200, 0).tolist()}))
+    )
+    count = cli("hvis", "init", "p.json", "--state", "s", *QUICK).result["n_records"]
+    assert count == (2000 if "kind" in extra else 180 if extra else 200)
+    assert cli("hvis", "add", "p.json", "--state", "s").result["n_seen"] == count
+
+
+def test_a_supplied_model_atlas_and_reference_are_used(hvis, cli):
+    coordinates = np.random.default_rng(0).normal(size=(60, 2))
+    np.save("xy.npy", coordinates)
+    given = "--model", "state/generations/0/model.json", "--atlas", "xy.npy", "--reference", "b.csv"
+    assert (
+        cli("hvis", "init", "a.csv", "--state", "other", *given, "--out", "run").result["n_reference"] == 90
+    )
+    assert read("run/atlas.csv")[["x", "y"]].to_numpy() == pytest.approx(coordinates, abs=1e-12)
+
+
+def test_a_retried_batch_counts_once_and_lands_as_before(hvis):
+    hvis("add", "a.csv", "--batch-id", "../a", "--out", "first")
+    hvis("add", "b.csv")
+    hvis("refresh")
+    again = hvis("add", "a.csv", "--batch-id", "../a", "--out", "again")
+    assert (again.result["n_seen"], again.result["duplicate"]) == (150, True)
+    assert read("again/placements.csv").equals(read("first/placements.csv"))
+    assert hvis("add", "b.csv", "--batch-id", "../a").error["code"] == "batch_id_reused"
+
+
+@pytest.mark.parametrize("survived", range(5))
+def test_a_call_that_dies_at_any_write_leaves_the_old_state_or_the_new(hvis, monkeypatch, survived):
+    replace, done = Path.replace, []
+
+    def failing(path, target):
+        if len(done) >= survived:
+            raise OSError(28, "No space left on device")
+        done.append(replace(path, target))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", failing)
+        assert hvis("add", "a.csv", "--batch-id", "a", "--out", "run").status == 2
+    assert hvis("status").result["n_seen"] == (60 if survived == 4 else 0)
+    hvis("add", "b.csv")
+    assert hvis("add", "a.csv", "--batch-id", "a", "--out", "run").result["n_seen"] == 150
+
+
+def test_concurrent_calls_lose_no_update(hvis):
+    command = [
+        sys.executable,
+        "-m",
+        "posterior_skills",
+        "hvis",
+        "add",
+        "a.csv",
+        "--state",
+        "state",
+        "--batch-id",
+    ]
+    calls = [subprocess.Popen([*command, name], stdout=subprocess.DEVNULL) for name in "abca"]
+    assert [call.wait() for call in calls] == [0] * 4
+    assert hvis("status").result["n_seen"] == 180
+
+
+def test_refusals_name_the_cause_and_change_nothing(hvis, cli):
+    hvis("add", "a.csv")
+    read("a.csv").drop(columns="hits").to_csv("short.csv", index=False)
+    Path("bad.csv").write_text("size,hits,colour\n1,2,red\nbroken,2,red\n")
+    before = snapshot("state")
+    assert "'hits'" in hvis("add", "short.csv").error["message"]
+    assert "broken" in hvis("add", "bad.csv").error["message"]
+    assert hvis("init", "table.csv").error["code"] == "state_exists"
+    assert hvis("add", "a.csv", "--at-step", 0).error["code"] == "stale_step"
+    assert cli("hvis", "add", "a.csv", "--state", "nowhere").error["code"] == "no_state"
+    assert snapshot("state") == before
+    assert not Path("nowhere").exists()
+
+
+def test_an_empty_batch_is_no_error(hvis):
+    Path("empty.csv").write_text("size,hits,colour\n")
+    assert hvis("add", "empty.csv", "--out", "run").result["n_seen"] == 0
+    assert read("run/placements.csv").empty
+
+
+def test_a_newer_or_damaged_state_is_refused(hvis):
+    np.save("state/generations/0/atlas.npy", np.zeros((80, 2)))
+    assert hvis("status").error["code"] == "hash_mismatch"
+    Path("state/state.json").write_text('{"schema_version": 2, "step": 0}')
+    assert hvis("status").error["code"] == "newer_format"
+
+
+def test_add_reads_no_earlier_step(hvis):
+    for _ in range(3):
+        hvis("add", "a.csv")
+    for path in Path("state/steps").glob("0000000[012].*"):
+        path.unlink()
+    assert hvis("add", "a.csv").result["n_seen"] == 240
+    assert hvis("refresh").result["n_stream_obs_consumed"] == 240
+
+
+def test_every_run_replays_after_the_state_has_moved_on_and_moved_house(hvis, cli):
+    calls = [("add", "a.csv", "--batch-id", "a"), ("extend", "a.csv"), ("plot", "0", "--label", "label")]
+    calls += [("refresh",), ("add", "a.csv", "--batch-id", "a"), ("status",), ("add", "b.csv")]
+    for index, arguments in enumerate(calls):
+        assert hvis(*arguments, "--out", index).status == 0
+    assert Path("2/atlas.png").read_bytes().startswith(b"\x89PNG")
+    assert hvis("plot", "0", "--out", "late").error["code"] == "other_atlas"
+    names = list(Path().iterdir())
+    Path("moved").mkdir()
+    for name in names:
+        shutil.move(name, "moved")
+    for run in ["init", *range(len(calls))]:
+        assert cli("validate", f"moved/{run}", "--root", "moved").result["level"] == "replayed"
+
+
+@pytest.mark.parametrize("column", [None, "x", "novel", "p_value"])
+def test_another_machine_still_checks_the_placements(hvis, monkeypatch, column):
+    hvis("add", "a.csv", "--out", "run")
+    monkeypatch.setattr(checks, "environment", lambda: "another")
+    if column:
+        frame = read("run/placements.csv")
+        frame.loc[3, column] += 1
+        frame.to_csv("run/placements.csv", index=False)
+    found = {
+        check.status for check in operations.ADD.checks(read_receipt(Path("run")).located("hvis-add.input"))
+    }
+    assert found == {"passed", "skipped"} | ({"failed"} if column else set())
