@@ -120,3 +120,17 @@ def test_the_history_stays_short_and_keeps_its_peaks():
         history = extend_history(history, part)
     assert len(history) <= MOST_HISTORY
     assert (history[-1, 0], history[:, 2].max(), history[:, 3].sum()) == (1e6, 1, 40_000)
+
+
+@pytest.mark.parametrize("size", [400, 4000])
+def test_new_categories_are_ordinary_in_a_long_tail_and_drift_in_a_flood(size):
+    rng = np.random.default_rng(size)
+
+    def table(count):
+        return {"a": rng.normal(size=count), "word": rng.zipf(1.6, count).astype(str)}
+
+    stream = StreamingHvis.from_table(table(size), landmarks=50, max_its=10)
+    assert stream.add_scored(table(3000), max_its=0).novel.mean() < 0.035
+    assert not stream.drifted
+    stream.add(table(100) | {"word": np.full(100, "new")})
+    assert "word is a rare or new category" in [finding.trait for finding in stream.drift_findings()]

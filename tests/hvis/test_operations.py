@@ -206,3 +206,9 @@ def test_another_machine_still_checks_the_placements(hvis, monkeypatch, column):
         check.status for check in operations.ADD.checks(read_receipt(Path("run")).located("hvis-add.input"))
     }
     assert found == {"passed", "skipped"} | ({"failed"} if column else set())
+
+
+def test_an_array_whose_first_column_counts_rows_streams(cli, draw):
+    np.save("rows.npy", np.column_stack([np.arange(200), draw(200, 0)]))
+    assert len(cli("hvis", "init", "rows.npy", "--state", "s", *QUICK).result["fields"]) == 4
+    assert cli("hvis", "add", "rows.npy", "--state", "s").result["n_seen"] == 200

@@ -41,7 +41,7 @@ def batches(path: Path, columns: Columns, carried: Collection[str]) -> Iterator[
     draws = _draws(path)
     tables = iter_table(path, CHUNK, text=[*text, *carried], numbers=numbers) if draws is None else [draws]
     sparse = not {".jsonl", ".ndjson", ".json"}.isdisjoint(path.suffixes) and draws is None
-    return (_matched(table, columns, sparse) for table in tables)
+    return (_matched(table, columns, carried, sparse) for table in tables)
 
 
 def all_records(path: Path, columns: Columns, carried: Collection[str] = ()) -> Batch:
@@ -57,9 +57,9 @@ def _is_plain_number(level: str) -> bool:
     return bool(re.fullmatch(r"0|-?[1-9]\d{0,14}|-?\d+\.\d*[1-9]", level))
 
 
-def _matched(table: Table, columns: Columns, sparse: bool) -> Batch:
+def _matched(table: Table, columns: Columns, known: Collection[str], sparse: bool) -> Batch:
     """JSON records may leave a key out. A table with a header must have every column."""
-    if not table.named:
+    if not table.named and table.columns.keys() != {*columns.names, *known}:
         return Batch(columns.select(dict(enumerate(table.columns.values()))), {}, table.notices)
     wanted = {folded(name): name for name in columns.names}
     found = {

@@ -15,7 +15,10 @@ MOST_WATCHED_LEVELS = 20
 
 
 class Scored(NamedTuple):
-    """n records, with each one's fit, component and standardised residuals from that component."""
+    """n records, with each one's fit, component and standardised residuals from that component.
+
+    In place of a residual, a category has its overall probability.
+    """
 
     records: Floats
     fit: Floats
@@ -27,7 +30,11 @@ def scored_from(model: Mixture, records: Floats, posterior: Floats, fit: Floats)
     """Complete what the model has already said of the records."""
     component = posterior.argmax(axis=0)
     means, variances = model.moments
-    return Scored(records, fit, component, (records - means[component]) / np.sqrt(variances)[component])
+    residuals = (records - means[component]) / np.sqrt(variances)[component]
+    for field in model.categorical:
+        shares = np.append(model.weights @ field.probabilities, np.nan)
+        residuals[:, field.columns] = shares[field.design(records[:, field.columns]).astype(int)]
+    return Scored(records, fit, component, residuals)
 
 
 def score(model: Mixture, records: Floats) -> Scored:
@@ -67,16 +74,12 @@ class Traits(NamedTuple):
         name = names[column]
         if group == 2:
             return "missing", name, f"{name} missing"
-        if group == 1:
-            return "residual", name, f"{name} {span} sd from its component's mean"
         if name not in model.columns.levels:
-            return "value", name, f"{name} {span}"
-        levels = model.columns.levels[name]
-        return (
-            "category",
-            name,
-            f"{name} is {repr(levels[int(low) - 1]) if low == high > 0 else 'a new category'}",
-        )
+            unit = " sd from its component's mean" * group
+            return "residual" if group else "value", name, f"{name} {span}{unit}"
+        named = group == 0 and low > 0
+        level = repr(model.columns.levels[name][int(low) - 1]) if named else "a rare or new category"
+        return "category", name, f"{name} is {level}"
 
 
 def choose_traits(model: Mixture, reference: Scored) -> Traits:
@@ -90,10 +93,10 @@ def choose_traits(model: Mixture, reference: Scored) -> Traits:
         asked += [(width + column, *span) for span in ((-np.inf, -0.5), (0.5, np.inf), (-1.0, 1.0))]
     for field in model.categorical:
         column, shares = int(field.columns[0]), model.weights @ field.probabilities
-        known = np.flatnonzero(shares)
-        commonest = known[np.argsort(-shares[known], kind="stable")[:MOST_WATCHED_LEVELS]]
-        asked += [(column, code, code) for code in [0, *commonest.tolist()]]
-        asked.append((column, known.max(initial=0) + 1, np.inf))
+        # Rare and new categories count together: in a long tail, new ones are ordinary.
+        rare = max(np.sort(shares)[-MOST_WATCHED_LEVELS - 1], min(10 / len(reference.fit), 0.1)) + 1e-9
+        asked += [(column, code, code) for code in np.flatnonzero(shares > rare).tolist()]
+        asked.append((width + column, -np.inf, rare))
     quantity, low, high = np.array(list(dict.fromkeys(asked))).T
     return Traits(quantity.astype(int), low.copy(), high.copy())
 
