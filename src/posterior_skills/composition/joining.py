@@ -22,6 +22,9 @@ from posterior_skills.documents.posterior import (
 from posterior_skills.documents.trust import judge_sample_size, worst
 from posterior_skills.errors import InputError, listing
 
+MOST_GAUSSIAN_AXES = 20_000
+MOST_NUMBERS = 10**9
+
 
 def join_gaussians(
     blocks: Sequence[GaussianPosterior], assume_independent: bool = False
@@ -29,9 +32,17 @@ def join_gaussians(
     """Stack the means, and put the covariances on the block diagonal."""
     provenance = _provenance(blocks, assume_independent)
     axes = tuple(axis for block in blocks for axis in block.axes)
+    _require_size(len(axes), MOST_GAUSSIAN_AXES, "axes", "Drop the axes that are not needed with `adapt`.")
     moments = _stacked([Moments(block.mean, block.cov) for block in blocks])
     normal = _stacked([block.normal for block in blocks]) if any(axis.link for axis in axes) else moments
     return GaussianPosterior(axes, *moments, normal, provenance)
+
+
+def _require_size(size: int, limit: int, what: str, hint: str) -> None:
+    if size > limit:
+        raise InputError(
+            "too_large", f"The joined posterior would have {size:,} {what}, over {limit:,}.", hint
+        )
 
 
 def _stacked(blocks: Sequence[Moments]) -> Moments:
@@ -56,6 +67,10 @@ def join(
     if not sampled and count is None:
         return join_gaussians(gaussians, assume_independent)
     provenance, rng = _provenance(blocks, assume_independent), np.random.default_rng(seed)
+    numbers = (count or max(len(block.samples) for block in sampled)) * sum(
+        len(block.axes) for block in blocks
+    )
+    _require_size(numbers, MOST_NUMBERS, "numbers in its draws", "Give a smaller --sample-count.")
     if len(sampled) == 1 and count is None:
         parts, frame = sampled, sampled[0]
     else:
@@ -178,6 +193,6 @@ def _provenance(blocks: Sequence[Posterior], assume_independent: bool) -> Proven
     verdicts = [block.provenance.trust for block in blocks]
     return Provenance(
         trust=worst(verdicts) if any(verdicts) else None,
-        receipts=(*(earlier for block in blocks for earlier in block.provenance.receipts), receipt),
+        receipts=tuple(earlier for block in blocks for earlier in block.provenance.receipts),
         lineage=tuple(dict.fromkeys(source for block in blocks for source in block.provenance.lineage)),
-    )
+    ).after(receipt)

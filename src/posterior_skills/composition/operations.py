@@ -11,7 +11,7 @@ from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.documents.axes import UNBOUNDED, AxisSpec, axis_from_json
 from posterior_skills.documents.jsonio import inline_or_file
 from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.posterior import GaussianPosterior, Posterior, outside
+from posterior_skills.documents.posterior import GaussianPosterior, NewReceipt, Posterior, outside
 from posterior_skills.documents.posterior_file import write_posterior
 from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, Notice, listing
@@ -30,7 +30,7 @@ def _adapt(request: JsonObject) -> Outcome[Posterior]:
         posterior, target, request.get("transformation_model"), request["convert_units"]
     )
     notices += tuple(_target_notices(posterior, target)) if "to" in request else ()
-    return _outcome(_reduced(posterior, request), [given], notices)
+    return _outcome(_reduced(posterior, request), notices)
 
 
 def _entries(value: Any, field: str) -> list[JsonObject]:
@@ -75,10 +75,9 @@ def _join(request: JsonObject) -> Outcome[Posterior]:
     from posterior_skills.composition.joining import join
 
     loaded = [load_posterior(source) for source in request["posteriors"]]
-    given = [posterior for posterior, _ in loaded]
-    blocks = [_reduced(posterior, request) for posterior in given]
+    blocks = [_reduced(posterior, request) for posterior, _ in loaded]
     joined = join(blocks, request["seed"], request.get("sample_count"), request["assume_independent"])
-    return _outcome(joined, given, (notice for _, notices in loaded for notice in notices))
+    return _outcome(joined, (notice for _, notices in loaded for notice in notices))
 
 
 def _reduced(posterior: Posterior, request: JsonObject) -> Posterior:
@@ -89,15 +88,8 @@ def _reduced(posterior: Posterior, request: JsonObject) -> Posterior:
     return to_gaussian(posterior)
 
 
-def _outcome(
-    posterior: Posterior, inputs: Sequence[Posterior], notices: Iterable[Notice]
-) -> Outcome[Posterior]:
-    inherited = {id(receipt) for each in inputs for receipt in each.provenance.receipts}
-    receipts = [
-        receipt
-        for receipt in posterior.provenance.receipts
-        if id(receipt) not in inherited or receipt["operation"] in ("read", "repair")
-    ]
+def _outcome(posterior: Posterior, notices: Iterable[Notice]) -> Outcome[Posterior]:
+    receipts = [receipt for receipt in posterior.provenance.receipts if isinstance(receipt, NewReceipt)]
     trust = posterior.provenance.trust
     warnings = (*(trust.reasons if trust else ()), *notices, *receipt_notices(receipts))
     return Outcome(describe(posterior, receipts), posterior, warnings)

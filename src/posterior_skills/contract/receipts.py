@@ -53,11 +53,14 @@ def _at(folder: Path, relative: str) -> Path:
 
 
 def earlier_outputs(folder: Path) -> list[Path]:
-    """What the receipt in a folder says was written, if it holds one. The rest of it is not checked."""
+    """The files directly in a folder that its receipt, if it has one, says were written."""
     try:
-        return [_at(folder.resolve(), entry["path"]) for entry in read_json(folder / RECEIPT_NAME)["outputs"]]
+        paths = [
+            _at(folder.resolve(), entry["path"]) for entry in read_json(folder / RECEIPT_NAME)["outputs"]
+        ]
     except (SkillError, KeyError, TypeError):
         return []
+    return [path for path in paths if path.parent == folder.resolve()]
 
 
 def read_receipt(folder: Path) -> Run:

@@ -1,6 +1,8 @@
 """Numbers from outside, checked with NumPy: JSON Schema is too slow for them, and lets NaN through."""
 
+import tokenize
 import zipfile
+import zlib
 from itertools import chain
 from numbers import Real
 from pathlib import Path
@@ -12,6 +14,8 @@ from numpy.typing import NDArray
 from posterior_skills.aliases import Floats
 from posterior_skills.documents.files import reading
 from posterior_skills.errors import InputError, listing
+
+LARGEST_ARRAYS = 16 << 30
 
 
 def to_floats(value: Any, field: str) -> Floats:
@@ -75,15 +79,40 @@ def read_numpy(path: Path, sha256: str | None = None) -> NDArray[Any] | dict[str
     """The array in an npy file, or the arrays in an npz file. Pickles are never loaded."""
     with reading(path, sha256):
         try:
-            content = np.load(path, allow_pickle=False)
+            # Mapping it first shows a header that promises more than the file holds, before any memory is
+            # taken.
+            content = np.load(path, mmap_mode="r", allow_pickle=False)
             if isinstance(content, np.ndarray):
-                return content
+                _require_size(content.nbytes, path)
+                return np.asarray(np.load(path, allow_pickle=False))
             with content:
-                return dict(content)
-        except (ValueError, EOFError, zipfile.BadZipFile):
+                _require_size(size := sum(member.file_size for member in content.zip.infolist()), path)
+                try:
+                    return dict(content)
+                except MemoryError:
+                    if size > 1 << 28:
+                        raise
+                    raise EOFError from None  # So small an archive can only have promised more than it holds.
+        except InputError:
+            raise
+        except (
+            ValueError,
+            EOFError,
+            OverflowError,
+            SyntaxError,
+            tokenize.TokenError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ):
             message = f"{path} is not a whole npy or npz file of plain arrays."
             hint = "Write numeric arrays with numpy.save or numpy.savez; object arrays are never unpickled."
             raise InputError("malformed_array_file", message, hint) from None
+
+
+def _require_size(size: int, path: Path) -> None:
+    if size > LARGEST_ARRAYS:
+        message = f"{path} holds {size:,} bytes of arrays, over the limit of {LARGEST_ARRAYS:,}."
+        raise InputError("too_large", message, "Thin the rows, or split the file.")
 
 
 def read_array(value: Any, field: str, folder: Path) -> Floats:

@@ -11,6 +11,7 @@ from pathlib import Path
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import Background
 
+LARGEST_TEXT = 1 << 30
 LARGE_FILE = 1 << 20  # From here on, hashing is worth a thread.
 
 _record: ContextVar[dict[Path, str] | None] = ContextVar("record", default=None)
@@ -105,6 +106,11 @@ def _require_file(path: Path) -> int:
 
 
 def read_bytes(path: Path) -> bytes:
-    """The content of a user's file."""
+    """The content of a user's file, which is refused unread if it is larger than `LARGEST_TEXT`."""
     with reading(path):
+        if (size := path.stat().st_size) > LARGEST_TEXT:
+            message = (
+                f"{path} has {size:,} bytes, over the limit of {LARGEST_TEXT:,} for a file of this kind."
+            )
+            raise InputError("too_large", message, "Keep large arrays in npy or npz files.")
         return path.read_bytes()

@@ -21,11 +21,15 @@ def unwrapped(axes: Sequence[AxisSpec], samples: Floats, weights: Floats | None)
     samples = samples.copy(order="K") if periodic else samples
     for index, period in periodic:
         values, low = samples[:, index], axes[index].bounds[0]
-        phases = np.exp(2j * np.pi * values / period) * (1 if weights is None else weights / weights.max())
+        phases = np.exp(2j * np.pi * (values % period / period)) * (
+            1 if weights is None else weights / weights.max()
+        )
         centre = np.angle(np.nansum(phases)) * period / (2 * np.pi)
         low = low if np.isfinite(low) else -period / 2 if (values < 0).any() else 0.0
         low -= 1e-9 * period  # A centre of zero must not come out as a whole turn.
-        values -= period * np.round((values - (low + (centre - low) % period)) / period)
+        centre = low + (centre - low) % period
+        turned = centre + (values % period - centre + period / 2) % period - period / 2
+        np.copyto(values, turned, where=np.abs(values - centre) > period / 2)
     return samples
 
 
@@ -52,11 +56,21 @@ def mean_and_std(samples: Floats, weights: Floats | None) -> tuple[Floats, Float
             first += shares @ offsets
             second += shares @ np.square(offsets, out=offsets)
         mean, std = origin + first, np.sqrt(np.maximum(second - first**2, 0))
-    for index in np.flatnonzero(np.isnan(first)):
-        present = ~np.isnan(samples[:, index]) & (fractions > 0)
-        if present.any():
-            (mean[index],), (std[index],) = mean_and_std(samples[present, index, None], fractions[present])
+    for index in np.flatnonzero(~((second > 1e-290) & (second < np.inf))):
+        mean[index], std[index] = _careful_moments(samples[:, index], fractions)
     return mean, std
+
+
+def _careful_moments(values: Floats, fractions: Floats) -> tuple[float, float]:
+    """For a column with missing values, or so large or small that its squares leave the range of floats."""
+    present = ~np.isnan(values) & (fractions > 0)
+    if not present.any():
+        return np.nan, np.nan
+    values, shares = values[present], fractions[present] / fractions[present].sum()
+    scale = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])
+    offsets = values / scale - values[0] / scale
+    shift = shares @ offsets
+    return float((values[0] / scale + shift) * scale), float(np.sqrt(shares @ (offsets - shift) ** 2) * scale)
 
 
 def covariance(samples: Floats, weights: Floats | None, mean: Floats) -> Floats:

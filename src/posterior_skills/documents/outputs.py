@@ -109,8 +109,14 @@ class Outputs:
     def _publish(self) -> None:
         for action in self._commits:
             action()
-        for final, temporary in self._temporary.items():
-            temporary.replace(final)
+        try:
+            for final, temporary in self._temporary.items():
+                temporary.replace(final)
+        except KeyboardInterrupt:  # Stopping here would mix new files with old ones.
+            for final, temporary in self._temporary.items():
+                with suppress(FileNotFoundError):
+                    temporary.replace(final)
+            raise
 
     def _discard(self) -> None:
         for temporary in self._temporary.values():

@@ -16,6 +16,10 @@ from posterior_skills.documents.trust import Trust
 from posterior_skills.errors import InputError, listing
 
 
+class NewReceipt(dict[str, Any]):
+    """A receipt made in this process, as opposed to one that a document brought with it."""
+
+
 class Provenance(NamedTuple):
     """Where a posterior came from.
 
@@ -35,7 +39,7 @@ class Provenance(NamedTuple):
 
     def after(self, receipt: JsonObject) -> "Provenance":
         """The same provenance, one step later."""
-        return self._replace(receipts=(*self.receipts, receipt))
+        return self._replace(receipts=(*self.receipts, NewReceipt(receipt)))
 
 
 def source_id(names: Sequence[str], *arrays: Any) -> str:
