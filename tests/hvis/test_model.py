@@ -72,7 +72,7 @@ def test_every_form_of_records_gives_the_same_density(mixed):
 
 def test_a_sentinel_and_a_large_offset_do_not_spoil_the_fit(draw):
     records = draw(900, 0) + 1e9
-    records[5, 0] = -9999
+    records[5, 0], records[::20, 1] = -9999, np.inf
     means, variances = fit_mixture(records).moments
     assert len(means) == 3
     assert variances == pytest.approx(1, abs=0.3)

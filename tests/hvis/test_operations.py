@@ -157,6 +157,11 @@ def test_refusals_name_the_cause_and_change_nothing(hvis, cli):
     assert not Path("nowhere").exists()
 
 
+def test_another_spelling_of_a_category_is_pointed_out(hvis):
+    Path("caps.csv").write_text("size,hits,colour\n1,2,Red\n")
+    assert "colour=Red" in hvis("add", "caps.csv").envelope["warnings"][0]["message"]
+
+
 def test_an_empty_batch_is_no_error(hvis):
     Path("empty.csv").write_text("size,hits,colour\n")
     assert hvis("add", "empty.csv", "--out", "run").result["n_seen"] == 0
@@ -212,3 +217,19 @@ def test_an_array_whose_first_column_counts_rows_streams(cli, draw):
     np.save("rows.npy", np.column_stack([np.arange(200), draw(200, 0)]))
     assert len(cli("hvis", "init", "rows.npy", "--state", "s", *QUICK).result["fields"]) == 4
     assert cli("hvis", "add", "rows.npy", "--state", "s").result["n_seen"] == 200
+
+
+def test_one_output_folder_serves_batch_after_batch(hvis):
+    for name, seen in ("a", 60), ("a", 60), ("b", 150):
+        reply = hvis("add", f"{name}.csv", "--batch-id", name, "--out", "run")
+        assert reply.result["n_seen"] == seen
+        assert "stale_files" not in reply.warning_codes
+
+
+def test_honest_runs_from_another_machine_pass_without_a_replay(hvis, cli, monkeypatch):
+    hvis("extend", "a.csv", "--out", "extend")
+    hvis("add", "a.csv", "--out", "add")
+    hvis("refresh", "--out", "refresh")
+    monkeypatch.setattr(checks, "environment", lambda: "another")
+    for run in "init", "extend", "add", "refresh":
+        assert cli("validate", run, "--root", ".").result["level"] == "recomputed"

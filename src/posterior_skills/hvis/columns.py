@@ -14,6 +14,8 @@ from posterior_skills.errors import InputError, MissingNameError, listing
 Cells: TypeAlias = NDArray[Any]
 """One column: floats with NaN for missing, or text with "" for missing."""
 
+INFINITE = 1e100
+"""What stands for an infinity, so that its square is finite."""
 MOST_LEVELS = 255
 """Categories that one field can name. Code 0 stands for every other one."""
 
@@ -180,7 +182,7 @@ def as_numbers(cells: Cells, name: str) -> Floats:
             f"Column {name!r} is numeric, but: {error}.",
             "Correct the value, or leave it empty if it is not known.",
         ) from None
-    return np.asarray(np.clip(numbers, -1e100, 1e100))
+    return np.asarray(np.clip(numbers, -INFINITE, INFINITE))
 
 
 def _codes(cells: Cells, levels: tuple[str, ...]) -> Floats:

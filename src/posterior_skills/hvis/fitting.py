@@ -7,7 +7,7 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats
 from posterior_skills.errors import InputError, MissingNameError, listing
-from posterior_skills.hvis.columns import MOST_LEVELS, Columns, infer_columns
+from posterior_skills.hvis.columns import INFINITE, MOST_LEVELS, Columns, infer_columns
 from posterior_skills.hvis.fields import Block, CategoricalField, CountFields, GaussianFields
 from posterior_skills.hvis.mixture import Mixture
 
@@ -15,6 +15,8 @@ KINDS = ("numeric", "count", "categorical")
 MOST_COMPONENTS = 20
 SEARCH_RECORDS = 2500
 FEWEST_RECORDS = 10
+PATIENCE = 5
+"""How many components are dropped past the best count before the search gives up."""
 
 
 def fit_mixture(
@@ -92,8 +94,12 @@ def _check(columns: Columns, records: Floats, components: int | None, kinds: Map
             f"{len(records)} records cannot fit a mixture of {components or 'any'} components.",
             f"Give at least {FEWEST_RECORDS} records, and between one component and one per record.",
         )
-    if empty := [name for name, cells in zip(columns.names, records.T, strict=True) if np.isnan(cells).all()]:
-        raise InputError("empty_column", f"Column {listing(empty)} has no values.", "Leave it out.")
+    if empty := [
+        name
+        for name, cells in zip(columns.names, records.T, strict=True)
+        if not (np.abs(cells) < INFINITE).any()
+    ]:
+        raise InputError("empty_column", f"Column {listing(empty)} has no finite values.", "Leave it out.")
     for name, kind in kinds.items():
         if name not in columns.names:
             raise MissingNameError(
@@ -117,7 +123,8 @@ def _are_counts(records: Floats) -> Booleans:
 
 
 def _without_sentinels(records: Floats, numeric: Booleans) -> Floats:
-    """Make missing each value that lies ten times the width of the central 98% beyond it."""
+    """Make missing each value that is infinite, or lies ten times the width of the central 98% beyond it."""
+    records = np.where(np.abs(records) < INFINITE, records, np.nan)
     quantile = np.nanquantile if np.isnan(records).any() else np.quantile
     low, high = (
         quantile(records, 0.01, axis=0, method="higher"),
@@ -174,7 +181,7 @@ def _search(
         score = count * density - 0.5 * size * per_component * np.log(count)
         if size <= most and score > best_score:
             best, best_score = model, score
-        if size <= (components or 1):
+        if size <= (components or 1) or (size <= most and size <= len(best.weights) - PATIENCE):
             return best, best_score
         posterior = _without_weakest(model, posterior)
 

@@ -26,7 +26,7 @@ def as_mixture(model: Any) -> Mixture:
         raise InputTypeError("bad_model", f"The model is a {type(model).__name__}, or is not fitted.", hint)
     document = plain(model)
     check_schema(document, "hvis-model", "The model")
-    return mixture_from_json(document)
+    return _from_json(document)
 
 
 def _from_scikit_learn(model: Any) -> JsonObject:
@@ -44,7 +44,7 @@ def _from_scikit_learn(model: Any) -> JsonObject:
     return {"schema_version": 1, "weights": model.weights_, "fields": fields}
 
 
-def mixture_from_json(document: JsonObject) -> Mixture:
+def _from_json(document: JsonObject) -> Mixture:
     """Build a mixture from a document that fits its schema."""
     fields, weights = document["fields"], _array(document, "weights", (None,), positive=True)
     weights = weights if abs(weights.sum() - 1) < 1e-12 else weights / weights.sum()

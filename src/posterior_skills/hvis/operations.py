@@ -15,7 +15,7 @@ from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.documents.files import add_to_record, recording
 from posterior_skills.documents.jsonio import inline_or_file
 from posterior_skills.documents.outputs import Outputs
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.hvis import store
 from posterior_skills.hvis.checks import check_add, check_generation, check_status
 from posterior_skills.hvis.columns import Cells
@@ -91,7 +91,17 @@ def _place(
         ours |= {"novel": placed.novel.astype(np.int8), "tied": placed.tied.astype(np.int8)}
         parts.append(with_carried(ours, carried))
         notices |= {notice.code: notice for notice in found}
-    return stream, parts, tuple(notices.values())
+    return stream, parts, (*notices.values(), *_category_notice(start.stream, stream))
+
+
+def _category_notice(before: Stream, after: Stream) -> tuple[Notice, ...]:
+    new = [
+        f"{name}={level[:40]}"
+        for name, known in before.columns.levels.items()
+        for level in after.columns.levels[name][len(known) :]
+    ]
+    hint = "Categories are matched exactly. If these are other spellings of known ones, correct the source."
+    return (Notice("new_categories", f"First seen in this batch: {listing(new)}.", hint),) if new else ()
 
 
 def _repeat_notice(earlier: JsonObject, batch: JsonObject) -> Notice:
@@ -175,7 +185,7 @@ def _generation(
 ) -> Outcome[Generation]:
     made = store.change(name, step, stream)
     result = status_of(stream, made.step) | report
-    product, notices = Generation(made, atlas_columns(stream)), notices + warnings_of(stream, result)
+    product, notices = Generation(made, [atlas_columns(stream)]), notices + warnings_of(stream, result)
     return Outcome(result, product, notices, resolved={"at_step": step["step"]})
 
 
@@ -193,6 +203,10 @@ def _write_plots(picture: Picture, request: JsonObject, outputs: Outputs) -> Non
 
 ADD = Operation("add", _add, _write_added, lambda run: check_add(run, _add), _lock, "hvis-")
 STATUS = Operation("status", _status, lambda *_: None, check_status, schema_prefix="hvis-")
-EXTEND = Operation("extend", _extend, write_generation, check_generation, _lock, "hvis-")
-REFRESH = Operation("refresh", _refresh, write_generation, check_generation, _lock, "hvis-")
+EXTEND = Operation(
+    "extend", _extend, write_generation, lambda run: check_generation(run, _extend), _lock, "hvis-"
+)
+REFRESH = Operation(
+    "refresh", _refresh, write_generation, lambda run: check_generation(run, _refresh), _lock, "hvis-"
+)
 PLOT = Operation("plot", _plot, _write_plots, check_status, schema_prefix="hvis-")

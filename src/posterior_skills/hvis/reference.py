@@ -47,7 +47,7 @@ class Reference:
         """
         fits = self.fits
         tail = fits[: max(len(fits) // 10, 3)]
-        scale = max(float(np.median(tail[-1] - tail[:-1])) / np.log(2), 1.0)
+        scale = max(float(tail[-1] - tail[(len(tail) - 1) // 2]) / np.log(2), 1.0)
         beyond = np.exp(np.clip((fit - fits[0]) / scale, -690, 0))
         chance = beyond * (1 + np.searchsorted(fits, fit, side="right")) / (len(fits) + 1)
         for field in model.categorical:

@@ -37,7 +37,7 @@ class Generation(NamedTuple):
     """A change of state that makes a new atlas, and that atlas as columns."""
 
     change: store.Change
-    atlas: dict[str, Cells]
+    parts: list[dict[str, Cells]]
 
 
 def atlas_columns(stream: Stream) -> dict[str, Cells]:
@@ -50,7 +50,7 @@ def atlas_columns(stream: Stream) -> dict[str, Cells]:
 def write_generation(made: Generation, request: JsonObject, outputs: Outputs) -> None:
     """Stage ``atlas.csv`` and the new state."""
     if outputs.folder is not None:
-        write_columns(outputs.path("atlas.csv", "atlas"), [made.atlas])
+        write_columns(outputs.path("atlas.csv", "atlas"), made.parts)
     store.stage(Path(request["state"]), made.change, outputs)
 
 
@@ -89,7 +89,7 @@ def _compute(request: JsonObject) -> Outcome[Generation]:
     carried = {name: verbatim[name][rows] for name in reasons if name in verbatim}
     made = store.change("init", None, stream, carried=list(reasons))
     result = status_of(stream, made.step) | _description(model, len(records), reasons)
-    product = Generation(made, with_carried(atlas_columns(stream) | {"row": rows}, carried))
+    product = Generation(made, [with_carried(atlas_columns(stream) | {"row": rows}, carried)])
     return Outcome(result, product, (*table.notices, *_carried_notice(reasons), *warnings_of(stream, result)))
 
 
@@ -153,4 +153,6 @@ def _vacant(request: JsonObject) -> nullcontext[None]:
     return nullcontext()
 
 
-INIT = Operation("init", _compute, write_generation, check_generation, _vacant, "hvis-")
+INIT = Operation(
+    "init", _compute, write_generation, lambda run: check_generation(run, _compute), _vacant, "hvis-"
+)

@@ -29,7 +29,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.hvis.atlas import Atlas, Reservoir
 from posterior_skills.hvis.columns import Columns
 from posterior_skills.hvis.drift import Monitor
-from posterior_skills.hvis.model_json import mixture_from_json, mixture_to_json
+from posterior_skills.hvis.model_json import as_mixture, mixture_to_json
 from posterior_skills.hvis.reference import Reference
 from posterior_skills.hvis.settings import Settings
 from posterior_skills.hvis.stream import RECENT, Stream
@@ -152,7 +152,7 @@ def _load_generation(folder: Path, hashes: Mapping[str, str]) -> tuple[Atlas, Re
     check_schema(about, "hvis-generation", str(folder / "generation.json"))
     arrays = _arrays(folder / "arrays.npz", hashes["arrays.npz"])
     coordinates = np.asarray(read_numpy(folder / "atlas.npy", hashes["atlas.npy"]))
-    model = replace(mixture_from_json(model_json), learned=arrays["learned"])
+    model = replace(as_mixture(model_json), learned=arrays["learned"])
     reservoir = Reservoir(model, arrays["landmarks"], Settings(**about["settings"]))
     traits = Traits(*(arrays[name] for name in Traits._fields))
     reference = Reference(arrays["reference"], arrays["fits"], traits, arrays["fewest"], arrays["most"])
