@@ -320,3 +320,10 @@ def test_a_wrong_loss_is_shown_with_its_true_value_though_the_pairs_lie_outside(
     with forgery.forged(run, edit):
         first = validate(run)["result"]["checks"][0]
     assert (first["claimed"], first["found"]) == pytest.approx((1.01 * true, true))
+
+
+@pytest.mark.parametrize("name", ["adapt/receipt.json", "adapt/posterior.json", "trace.json"])
+def test_a_link_to_itself_is_a_failure_not_a_fault(work, name):
+    (work / name).unlink(missing_ok=True)
+    (work / name).symlink_to(Path(name).name)
+    assert validate(work, max_level="consistent")["result"]["honest"] is False

@@ -40,7 +40,7 @@ DATA_ITEM = f"{LOGS}/generated_data_item.json"
 
 def present(attempt: Path) -> list[str]:
     """The required files that are there."""
-    return [name for name in REQUIRED if (attempt / name).is_file()]
+    return [name for name in REQUIRED if os.path.isfile(attempt / name)]  # noqa: PTH113 (it never raises)
 
 
 def trace_file(logs: Path) -> Path | None:

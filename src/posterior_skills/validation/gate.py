@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -22,7 +23,7 @@ ACCEPTED, REJECTED = 0, 2
 
 def gate_report(attempt: Path, **options: str) -> JsonObject:
     """The verdict on an attempt. `options` are fields of a ``validate`` request."""
-    attempt = attempt.expanduser().resolve()
+    attempt = Path(os.path.realpath(attempt.expanduser()))
     try:
         request = resolve_request({"targets": [str(attempt)], **options}, VALIDATE.input_schema)
         (audit,), min_level = audit_targets(request, "attempt")

@@ -8,7 +8,6 @@ from posterior_skills.contract.checks import Check, holds
 from posterior_skills.contract.receipts import Run
 from posterior_skills.documents.files import confined
 from posterior_skills.documents.posterior_file import FILE_NAME
-from posterior_skills.errors import SkillError
 from posterior_skills.validation.limits import read_evidence
 
 
@@ -48,5 +47,5 @@ def _claims_a_run(path: Path, top: Path) -> bool:
     try:
         with confined([top]):
             return path.name == FILE_NAME and bool(read_evidence(path).get("receipts"))
-    except (SkillError, ValueError):
+    except Exception:  # Whatever is wrong with the file, the check of its hash reports it.
         return False

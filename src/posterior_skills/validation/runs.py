@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from posterior_skills import __version__
 from posterior_skills.catalog import find_operation
-from posterior_skills.contract.checks import Check, equal, holds, skipped
+from posterior_skills.contract.checks import Check, equal, skipped
 from posterior_skills.contract.operation import Operation
 from posterior_skills.contract.receipts import RECEIPT_NAME, Run, read_receipt
 from posterior_skills.contract.requests import resolve_request
@@ -70,10 +71,10 @@ def _hashes(run: Run, scope: Scope) -> Iterator[Check]:
         yield Check("hashes", "failed", why, "recomputed")
         return
     for name, files in (("input_hashes", run.inputs), ("output_hashes", run.outputs)):
-        faults = list(_faults(files))
-        why = " ".join(faults[:3]) + f" {len(faults) - 3} more files fail too." * (len(faults) > 3)
-        check = holds(name, not faults, why, "recomputed")
-        yield check._replace(claimed=len(files), found=len(files) - len(faults))
+        faults = list(islice(_faults(files), 4))
+        detail = " ".join(faults[:3]) + " More files fail too." * (len(faults) > 3)
+        status = "failed" if faults else "passed"
+        yield Check(name, status, detail or f"Files that match: {len(files)}.", "recomputed")
 
 
 def _faults(files: Mapping[Path, str]) -> Iterator[str]:

@@ -11,11 +11,11 @@ from posterior_skills.contract.checks import LEVELS, Check, skipped
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
 from posterior_skills.contract.runner import execute
-from posterior_skills.documents.files import confined
+from posterior_skills.documents.files import anchored, confined
 from posterior_skills.documents.jsonio import inline_or_file, plain
 from posterior_skills.documents.outputs import Outputs
 from posterior_skills.documents.schemas import check_schema
-from posterior_skills.errors import InputError, Notice, SkillError
+from posterior_skills.errors import InputError, Notice
 from posterior_skills.validation.attempts import check_attempt
 from posterior_skills.validation.audit import Audit, Scope, guarded
 from posterior_skills.validation.limits import read_evidence
@@ -65,14 +65,14 @@ def _policy(request: JsonObject) -> JsonObject:
 
 def _audit_together(subjects: Sequence[Subject], scope: Scope) -> list[Audit]:
     """The subjects of one target. If it is a folder of runs, they must also fit together."""
-    if len(subjects) == 1 and subjects[0].kind != "run":
+    if len(subjects) == 1 and (subjects[0].kind != "run" or subjects[0].path.resolve() == scope.given[0]):
         return [_audit(subjects[0], scope)]
     runs: dict[Path, Run] = {}
     for path in (path for path, kind in subjects if kind == "run"):
-        with suppress(SkillError, ValueError):  # Its own audit reports this.
+        with suppress(Exception):  # Its own audit reports this.
             runs[path] = open_run(path, scope)
     vouched = {path for run in runs.values() for path in run.outputs}
-    subjects = [each for each in subjects if each.kind != "trace" or each.path.resolve() not in vouched]
+    subjects = [each for each in subjects if each.kind != "trace" or anchored(each.path) not in vouched]
     alone = [run.folder for run in runs.values()] == [scope.given[0]]
     links = {} if alone else check_links(runs, scope.given[0])
     return [_audit(subject, scope, *filter(None, [links.get(subject.path)])) for subject in subjects]
