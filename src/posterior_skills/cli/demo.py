@@ -44,7 +44,8 @@ def command(chosen: Sequence[Skill]) -> click.Command:
 
 
 def _demo(out: str | None) -> Reply:
-    folder, steps = _with_inputs(Path(out) if out else _new_folder()), []
+    folder = _with_inputs(Path(out) if out else _new_folder())
+    steps: list[JsonObject] = []
     files: dict[str, Path] = {}
     for name, line in _STEPS.items():
         line += f" --out {name}" if name else ""

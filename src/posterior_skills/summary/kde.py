@@ -44,7 +44,7 @@ def bandwidths(masses: Floats, sizes: Floats, spreads: Floats) -> Floats:
             )
         times = np.minimum((2 * math.sqrt(math.pi) * sizes * roughness) ** -0.4, 0.01)
     # Correcting the bias lets the width shrink as size^(−1/9) instead of size^(−1/5).
-    return np.asarray(np.clip(np.sqrt(times) * sizes ** (4 / 45) * 0.85, 0.6 / bins, 0.15) * bins)
+    return np.asarray(np.clip(np.sqrt(times) * sizes ** (4 / 45) * 0.97, 0.6 / bins, 0.15) * bins)
 
 
 @functools.cache
