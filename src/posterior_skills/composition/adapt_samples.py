@@ -14,9 +14,7 @@ from posterior_skills.documents.posterior import SamplePosterior
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import map_threads
 
-_BLOCK = (
-    1 << 16
-)  # Numbers per block of rows, so that a block stays in the cache while its columns are mapped.
+_BLOCK = 1 << 17  # Numbers per block of rows, which stays in the cache while its columns are mapped.
 _ASSUMPTION = (
     "Nothing is assumed: each draw is transformed. The error is that of rounding, in standard deviations."
 )
@@ -25,29 +23,35 @@ _ASSUMPTION = (
 def adapt_samples(
     posterior: SamplePosterior, maps: Sequence[AxisMap]
 ) -> tuple[SamplePosterior, AdaptationReceipt | None]:
-    """The draws on the maps' target axes."""
+    """The draws on the maps' target axes. Their array is reused if it fits, so `posterior` is spent."""
     posterior = _without_weightless(posterior)
     axes, columns = tuple(map(mapped_axis, maps)), [each.column for each in maps]
     kept = set(columns)
     # Without one of its axes, a joint density is no longer the density of the draws.
     whole = all(axis.derived or index in kept for index, axis in enumerate(posterior.axes))
     logpost = posterior.logpost.copy() if whole and posterior.logpost is not None else None
-    samples = np.empty_like(posterior.samples, shape=(len(posterior.samples), len(maps)))
+    shape = (len(posterior.samples), len(maps))
+    samples = (
+        posterior.samples
+        if shape == posterior.samples.shape
+        else np.empty_like(posterior.samples, shape=shape)
+    )
+    probe = posterior.samples[:: max(len(samples) // 1000, 1)].copy()
     changing = [(index, each) for index, each in enumerate(maps) if each.changes_numbers]
     height = max(_BLOCK // len(posterior.axes), 1024)
 
     def fill(start: int) -> None:
         rows = slice(start, start + height)
-        samples[rows] = posterior.samples[rows][:, columns]
+        block = posterior.samples[rows].T[columns]
         for index, mapping in changing:
-            values = samples[rows, index].copy()
-            samples[rows, index] = mapped = _mapped(mapping, axes[index], values, start)
+            mapped = _mapped(mapping, axes[index], block[index], start)
             if logpost is not None and not axes[index].derived:
-                logpost[rows] -= mapping.log_slope(values, mapped)
+                logpost[rows] -= mapping.log_slope(block[index], mapped)
+            block[index] = mapped
+        samples[rows] = block.T
 
     map_threads(fill, range(0, len(samples), height))
-    stride = max(len(samples) // 1000, 1)
-    errors = [_round_trip_error(each, posterior.samples[::stride, each.column]) for _, each in changing]
+    errors = [_round_trip_error(each, probe[:, each.column]) for _, each in changing]
     adapted = replace(posterior, axes=axes, samples=samples, logpost=logpost)
     return adapted, make_receipt(maps, None, max(errors, default=0.0), _ASSUMPTION)
 

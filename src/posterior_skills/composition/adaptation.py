@@ -17,7 +17,10 @@ Kind = TypeVar("Kind", GaussianPosterior, SamplePosterior)
 def adapt_posterior(
     posterior: Kind, target: Sequence[AxisSpec], model: str | None, convert_units: bool
 ) -> tuple[Kind, AdaptationReceipt | None]:
-    """Select, reorder and transform axes by name. The receipt is None if no number changed."""
+    """Select, reorder and transform axes by name. The receipt is None if no number changed.
+
+    Draws may be transformed in place, so use only the result afterwards.
+    """
     maps = match(posterior.axes, target, convert_units)
     if isinstance(posterior, GaussianPosterior):
         adapted, receipt = adapt_gaussian(posterior, maps, model)

@@ -6,6 +6,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.documents.axes import AxisSpec
+from posterior_skills.parallel import map_threads
 
 _BLOCK = 1 << 16  # Numbers per block of rows, so that temporaries stay in the cache.
 
@@ -49,12 +50,16 @@ def mean_and_std(samples: Floats, weights: Floats | None) -> tuple[Floats, Float
     fractions = _fractions(samples, weights)
     # Measured from a likely draw, sums lose no digits and a fixed column comes out exactly.
     origin = samples[fractions.argmax() if weights is not None else len(samples) // 2]
-    first, second = np.zeros((2, samples.shape[1]))
+
+    def sums(block: tuple[Floats, Floats]) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            offsets, shares = block[0] - origin, block[1]
+            return np.array([shares @ offsets, shares @ np.square(offsets, out=offsets)])
+
     with np.errstate(over="ignore", invalid="ignore"):
-        for rows, shares in _blocks(samples, fractions):
-            offsets = rows - origin
-            first += shares @ offsets
-            second += shares @ np.square(offsets, out=offsets)
+        first, second = np.sum(
+            map_threads(sums, list(_blocks(samples, fractions)), samples.size > 10**6), axis=0
+        )
         mean, std = origin + first, np.sqrt(np.maximum(second - first**2, 0))
     for index in np.flatnonzero(~((second > 1e-290) & (second < np.inf))):
         mean[index], std[index] = _careful_moments(samples[:, index], fractions)

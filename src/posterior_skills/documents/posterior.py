@@ -14,6 +14,7 @@ from posterior_skills.documents.covariance import check_covariance, square_root
 from posterior_skills.documents.lognormal import Moments, exponentiate, take_logarithm
 from posterior_skills.documents.trust import Trust
 from posterior_skills.errors import InputError, listing
+from posterior_skills.parallel import map_threads
 
 
 class NewReceipt(dict[str, Any]):
@@ -186,7 +187,8 @@ class SamplePosterior:
         return replace(self, provenance=self.provenance._replace(lineage=(identity,)))
 
     def _check_values(self) -> None:
-        if not np.isfinite(self.samples).all():
+        parts = np.array_split(self.samples, 1 + self.samples.size // 10**6)
+        if not all(map_threads(lambda part: np.isfinite(part).all(), parts)):
             missing = np.isnan(self.samples) & [axis.derived for axis in self.axes]
             require_finite(np.where(missing, 0.0, self.samples), "samples")
         for axis, column in zip(self.axes, self.samples.T, strict=True):
