@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, MissingNameError, listing
+from posterior_skills.tables.table import made_up_names
 
 Cells: TypeAlias = NDArray[Any]
 """One column: floats with NaN for missing, or text with "" for missing."""
@@ -41,7 +42,7 @@ class Columns:
         if not any(len(cells) for cells in found.values()):
             return {name: np.empty(0, str if name in self.levels else float) for name in self.names}
         if not named or (
-            self.names == positional_names(len(self.names)) and not found.keys() & set(self.names)
+            self.names == tuple(made_up_names(len(self.names))) and not found.keys() & set(self.names)
         ):
             if len(found) != len(self.names):
                 raise InputError(
@@ -97,11 +98,6 @@ def infer_columns(data: Any, categorical: Collection[str] = ()) -> Columns:
     return Columns(tuple(found), levels)
 
 
-def positional_names(count: int) -> tuple[str, ...]:
-    """Names for columns that have none."""
-    return tuple(f"x{index}" for index in range(count))
-
-
 def split_columns(data: Any) -> tuple[dict[str, Cells], bool]:
     """Split an array, a data frame, a mapping of columns or a list of records; say if it had names."""
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -120,7 +116,7 @@ def split_columns(data: Any) -> tuple[dict[str, Cells], bool]:
     matrix = data[:, None] if data.ndim == 1 else data
     if matrix.ndim != 2:
         raise _ragged(f"The records have shape {data.shape}.")
-    return dict(zip(positional_names(matrix.shape[1]), matrix.T, strict=True)), False
+    return dict(zip(made_up_names(matrix.shape[1]), matrix.T, strict=True)), False
 
 
 def _rows_as_array(rows: list[Any]) -> Cells:

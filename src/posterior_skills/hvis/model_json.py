@@ -9,10 +9,11 @@ from posterior_skills.documents.arrays import require_finite, require_shape, to_
 from posterior_skills.documents.jsonio import plain
 from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, InputTypeError
-from posterior_skills.hvis.columns import MOST_LEVELS, Columns, positional_names
+from posterior_skills.hvis.columns import MOST_LEVELS, Columns
 from posterior_skills.hvis.fields import Block, CategoricalField, CountFields, GaussianFields
 from posterior_skills.hvis.mixture import Mixture
 from posterior_skills.hvis.vector_field import VectorField
+from posterior_skills.tables.table import made_up_names
 
 
 def as_mixture(model: Any) -> Mixture:
@@ -31,7 +32,7 @@ def as_mixture(model: Any) -> Mixture:
 
 def _from_scikit_learn(model: Any) -> JsonObject:
     components, width = model.means_.shape
-    names = list(getattr(model, "feature_names_in_", positional_names(width)))
+    names = list(getattr(model, "feature_names_in_", made_up_names(width)))
     if model.covariance_type in ("full", "tied"):
         matrices = np.broadcast_to(model.covariances_, (components, width, width))
         fields = [{"kind": "vector", "names": names, "means": model.means_, "covariances": matrices}]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 from posterior_skills import __version__
 from posterior_skills.aliases import Floats, JsonObject
@@ -65,7 +66,10 @@ def warnings_of(stream: Stream, status: JsonObject) -> tuple[Notice, ...]:
 def environment() -> str:
     """A fingerprint of what decides the last bits of the arithmetic."""
     simd = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", [])
-    facts = f"{__version__} {np.__version__} {platform.system()} {platform.machine()} {simd}"
+    # NumPy's own BLAS comes first, so that importing SciPy, which has another, changes nothing.
+    libraries = sorted(threadpool_info(), key=lambda library: "numpy" not in library["filepath"])
+    kernel = [library.get("architecture") for library in libraries if library["user_api"] == "blas"][:1]
+    facts = f"{__version__} {np.__version__} {platform.system()} {platform.machine()} {simd} {kernel}"
     return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
 

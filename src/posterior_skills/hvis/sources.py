@@ -61,22 +61,16 @@ def _matched(table: Table, columns: Columns, known: Collection[str], sparse: boo
     """JSON records may leave a key out. A table with a header must have every column."""
     if not table.named and table.columns.keys() != {*columns.names, *known}:
         return Batch(columns.select(dict(enumerate(table.columns.values()))), {}, table.notices)
-    wanted = {folded(name): name for name in columns.names}
-    found = {
-        name
-        if name in columns.names or wanted.get(folded(name)) in table.columns
-        else wanted.get(folded(name), name): cells
-        for name, cells in table.columns.items()
-    }
+    present = set(map(folded, table.columns))
+    renamed = {table.find(name): name for name in columns.names if folded(name) in present}
+    found = {renamed.get(name, name): cells for name, cells in table.columns.items()}
     notices, absent = table.notices, [name for name in columns.names if name not in found]
     if sparse and 0 < len(absent) < len(columns.names):
         found |= dict.fromkeys(absent, np.full(len(table), np.nan))
         message = f"No record has {listing(absent)}, so those values are missing."
         notices += (Notice("absent_field", message, "Check the spelling of the keys."),)
-    by_position = len(absent) == len(columns.names)
-    carried = (
-        {} if by_position else {name: cells for name, cells in found.items() if name not in columns.names}
-    )
+    # With no name in common, `select` can only go by position, and then no column is left to carry.
+    carried = {name: cells for name, cells in found.items() if renamed and name not in columns.names}
     return Batch(columns.select(found), carried, notices)
 
 
