@@ -101,12 +101,14 @@ class SchematizedPosterior:
         """n draws, (n, d), in the declared coordinates."""
         if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
             raise InputError("invalid_count", f"n is {n!r}.", "Give a positive whole number of draws.")
-        if not callable(getattr(rng, "standard_normal", None)):
+        if not callable(getattr(rng, "multivariate_normal", None)):
             raise InputTypeError("wrong_type", f"rng is {rng!r:.60}.", "Give numpy.random.default_rng(seed).")
         posterior = self._current()
-        noise = to_floats(rng.standard_normal((n, len(posterior.axes))), "The rng's draws")
-        require_shape(noise, (n, len(posterior.axes)), "The rng's output", "Give a NumPy generator.")
-        draws = posterior.from_standard(noise)
+        # Standard numbers, scaled by us: the generator's own factoring loses axes whose scales differ widely.
+        count = n * len(posterior.axes)
+        noise = to_floats(rng.multivariate_normal([0.0], [[1.0]], size=count), "The rng's output")
+        require_shape(noise, (count, 1), "The rng's output", "Give a NumPy generator.")
+        draws = posterior.from_standard(noise.reshape(n, -1))
         require_finite(draws, "The draws")
         return draws
 

@@ -129,6 +129,9 @@ def _notices(summary: ResultsSummary) -> Iterator[Notice]:
             message,
             "Quote the limit, or that it is unconstrained: the mean depends on those bounds.",
         )
+    if vague := [name for name, axis in zip(marginals, summary.axes, strict=True) if axis.prior_dominated]:
+        message = f"The prior, not the data, sets the width of {listing(vague)}."
+        yield Notice("prior_dominated", message, "Do not quote that as a measurement.")
     if piled := [name for name, each in marginals.items() if each.undeclared_edge]:
         message = (
             f"The posterior of {listing(piled)} ends abruptly, probably at a prior bound that the file omits."
