@@ -31,7 +31,7 @@ def race(task, peer, method, scratch):
         "--observation",
         observation,
     )
-    ours = compare_processes({"fit": skill(SKILL, "fit", *flags, "--out", scratch / task)}, 2, ONE_THREAD)[
+    ours = compare_processes({"fit": skill(SKILL, "fit", *flags, "--out", scratch / task)}, 1, ONE_THREAD)[
         "fit"
     ]
     theirs = measure(

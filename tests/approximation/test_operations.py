@@ -12,6 +12,7 @@ from posterior_skills.approximation.fit import FIT, fit_affine_posterior
 from posterior_skills.approximation.sample import SAMPLE
 from posterior_skills.contract.receipts import read_receipt
 from posterior_skills.contract.selftest import call
+from posterior_skills.documents.files import file_sha256
 from posterior_skills.documents.posterior_file import read_posterior
 from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError
@@ -178,6 +179,16 @@ def test_a_changed_claim_fails_its_check(file, place, check, run):
     holder[place[-1]] += 0.1
     (copy / file).write_text(json.dumps(document))
     assert check in failures(FIT, copy)
+
+
+def test_a_changed_prior_in_the_saved_model_fails_its_check(run):
+    copy = Path(shutil.copytree(run, run.with_name("shifted")))
+    arrays = dict(np.load(copy / "model.npz"))
+    arrays["posterior.design.prior.centre"] *= 1.01
+    np.savez(copy / "model.npz", **arrays)
+    reference = {"file": "model.npz", "sha256": file_sha256(copy / "model.npz")}
+    (copy / "model.json").write_text(json.dumps(read(copy / "model.json") | {"arrays": reference}))
+    assert "untrained_parts" in failures(FIT, copy)
 
 
 def test_the_harness_call_is_plain_gradient_descent():

@@ -8,12 +8,12 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.affine_fit import fit_affine
-from posterior_skills.approximation.auto_fit import assess_auto
+from posterior_skills.approximation.auto_fit import assess_auto, learn_auto
 from posterior_skills.approximation.estimator import Estimator
 from posterior_skills.approximation.fit_report import Fitted, report_fit
 from posterior_skills.approximation.learning import Learned
 from posterior_skills.approximation.model_file import model_arrays, model_json, read_model
-from posterior_skills.approximation.problem import model_name, read_problem
+from posterior_skills.approximation.problem import Problem, model_name, read_problem
 from posterior_skills.approximation.run_checks import (
     LEVEL,
     ROUGH,
@@ -78,6 +78,23 @@ def _same_arrays(name: str, stored: dict[str, Floats], expected: dict[str, Float
     return holds(name, True, "", LEVEL)
 
 
+def _check_untrained_parts(stored: Estimator, problem: Problem, request: JsonObject) -> Iterator[Check]:
+    """The prior, the features and each network's line follow from the pairs without any training."""
+    frozen = learn_auto(problem, request | {"steps": 0}).estimator
+    starts = {(expert.role, expert.view): expert.network for expert in frozen.experts}
+    # A series' line is fitted to a random choice of its steps.
+    experts = [expert for expert in stored.experts if expert.view != "steps"]
+    claimed, found = (
+        model_arrays((replace(estimator.design, correction=None), estimator.features, tuple(lines)))
+        for estimator, lines in (
+            (stored, [replace(expert.network, layers=()) for expert in experts]),
+            (frozen, [replace(starts[expert.role, expert.view], layers=()) for expert in experts]),
+        )
+    )
+    yield _same_arrays("untrained_parts", claimed, found, 1e-4)
+    yield equal("repeats", stored.features.repeats, frozen.features.repeats, LEVEL)
+
+
 def _loss_slack(fitted: Fitted) -> float:
     """A network's loss is summed in float32, and an affine one can cancel to rounding noise."""
     return 1e-4 if fitted.model.name == "auto" else 1e-12 * min(1, fitted.trained.training.loss_before)
@@ -98,14 +115,20 @@ def check_fit(run: Run) -> Iterator[Check]:
     posterior = read_posterior(run.folder / FILE_NAME)
     with one_thread():
         if isinstance(stored.posterior, Estimator):
+            untrained = list(_check_untrained_parts(stored.posterior, problem, request))
             trained = assess_auto(problem, request, _stored_learning(stored.posterior, trace, path))
         else:
-            trained = fit_affine(problem, request)
+            untrained, trained = [], fit_affine(problem, request)
         model = build_model(problem, trained)
         draws, checks = check_draws(model, problem.observation, posterior, run.result["sampler"], request)
     fitted = report_fit(problem, trained, model, draws, request["sample_count"])
     yield equal("model", model.name, model_name(request), LEVEL)
-    yield from (*_check_trace("trace", path, fitted), _check_steps(trained.training, request), *checks)
+    yield from (
+        *_check_trace("trace", path, fitted),
+        _check_steps(trained.training, request),
+        *untrained,
+        *checks,
+    )
     yield agree("model_file", model_json(stored), model_json(model))
     yield _same_arrays("model_arrays", model_arrays(stored), model_arrays(model), 1e-4)
     yield check_posterior(posterior, fitted.conditioned)

@@ -65,7 +65,7 @@ def read_problem(request: JsonObject) -> Problem:
     split, order = split_rows(len(x), rng), rng.permutation(len(given.x))
     drawn, succeeded = given.theta[order], np.asarray(np.isfinite(given.x).all(axis=1))[order]
     # A draw that float32 rounded just past a bound is on it.
-    nearest = drawn.clip(stated.low, stated.high)
-    for column, inside in zip(drawn.T, nearest.T, strict=True):
+    for column, low, high in zip(drawn.T, stated.low, stated.high, strict=True):
+        inside = column.clip(low, high)
         np.copyto(column, inside, where=np.abs(column - inside) <= 2e-7 * np.abs(inside))
     return Problem(axes, theta, x, drawn, succeeded, observation, stated, split, request["seed"], notices)

@@ -29,7 +29,7 @@ ROUGH = {
     "information_nats": 0.005,
     "information_error": 0.005,
     "p_value": 0.004,
-    "isolation": 1e-3,
+    "isolation": 1e-4,
 }
 SAMPLER_TOLERANCES = {
     "support_acceptance": 0.1,
