@@ -1,5 +1,6 @@
 """What every call promises: one JSON reply, an exit status, and all of its files or none."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -99,6 +100,14 @@ def test_flags_a_file_and_standard_input_are_one_request(cli, monkeypatch):
     by_flags = cli("join", DRAWS, "--sample-count", 7, "--seed", 1)
     assert by_flags == cli("join", "--request", "request.json") == cli("join", "--request", "-")
     assert cli("join", "--request", "request.json", "--sample-count", 9).result["n_samples"] == 9
+
+
+@pytest.mark.parametrize("name", ["mesure é 温度.JSON", "p.json.gz"])
+def test_a_document_as_people_save_it_is_the_same_document(cli, name):
+    content = json.dumps(GAUSSIAN, indent=1).replace("\n", "\r\n").encode("utf-8-sig")
+    Path(name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    assert cli("join", name, "--out", "résultat").result == cli("join", GAUSSIAN).result
+    assert cli("validate", "résultat").result["level"] == "replayed"
 
 
 def test_the_receipt_holds_the_request_and_every_hash_and_can_move(cli):

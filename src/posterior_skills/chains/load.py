@@ -23,7 +23,9 @@ def find_document(source: str | Path | JsonObject, format: str | None = None) ->
         return posterior_from_json(source, "The posterior", Path())
     path = Path(source)
     path = path / FILE_NAME if (path / FILE_NAME).is_file() else path
-    if format != DOCUMENT_FORMAT and (format is not None or path.suffix.lower() != ".json"):
+    if format != DOCUMENT_FORMAT and (
+        format is not None or not path.name.lower().endswith((".json", ".json.gz"))
+    ):
         return None
     content: Any = read_json(path)
     if format is None and isinstance(content, dict) and not _DOCUMENT_KEYS & content.keys():

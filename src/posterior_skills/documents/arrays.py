@@ -1,8 +1,5 @@
 """Numbers from outside, checked with NumPy: JSON Schema is too slow for them, and lets NaN through."""
 
-import tokenize
-import zipfile
-import zlib
 from itertools import chain
 from numbers import Real
 from pathlib import Path
@@ -12,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats
-from posterior_skills.documents.files import reading
+from posterior_skills.documents.files import open_bytes, reading
 from posterior_skills.errors import InputError, listing
 
 LARGEST_ARRAYS = 16 << 30
@@ -77,33 +74,23 @@ def require_finite(array: Floats, field: str) -> None:
 
 def read_numpy(path: Path, sha256: str | None = None) -> NDArray[Any] | dict[str, NDArray[Any]]:
     """The array in an npy file, or the arrays in an npz file. Pickles are never loaded."""
-    with reading(path, sha256):
+    with reading(path, sha256), open_bytes(path) as stream:
+        size = path.stat().st_size
         try:
-            # Mapping it first shows a header that promises more than the file holds, before any memory is
-            # taken.
-            content = np.load(path, mmap_mode="r", allow_pickle=False)
+            if stream.read(6) == b"\x93NUMPY":
+                _require_size(size, path)
+            stream.seek(0)
+            content = np.load(stream, allow_pickle=False)
             if isinstance(content, np.ndarray):
-                _require_size(content.nbytes, path)
-                return np.asarray(np.load(path, allow_pickle=False))
+                return content
             with content:
                 _require_size(size := sum(member.file_size for member in content.zip.infolist()), path)
-                try:
-                    return dict(content)
-                except MemoryError:
-                    if size > 1 << 28:
-                        raise
-                    raise EOFError from None  # So small an archive can only have promised more than it holds.
+                return {name: np.asarray(content[name]) for name in content.files}
         except InputError:
             raise
-        except (
-            ValueError,
-            EOFError,
-            OverflowError,
-            SyntaxError,
-            tokenize.TokenError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ):
+        except Exception as error:  # A damaged file can raise any kind, even by promising more than it holds.
+            if isinstance(error, MemoryError) and size > 1 << 28:
+                raise
             message = f"{path} is not a whole npy or npz file of plain arrays."
             hint = "Write numeric arrays with numpy.save or numpy.savez; object arrays are never unpickled."
             raise InputError("malformed_array_file", message, hint) from None

@@ -1,12 +1,15 @@
 """Reading input files. Every read passes through `reading`, so no receipt can miss an input."""
 
+import gzip
 import hashlib
 import os
 import stat
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import IO, cast
 
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import Background
@@ -105,12 +108,26 @@ def _require_file(path: Path) -> int:
     return status.st_size
 
 
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The content of a file, unpacked if it is gzipped."""
+    with reading(path), path.open("rb") as stream:
+        try:
+            packed = stream.peek(2).startswith(b"\x1f\x8b")
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            message = f"{path} is not a whole gzip file: {error}."
+            raise InputError("malformed_gzip", message, "Copy or compress it again.") from None
+
+
 def read_bytes(path: Path) -> bytes:
-    """The content of a user's file, which is refused unread if it is larger than `LARGEST_TEXT`."""
-    with reading(path):
-        if (size := path.stat().st_size) > LARGEST_TEXT:
-            message = (
-                f"{path} has {size:,} bytes, over the limit of {LARGEST_TEXT:,} for a file of this kind."
-            )
-            raise InputError("too_large", message, "Keep large arrays in npy or npz files.")
-        return path.read_bytes()
+    """The content of a user's file, unpacked if it is gzipped, and at most `LARGEST_TEXT` bytes of it."""
+    with open_bytes(path) as stream:
+        parts, size = [], 0 if isinstance(stream, gzip.GzipFile) else path.stat().st_size
+        while size <= LARGEST_TEXT and (part := stream.read(max(size, LARGE_FILE))):
+            parts.append(part)
+            size = stream.tell()
+    if size > LARGEST_TEXT:
+        message = f"{path} has more than {LARGEST_TEXT:,} bytes, the limit for a file of this kind."
+        raise InputError("too_large", message, "Keep large arrays in npy or npz files.")
+    return b"".join(parts)

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from posterior_skills.documents.arrays import read_numpy
+from posterior_skills.documents.files import open_bytes
 from posterior_skills.errors import InputError, InputTypeError, SkillError, listing
 from posterior_skills.tables.cells import Types, text_column
 from posterior_skills.tables.numbers import to_number
-from posterior_skills.tables.streams import open_bytes
 from posterior_skills.tables.table import Column, Table, made_up_names, require_size, require_unique
 
 _NAME_KEYS = ("names", "columns", "labels", "param_names", "parameter_names", "paramnames")
@@ -30,18 +31,6 @@ def decoding(path: Path, kind: str, hint: str = "Copy or write the file again.")
         raise InputError("malformed_file", message, hint) from None
 
 
-def load_numpy(path: Path) -> Column | dict[str, Column]:
-    """The array in an npy file or the arrays in an npz file. Pickles are never loaded."""
-    hint = "Write plain arrays with numpy.save or numpy.savez; object arrays are never unpickled."
-    with open_bytes(path) as stream, decoding(path, "an npy or npz file", hint):
-        content = np.load(stream, allow_pickle=False)
-        if isinstance(content, np.ndarray):
-            return content
-        with content:
-            require_size(sum(member.file_size for member in content.zip.infolist()) // 8, 1, path)
-            return {name: np.asarray(content[name]) for name in content.files}
-
-
 def iter_numpy(path: Path, types: Types) -> Iterator[Table]:
     """Successive pieces of an npy file, or the whole of an npz file."""
     with open_bytes(path) as stream, decoding(path, "an npy file"):
@@ -56,7 +45,7 @@ def iter_numpy(path: Path, types: Types) -> Iterator[Table]:
                     piece = np.frombuffer(bytearray(stream.read(count * row_bytes)), dtype)
                     yield as_table(piece.reshape(count, *shape[1:]), str(path), types)
                 return
-    yield as_table(load_numpy(path), str(path), types)
+    yield as_table(read_numpy(path), str(path), types)
 
 
 def read_fits(path: Path, types: Types) -> Table:

@@ -1,32 +1,18 @@
 """Opening a user's file, gzipped or not, and taking its text in blocks of whole lines."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TextIO, cast
+from typing import TextIO
 
-from posterior_skills.documents.files import reading
+from posterior_skills.documents.files import open_bytes
 from posterior_skills.errors import InputError
 
 MAX_LINE = 2**25
 BLOCK = 2**17  # characters; the parser's working arrays then fit in the cache
 
 _SAVE_AS_UTF8 = "Save it as UTF-8 text; in a spreadsheet, choose 'CSV UTF-8'."
-
-
-@contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The content of a file, unpacked if it is gzipped."""
-    with reading(path), path.open("rb") as stream:
-        try:
-            packed = stream.peek(2).startswith(b"\x1f\x8b")
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            message = f"{path} is not a whole gzip file: {error}."
-            raise InputError("malformed_gzip", message, "Copy or compress it again.") from None
 
 
 def first_bytes(path: Path, count: int = 2**14) -> bytes:

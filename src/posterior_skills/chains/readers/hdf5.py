@@ -8,10 +8,9 @@ from typing import Any
 
 import h5py
 
-from posterior_skills.documents.files import reading
+from posterior_skills.documents.files import open_bytes, reading
 from posterior_skills.errors import InputError, listing
 from posterior_skills.tables.arrays import decoding
-from posterior_skills.tables.streams import open_bytes
 from posterior_skills.tables.table import require_size
 
 

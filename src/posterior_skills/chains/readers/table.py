@@ -8,9 +8,10 @@ import numpy as np
 from posterior_skills.chains.readers.names import with_cosmosis_names
 from posterior_skills.chains.readers.tabular import run_from_table
 from posterior_skills.chains.run import SamplerRun
+from posterior_skills.documents.arrays import read_numpy
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.tables import Column, Table, read_table
-from posterior_skills.tables.arrays import as_table, load_numpy
+from posterior_skills.tables.arrays import as_table
 from posterior_skills.tables.read import NUMPY, refuse_foreign
 from posterior_skills.tables.streams import first_bytes
 from posterior_skills.tables.table import made_up_names
@@ -39,7 +40,7 @@ def load(path: Path, delimiter: str | None = None) -> Table:
     refuse_foreign(path, head)
     if not head.startswith(NUMPY):
         return with_cosmosis_names(read_table(path, text=_IDENTIFIERS, delimiter=delimiter))
-    content = load_numpy(path)
+    content = read_numpy(path)
     if isinstance(content, np.ndarray) and content.ndim < 3:
         return with_cosmosis_names(as_table(content, str(path)))
     arrays = content if isinstance(content, dict) else {"samples": content}
