@@ -214,3 +214,12 @@ def test_an_edited_log_normal_document_is_refused(cli):
         json.dumps(json.loads(Path("linear/posterior.json").read_text()) | {"mean": [3]})
     )
     assert cli("join", "edited.json").error["code"] == "inconsistent_link"
+
+
+def test_one_quantity_in_two_blocks_is_pointed_out(cli):
+    document("chain.json", ["cosmo--omega", "cosmo--h0"], mean=[0.3, 68], cov=np.eye(2))
+    local = document("local.json", ["H0"], mean=[73], cov=[[1]])
+    cli("adapt", "chain.json", "--to", [{"name": "cosmo--omega"}], "--out", "dropped")
+    for block in ("chain.json", "dropped"):
+        assert cli("join", block, local).warning_codes == ["possibly_same_quantity"]
+    assert cli("join", "chain.json", document("other.json", ["age"], mean=[1], cov=[[1]])).warning_codes == []

@@ -35,6 +35,7 @@ def test_each_file_gets_its_row_and_a_bad_one_fails_alone(cli, galaxies):
     reply = cli("summarize", "--each", galaxies, "--out", "out", "--fits", "--workers", 1)
     assert (reply.result["n_failed"], reply.result["verdicts"]["unreliable"]) == (1, 1)
     assert reply.result["failures"][0]["file"] == "g2.txt"
+    assert reply.result["rows_by_code"]["low_ess"] >= 1
     table = rows()
     assert [row["file"] for row in table] == ["'=short.txt", *(f"g{number}.txt" for number in range(6))]
     assert (table[3]["status"], table[3]["a--x_mean"], table[0]["a--x_mean"]) == ("failed", "", "")

@@ -164,7 +164,9 @@ def test_a_poor_grid_is_not_trusted(nodes, code):
     ] == [code]
 
 
-@pytest.mark.parametrize(("centre", "width"), [(2.1e-9, 3e-11), (2459000.5, 1e-4), (1e40, 1e38), (0, 1e-200), (0, 1e200)])
+@pytest.mark.parametrize(
+    ("centre", "width"), [(2.1e-9, 3e-11), (2459000.5, 1e-4), (1e40, 1e38), (0, 1e-200), (0, 1e200)]
+)
 def test_scale_and_offset_change_nothing(rng, centre, width):
     x = rng.standard_normal(3000)
     plain, moved = summarize(x), summarize(centre + width * x)

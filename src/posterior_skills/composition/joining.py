@@ -174,7 +174,8 @@ def _provenance(blocks: Sequence[Posterior], assume_independent: bool) -> Proven
     require_distinct(
         (axis for block in blocks for axis in block.axes),
         "Joining does not combine two estimates of one quantity. If they are different quantities, rename "
-        "one with `adapt --rename OLD=NEW`.",
+        "one with `adapt --rename OLD=NEW`. To use one estimate alone, drop the other axis with "
+        "`adapt --to`.",
     )
     owners: dict[str, list[int]] = {}
     for number, block in enumerate(blocks, start=1):

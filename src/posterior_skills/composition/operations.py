@@ -6,7 +6,7 @@ from typing import Any
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.chains.load import load_posterior
-from posterior_skills.composition.report import describe, receipt_notices
+from posterior_skills.composition.report import describe, overlap_notices, receipt_notices
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.documents.axes import UNBOUNDED, AxisSpec, axis_from_json
 from posterior_skills.documents.jsonio import inline_or_file
@@ -77,7 +77,8 @@ def _join(request: JsonObject) -> Outcome[Posterior]:
     loaded = [load_posterior(source) for source in request["posteriors"]]
     blocks = [_reduced(posterior, request) for posterior, _ in loaded]
     joined = join(blocks, request["seed"], request.get("sample_count"), request["assume_independent"])
-    return _outcome(joined, (notice for _, notices in loaded for notice in notices))
+    notices = [notice for _, found in loaded for notice in found]
+    return _outcome(joined, [*notices, *overlap_notices(blocks)])
 
 
 def _reduced(posterior: Posterior, request: JsonObject) -> Posterior:

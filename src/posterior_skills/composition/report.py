@@ -53,3 +53,19 @@ def receipt_notices(receipts: Sequence[JsonObject]) -> Iterator[Notice]:
                 "A log-normal was fitted to the moments; whether the posterior has that shape is unknown."
             )
             yield Notice("model_unchecked", message, "Adapt the draws instead, if you have them.")
+
+
+def overlap_notices(blocks: Sequence[Posterior]) -> Iterator[Notice]:
+    """Where blocks seem to hold one quantity under two names, or one has dropped what another brings."""
+    owners: dict[str, dict[int, str]] = {}
+    for number, block in enumerate(blocks):
+        records = (receipt.get("dropped_axes") for receipt in block.provenance.receipts)
+        dropped = [str(name) for names in records if isinstance(names, list) for name in names]
+        for name in (*dropped, *(axis.name for axis in block.axes)):
+            owners.setdefault(name.split("--")[-1].casefold(), {})[number] = name
+    kept = {axis.name for block in blocks for axis in block.axes}
+    groups = [set(names.values()) for names in owners.values() if len(names) > 1]
+    if suspects := [" and ".join(sorted(names)) for names in groups if names & kept]:
+        message = f"More than one block has or had what may be the same quantity: {listing(suspects)}."
+        hint = "If so, this is no combined estimate: joining does not update one block with another."
+        yield Notice("possibly_same_quantity", message, hint)

@@ -136,9 +136,12 @@ def _notices(summary: ResultsSummary) -> Iterator[Notice]:
         message = (
             f"The posterior of {listing(piled)} ends abruptly, probably at a prior bound that the file omits."
         )
-        yield Notice(
-            "undeclared_bound", message, "Give it with --bounds to get a limit in place of an interval."
+        example = f'{{"{piled[0]}": [LOW, HIGH]}}'
+        hint = (
+            f"Do not quote it as a detection. To get a limit, add --bounds '{example}', with null for "
+            "an open side."
         )
+        yield Notice("undeclared_bound", message, hint)
     if split := [name for name, each in marginals.items() if len(each.hdi) > 1]:
         message = f"The posterior of {listing(split)} has several modes."
         yield Notice("multimodal", message, "Quote the HDI: the mean may lie between the modes.")

@@ -36,6 +36,7 @@ def compute_catalog(request: JsonObject) -> Outcome[Callable[[Outputs], None]]:
         "n_posteriors": len(rows),
         "n_failed": len(failed),
         "verdicts": {verdict: verdicts[verdict] for verdict in VERDICTS},
+        "rows_by_code": dict(Counter(code for row in rows for code in row.text[3].split()).most_common()),
         "failures": [
             {"file": text[0], "code": text[3], "message": text[4]} for text in failed[:_FAILURES_SHOWN]
         ],

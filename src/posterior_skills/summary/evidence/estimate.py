@@ -21,13 +21,14 @@ from posterior_skills.summary.sources import DrawsSource, Source
 METHODS = ("auto", "laplace", "hme_robust", "learned_harmonic_mean")
 _ALIASES = dict.fromkeys(("hme", "harmonic", "harmonic_mean"), "hme_robust")
 _NOTICEABLE = 0.5
+_NOTE = "Compare it only with a log Z from the same data and the same likelihood constants."
 _USE_NESTED = "Use a nested sampler, with enough live points."
 
 
 class Evidence(NamedTuple):
     """The natural log of the evidence, with its error and a verdict of its own.
 
-    `details` names the parameters integrated over and any ``cross_check``, a second estimate.
+    `details` counts the parameters integrated over, and holds any ``cross_check``, a second estimate.
     """
 
     method: str
@@ -54,17 +55,8 @@ def estimate_evidence(
         raise unsupported("there is no sample of the posterior", "Summarise the output of a sampler.")
     draws, rng = source.draws, np.random.default_rng(seed)
     normalised = draws.run.normalised or assume_normalised
-    if not normalised and not (method == "auto" and _own_method(draws)):
-        cause = (
-            "the file has no log posterior"
-            if draws.posterior.logpost is None
-            else "its log posterior may lack constants"
-        )
-        hint = (
-            "Use a nested sampler; or, if it is a log likelihood plus a normalised log prior, add "
-            "--assume-normalised."
-        )
-        raise unsupported(cause, hint)
+    if not (method == "auto" and _own_method(draws)):
+        _require_normalised(draws, normalised)
     default = _own_method(draws) or ("grid_sum" if draws.run.kind == Kind.GRID else "learned_harmonic_mean")
     method = default if method == "auto" else method
     second = (
@@ -81,6 +73,21 @@ def estimate_evidence(
         except InputError:
             second = None
     return _judged(method, estimate, second, check, draws)
+
+
+def _require_normalised(draws: Draws, normalised: bool) -> None:
+    if draws.posterior.logpost is None:
+        stan = " (lp__ is on the unconstrained scale, and drops constants)" * (
+            draws.run.format in ("cmdstan", "arviz")
+        )
+        hint = "Use a nested sampler, or add a column of log likelihood plus normalised log prior."
+        raise unsupported(f"the file has no log posterior over these parameters{stan}", hint)
+    if not normalised:
+        hint = (
+            "Use a nested sampler. Only if it is a log likelihood plus a normalised log prior, add "
+            "--assume-normalised."
+        )
+        raise unsupported("the file's log posterior may lack constants", hint)
 
 
 def _own_method(draws: Draws) -> str | None:
@@ -110,7 +117,7 @@ def _estimate(method: str, draws: Draws, trim: float, rng: np.random.Generator) 
 def _judged(
     method: str, estimate: Estimate, second: str | None, check: Estimate | None, draws: Draws
 ) -> Evidence:
-    details: JsonObject = {"n_parameters": sum(not axis.derived for axis in draws.run.axes)}
+    details: JsonObject = {"n_parameters": sum(not axis.derived for axis in draws.run.axes), "note": _NOTE}
     error = estimate.error
     if check:
         details["cross_check"] = {"method": second, "logz": check.logz, "logz_err": check.error}
