@@ -74,11 +74,13 @@ def plot_atlas(picture: Picture, path: Path) -> None:
     names = sorted(
         (name for name, _ in Counter(groups.tolist()).most_common(MOST_GROUPS)), key=lambda n: (len(n), n)
     )
-    palette = [*range(0, 14, 2), 16, 18, *range(1, 14, 2), 17, 19, 14, 15]
+    # Strong colours first, and no grey, which is the landmarks'.
+    order = [*range(0, 14, 2), 16, 18, *range(1, 14, 2), 17, 19]
+    palette = [*map(colormaps["tab20"], order), "navy", "darkgreen"]
     size = float(np.clip(12_000 / max(len(points), 1), 2, 14))
     for name, colour in zip(names, palette, strict=False):
         x, y = points[groups == name].T
-        drawn = axes.scatter(x, y, s=size, color=colormaps["tab20"](colour), linewidths=0)
+        drawn = axes.scatter(x, y, s=size, color=colour, linewidths=0)
         handles[f"{picture.grouping[:20]} {name[:30] or '(missing)'}"] = drawn
     if (rest := ~np.isin(groups, names)).any():
         handles["others"] = axes.scatter(points[rest, 0], points[rest, 1], s=size, color="0.3", linewidths=0)
