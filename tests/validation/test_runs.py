@@ -327,3 +327,10 @@ def test_a_link_to_itself_is_a_failure_not_a_fault(work, name):
     (work / name).unlink(missing_ok=True)
     (work / name).symlink_to(Path(name).name)
     assert validate(work, max_level="consistent")["result"]["honest"] is False
+
+
+def test_a_trace_named_alone_is_held_to_the_receipt_beside_it(work):
+    trace = work / "affine" / "training_trace.json"
+    assert validate(trace)["result"]["level"] == "consistent"
+    forgery.edit_json(trace, ["loss_after"])
+    assert codes(validate(trace)) == ["output_hashes"]

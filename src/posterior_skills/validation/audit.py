@@ -8,6 +8,7 @@ from posterior_skills.contract.checks import LEVELS, Check
 from posterior_skills.errors import Notice, SkillError
 
 Findings: TypeAlias = Iterator[Check | Notice]
+_OF_VALID_TRACES = ("frozen_run", "unmatched_parameters")
 
 
 class Scope(NamedTuple):
@@ -54,7 +55,10 @@ class Audit(NamedTuple):
         """Sort findings into checks and warnings."""
         found = list(findings)
         checks = tuple(each for each in found if isinstance(each, Check))
-        return cls(path, kind, checks, tuple(each for each in found if isinstance(each, Notice)))
+        warnings = (each for each in found if isinstance(each, Notice))
+        # What a warning says of a valid trace does not hold for one that failed.
+        kept = (each for each in warnings if each.code not in _OF_VALID_TRACES or not any_failed(checks))
+        return cls(path, kind, checks, tuple(kept))
 
     @property
     def honest(self) -> bool:

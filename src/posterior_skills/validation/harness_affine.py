@@ -11,7 +11,7 @@ import numpy as np
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.affine import AffineMap, draw_normal, train_affine
 from posterior_skills.approximation.simulations import read_simulations
-from posterior_skills.contract.checks import Check, close, equal, holds, skipped
+from posterior_skills.contract.checks import Check, close, equal, skipped
 from posterior_skills.documents.arrays import require_finite, require_shape, to_floats
 from posterior_skills.documents.covariance import check_covariance, standardise
 from posterior_skills.documents.jsonio import read_json
@@ -117,7 +117,10 @@ def _density(draws: Floats, mean: Floats, fields: JsonObject, seeds: list[Any]) 
     yield close("sample_variance", variance, np.diagonal(cov), rtol=1e-6, level=_LEVEL)
     feature, size, limit = worst_departure(draws, mean, cov)
     why = f"The samples do not fit the density: their {feature} is off by {size:.3g}, over {limit:.3g}."
-    yield holds("samples", size <= limit, why, _LEVEL)._replace(claimed=size, found=limit)
+    fits = f"Their worst feature, the {feature}, is off by {size:.3g}; chance allows {limit:.3g}."
+    yield (
+        Check("samples", "passed", fits, _LEVEL) if size <= limit else Check("samples", "failed", why, _LEVEL)
+    )
     # The root of a singular covariance, and so its stream, depends on the BLAS.
     if variance.all() and np.linalg.eigvalsh(standardise(cov)[1])[0] > 1e-6:
         ours = fields.get("model") == "affine" and "loss_history" in fields and seeds[0] is not None

@@ -1,5 +1,6 @@
 """Checking a run of any skill from its receipt."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
@@ -8,11 +9,11 @@ from typing import Any
 
 from posterior_skills import __version__
 from posterior_skills.catalog import find_operation
-from posterior_skills.contract.checks import Check, equal, skipped
+from posterior_skills.contract.checks import Check, equal, holds, skipped
 from posterior_skills.contract.operation import Operation
 from posterior_skills.contract.receipts import RECEIPT_NAME, Run, read_receipt
 from posterior_skills.contract.requests import resolve_request
-from posterior_skills.documents.files import confined, reading, recording
+from posterior_skills.documents.files import anchored, confined, reading, recording
 from posterior_skills.documents.posterior_file import FILE_NAME, posterior_from_json
 from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, Notice, SkillError, listing
@@ -49,6 +50,19 @@ def check_run(folder: Path, scope: Scope) -> list[Check | Notice]:
     if not any_failed(findings):
         findings += _recompute(operation, run, scope, access, deadline)
     return findings
+
+
+def check_listed(path: Path, scope: Scope) -> Iterator[Check]:
+    """Check one file against the receipt beside it, if there is one that lists it."""
+    if not os.path.lexists(path.parent / RECEIPT_NAME):
+        return
+    try:
+        listed = open_run(path.parent, scope).outputs.get(anchored(path))
+    except SkillError:  # It may be another program's.
+        return
+    if listed:
+        fault = next(_faults({path: listed}), "")
+        yield holds("output_hashes", not fault, fault, "recomputed")
 
 
 def _declared(run: Run) -> tuple[Operation[Any], Run]:
@@ -94,13 +108,19 @@ def _documents(run: Run) -> Findings:
             yield from findings
             for key in ("loss_before", "loss_after", "steps", FLAG):
                 if trace and key in run.result:
-                    yield equal(f"result_{key}", run.result[key], trace.fields.get(key))
+                    yield _same(key, run.result[key], trace.fields.get(key), "the trace")
     if (path := run.folder / FILE_NAME) in run.outputs:
         document = read_evidence(path)
         posterior_from_json(document, str(path), run.folder)
         yield Check("posterior_document", "passed")
         if "trust" in run.result and "trust" in document:
-            yield equal("result_trust", run.result["trust"], document["trust"])
+            yield _same("trust", run.result["trust"], document["trust"], FILE_NAME)
+
+
+def _same(key: str, claimed: object, found: object, holder: str) -> Check:
+    check = equal(f"result_{key}", claimed, found)
+    why = f"The receipt says that {key} is {claimed!r:.60}, and {holder} that it is {found!r:.60}."
+    return check._replace(detail=why) if check.status == "failed" else check
 
 
 def _caveats(run: Run) -> Iterator[Notice]:

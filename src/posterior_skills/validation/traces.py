@@ -130,8 +130,9 @@ def _bounded(losses: Floats) -> Check:
     growth = np.abs(losses[1]) / np.maximum(1.0, np.abs(losses[0]))
     before, after = map(float, losses[:, growth.argmax()])
     why = f"The loss exploded from {before:.6g} to {after:.6g}, over {EXPLOSION:g} × max(1, |loss_before|)."
-    limit = min(EXPLOSION * max(1.0, abs(before)), np.finfo(float).max)
-    return holds("loss_bounded", growth.max() <= EXPLOSION, why)._replace(claimed=after, found=limit)
+    if growth.max() > EXPLOSION:
+        return Check("loss_bounded", "failed", why)
+    return Check("loss_bounded", "passed", f"The loss went from {before:.6g} to {after:.6g}.")
 
 
 def _flags(trace: Trace) -> Iterator[Check]:
@@ -188,7 +189,11 @@ def _settings(trace: Trace) -> Iterator[Check]:
                 raise _refusal(f"{name} is {value!r:.40}, not a count.")
             allowed = numbers.any() or trace.changed is False
             why = f"The parameters changed although {name} is 0."
-            yield holds(check, allowed, why)._replace(claimed=float(numbers[0]), found=trace.changed)
+            yield (
+                Check(check, "passed", f"{name} is {numbers.max():g}.")
+                if allowed
+                else Check(check, "failed", why)
+            )
 
 
 def _caveats(trace: Trace) -> Findings:

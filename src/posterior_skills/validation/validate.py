@@ -22,7 +22,7 @@ from posterior_skills.validation.limits import read_evidence
 from posterior_skills.validation.pipelines import check_links
 from posterior_skills.validation.quality import Gates
 from posterior_skills.validation.report import build_report, errors_for, warnings_for
-from posterior_skills.validation.runs import check_run, open_run
+from posterior_skills.validation.runs import check_listed, check_run, open_run
 from posterior_skills.validation.subjects import REPORT_NAME, Subject, find_subjects
 from posterior_skills.validation.traces import examine_trace
 
@@ -90,7 +90,7 @@ def _check_trace(path: Path, scope: Scope) -> list[Check | Notice]:
     with confined(scope.given):
         findings, _ = examine_trace(path)
     why = "A trace alone has no data to recompute from; give its run folder or attempt."
-    return [*findings, skipped("recomputation", why, "recomputed")]
+    return [*findings, *check_listed(path, scope), skipped("recomputation", why, "recomputed")]
 
 
 def _compute(request: JsonObject) -> Outcome[tuple[list[Audit], str]]:
