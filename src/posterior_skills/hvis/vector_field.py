@@ -81,4 +81,4 @@ def _patterns(x: Floats) -> Iterator[tuple[Integers, Booleans]]:
     rest = np.flatnonzero(~complete)
     patterns, which = np.unique(present[rest], axis=0, return_inverse=True)
     for index, seen in enumerate(patterns):
-        yield rest[which == index], seen
+        yield rest[which.ravel() == index], seen
