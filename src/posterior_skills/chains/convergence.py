@@ -74,19 +74,19 @@ class _Ranking(NamedTuple):
 
     def normal_scores(self) -> Floats:
         """The normal score of each value's mean rank, back in the order of the rows."""
-        closes = np.ones(self.order.shape, dtype=bool)
-        np.not_equal(self.ascending[:, 1:], self.ascending[:, :-1], out=closes[:, :-1])
-        last = None if closes.all() else np.flatnonzero(closes)
-        upper = self.ends if last is None else self.ends.take(last)
-        doubled = upper - 1
-        doubled[1:] += upper[:-1]
-        if len(self.order) > 1:
-            doubled %= 2 * self.size
-        ranked = _score_table(self.size).take(doubled, mode="clip")
-        scores = np.empty(self.order.shape, dtype=np.float32)
-        scores.ravel()[self.order.ravel()] = (
-            ranked if last is None else np.repeat(ranked, np.diff(last, prepend=-1))
-        )
+        doubled = self.ends.copy()  # The steps before a value and up to it: twice its mean rank, less one.
+        doubled[1:] += self.ends[:-1]
+        same = np.zeros(self.order.shape, dtype=bool)
+        np.equal(self.ascending[:, 1:], self.ascending[:, :-1], out=same[:, :-1])
+        if (tied := np.flatnonzero(same)).size:
+            opens = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
+            first, lengths = tied[opens], np.diff(opens, append=len(tied))
+            shared = np.repeat(doubled[first] - self.ends[first] + self.ends[first + lengths], lengths)
+            doubled[tied], doubled[tied + 1] = shared, shared
+        places = doubled.reshape(same.shape)
+        places -= 1 + 2 * self.size * np.arange(len(places))[:, None]
+        scores = np.empty(same.shape, dtype=np.float32)
+        scores.ravel()[self.order.ravel()] = _score_table(self.size).take(doubled, mode="clip")
         return scores
 
 

@@ -91,8 +91,11 @@ def _values(runs: Sequence[SamplerRun]) -> Floats:
     for run in runs:
         place = {axis.name: index for index, axis in enumerate(run.axes)}
         ordered = run.values if run.axes == axes else run.values[:, [place[axis.name] for axis in axes]]
-        values[start : start + len(ordered)] = ordered
-        start += len(ordered)
+        for block in np.array_split(
+            ordered, 1 + ordered.size // 2**15
+        ):  # Transposing is faster in the cache.
+            values[start : start + len(block)] = block
+            start += len(block)
     return values
 
 
