@@ -76,7 +76,7 @@ class _Race:
     ) -> None:
         self.design, self.x, self.split, self.rate, self.rng = design, x, split, rate, rng
         self.truths = design.prior.standardise(theta)
-        self.fitted = split.training[: max(FITTED_CELLS // x.shape[1], 4 * x.shape[1], 10_000)][:50_000]
+        self.fitted = split.training[: max(FITTED_CELLS // x.shape[1], 4 * x.shape[1], 10_000)][:30_000]
         self.features = fit_features(self.truths[:, self.fitted], x[self.fitted])
         kinds = _kinds(self.features)
         self.views = {view: self.features.view(view, x) for view in {kind.view for kind in kinds} - {"steps"}}
@@ -103,7 +103,7 @@ class _Race:
     def _step_rows(self) -> tuple[Floats, Floats, Split]:
         """The steps of as many series as training can use. A series is held out whole."""
         length = len(self.features.scaling.kept)
-        training = self.split.training[: 1_000_000 // length]
+        training = self.split.training[: 400_000 // length]
         held_out = self.split.held_out[: 15_000 // length]
         rows, border = np.append(training, held_out), len(training) * length
         inputs, targets = network_rows(
