@@ -1,4 +1,4 @@
-"""Write what follows from the declared skills: SKILL_INDEX.md, and each skill's launcher and links."""
+"""Write what follows from the declared skills: SKILL_INDEX.md, the API's stub, launchers and links."""
 
 import re
 import string
@@ -9,10 +9,11 @@ from pathlib import Path
 import click
 import yaml
 
-from posterior_skills.catalog import Skill, load, skills
+from posterior_skills.catalog import Skill, exports, load, skills
 from posterior_skills.documents.schemas import load_schema
 
 ROOT = Path(__file__).resolve().parents[1]
+STUB = ROOT / "src" / "posterior_skills" / "__init__.pyi"
 ALWAYS_NEEDED = ("click", "jsonschema", "numpy", "orjson")
 LINKS = {"scripts/posterior_skills": "../../../src/posterior_skills", "schemas": "../../schemas"}
 
@@ -43,6 +44,13 @@ def index() -> str:
     return "\n".join([head, *map(index_section, skills().values())])
 
 
+def stub() -> str:
+    """The package loads its API lazily, which type checkers cannot follow."""
+    places = sorted(place.split(":") for place in exports().values())
+    lines = "".join(f"from posterior_skills.{module} import {name} as {name}\n" for module, name in places)
+    return f"# Written by scripts/generate.py.\n{lines}\n__version__: str\n"
+
+
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if anything is out of date.")
@@ -51,7 +59,7 @@ def main(names: tuple[str, ...], check: bool) -> None:
     files = {
         ROOT / "skills" / skill.name / "scripts" / f"{skill.script}.py": launcher(skill) for skill in chosen
     }
-    files |= {} if names else {ROOT / "SKILL_INDEX.md": index()}
+    files |= {} if names else {ROOT / "SKILL_INDEX.md": index(), STUB: stub()}
     links = {
         ROOT / "skills" / skill.name / link: target for skill in chosen for link, target in LINKS.items()
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 
-from posterior_skills.summary.catalog import session
+from posterior_skills.summary.catalog import making
 
 
 def write_chain(path, centre, name="a--x", size=600):
@@ -66,7 +66,7 @@ def test_files_a_folder_a_list_and_workers_agree(cli, galaxies):
 
 
 def test_an_interrupted_catalogue_resumes_and_notices_a_changed_file(cli, galaxies, monkeypatch):
-    real, command = session.summarise_batch, ("summarize", "--each", galaxies, "--out", "out", "--workers", 1)
+    real, command = making.summarise_batch, ("summarize", "--each", galaxies, "--out", "out", "--workers", 1)
 
     def interrupted(paths, *rest):
         if paths[0].name == "g4.txt":
@@ -74,7 +74,7 @@ def test_an_interrupted_catalogue_resumes_and_notices_a_changed_file(cli, galaxi
         return real(paths, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(session, "summarise_batch", interrupted)
+        patch.setattr(making, "summarise_batch", interrupted)
         assert cli(*command).error["code"] == "interrupted"
     assert not Path("out/catalog.csv").exists()
     shutil.copytree("out", "other")

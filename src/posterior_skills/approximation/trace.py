@@ -1,7 +1,6 @@
 """The training trace: what the optimiser did, in a form that others can check."""
 
 import io
-import platform
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from posterior_skills import __version__
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.trained import Training
+from posterior_skills.contract.environment import numerical_environment
 from posterior_skills.documents.outputs import LARGEST_INLINE_ARRAY, Outputs
 
 TRACE_NAME = "training_trace.json"
@@ -19,20 +18,7 @@ TRACE_NAME = "training_trace.json"
 
 def environment() -> JsonObject:
     """What float32 training depends on. It always runs on one thread."""
-    from threadpoolctl import threadpool_info
-
-    built: Any = np.show_config(mode="dicts")
-    blas = built["Build Dependencies"]["blas"]
-    kernels = {
-        library.get("architecture", "") for library in threadpool_info() if "numpy" in library["filepath"]
-    }
-    return {
-        "version": __version__,
-        "numpy": np.__version__,
-        "blas": " ".join([str(blas.get("name")), str(blas.get("version")), *sorted(kernels)]),
-        "processor": " ".join([platform.machine(), *built["SIMD Extensions"].get("found", ())]),
-        "threads": 1,
-    }
+    return numerical_environment() | {"threads": 1}
 
 
 def is_large(training: Training) -> bool:

@@ -1,8 +1,6 @@
 """What self-tests share: calling an operation as the command line would, and expecting a refusal."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, equal
@@ -10,8 +8,6 @@ from posterior_skills.contract.operation import Operation
 from posterior_skills.contract.runner import execute
 from posterior_skills.documents.jsonio import plain
 from posterior_skills.errors import SkillError
-
-SelfTest: TypeAlias = Callable[[Path], Iterable[Check]]
 
 
 def call(operation: Operation[Any], **request: Any) -> JsonObject:

@@ -1,15 +1,13 @@
 """What the operations say about a stream, and the CSV files that they write."""
 
 import hashlib
-import platform
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_info
 
-from posterior_skills import __version__
 from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.contract.environment import numerical_environment
 from posterior_skills.documents.spreadsheet import write_csv
 from posterior_skills.errors import Notice, listing
 from posterior_skills.hvis.columns import Cells, as_text
@@ -65,12 +63,7 @@ def warnings_of(stream: Stream, status: JsonObject) -> tuple[Notice, ...]:
 
 def environment() -> str:
     """A fingerprint of what decides the last bits of the arithmetic."""
-    simd = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", [])
-    # NumPy's own BLAS comes first, so that importing SciPy, which has another, changes nothing.
-    libraries = sorted(threadpool_info(), key=lambda library: "numpy" not in library["filepath"])
-    kernel = [library.get("architecture") for library in libraries if library["user_api"] == "blas"][:1]
-    facts = f"{__version__} {np.__version__} {platform.system()} {platform.machine()} {simd} {kernel}"
-    return hashlib.sha256(facts.encode()).hexdigest()[:16]
+    return hashlib.sha256(str(numerical_environment()).encode()).hexdigest()[:16]
 
 
 def axis_columns(coordinates: Floats) -> dict[str, Cells]:

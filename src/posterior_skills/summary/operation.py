@@ -65,9 +65,9 @@ def _require_compatible(request: JsonObject) -> None:
 def _lock(request: JsonObject) -> AbstractContextManager[None]:
     if not request["each"]:
         return nullcontext()
-    from posterior_skills.summary.catalog.session import session
+    from posterior_skills.summary.catalog.making import for_real
 
-    return session()
+    return for_real()
 
 
 def _plotted(summary: ResultsSummary, request: JsonObject) -> tuple[list[ResultsSummary], tuple[Notice, ...]]:

@@ -13,8 +13,8 @@ from posterior_skills.documents.spreadsheet import write_csv
 from posterior_skills.documents.trust import VERDICTS
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.summary.catalog.entries import CATALOG_STEM, catalog_entries, common_folder
+from posterior_skills.summary.catalog.making import all_rows
 from posterior_skills.summary.catalog.rows import TEXT_COLUMNS, Row
-from posterior_skills.summary.catalog.session import all_rows
 
 _MOST_COLUMNS = 100_000
 _FAILURES_SHOWN = 10

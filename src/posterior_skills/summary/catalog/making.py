@@ -1,6 +1,6 @@
 """Computing every row of a catalogue, with workers, progress and a journal when it is really being made.
 
-Those exist only inside `session`, which the runner enters and a replay does not. So a replay writes no
+Those exist only inside `for_real`, which the runner enters and a replay does not. So a replay writes no
 journal, and connects to no scheduler that a receipt names.
 """
 
@@ -29,29 +29,29 @@ _NOT_OPTIONS = ("files", "list", "out", "fits", "workers", "scheduler")
 
 
 @dataclass
-class _Session:
+class _Making:
     journal: Journal | None = None
 
 
-_session: ContextVar[_Session | None] = ContextVar("session", default=None)
+_making: ContextVar[_Making | None] = ContextVar("making", default=None)
 
 
 @contextmanager
-def session() -> Iterator[None]:
+def for_real() -> Iterator[None]:
     """Allow workers and a journal, and discard the journal if the block ends well."""
-    token = _session.set(current := _Session())
+    token = _making.set(current := _Making())
     try:
         yield
         if current.journal:
             current.journal.discard()
     finally:
-        _session.reset(token)
+        _making.reset(token)
 
 
 def all_rows(paths: Sequence[Path], folder: Path, request: JsonObject) -> tuple[list[Row], int]:
     """The row of each path, and how many of them an interrupted call had already made."""
     options = {name: value for name, value in request.items() if name not in _NOT_OPTIONS}
-    if (current := _session.get()) is None:
+    if (current := _making.get()) is None:
         return summarise_batch(paths, folder, options), 0
     journal = current.journal = Journal(Path(request["out"]), options | {"folder": str(folder)})
     headers: dict[Sequence[str], Sequence[str]] = {}
