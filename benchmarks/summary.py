@@ -58,6 +58,7 @@ def summary(folder):
         commands["GetDist"] = python(GETDIST, root)
         if repeats == 1:
             np.save(folder / "x.npy", x)
+            commands["ours, from an array"] = ours(folder / "x.npy", "--out", folder / "from_array")
             commands["ArviZ, from an array"] = python(ARVIZ, folder / "x.npy")
         title = f"{count:,} × {size:,}" + f", {repeats} steps a row" * (repeats > 1)
         yield from rows(title, commands, 1 if size > 100 else 5)

@@ -14,7 +14,7 @@ from posterior_skills.documents.schemas import load_schema
 
 ROOT = Path(__file__).resolve().parents[1]
 STUB = ROOT / "src" / "posterior_skills" / "__init__.pyi"
-ALWAYS_NEEDED = ("click", "jsonschema", "numpy", "orjson")
+ALWAYS_NEEDED = ("click", "jsonschema", "numpy", "orjson", "threadpoolctl")
 LINKS = {"scripts/posterior_skills": "../../../src/posterior_skills", "schemas": "../../schemas"}
 
 

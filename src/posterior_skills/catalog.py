@@ -27,7 +27,7 @@ class Skill(NamedTuple):
     api
         The places of the names that its script and the package offer to Python callers.
     requires
-        The distributions that it needs beyond NumPy, click, jsonschema and orjson.
+        The distributions that it needs beyond NumPy, click, jsonschema, orjson and threadpoolctl.
     group
         The subcommand of ``posterior-skills`` that its operations go under, if any.
     """

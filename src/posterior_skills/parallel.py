@@ -49,5 +49,11 @@ def map_threads(
         part = items[index * len(items) // count : (index + 1) * len(items) // count]
         return lambda: [function(item) for item in part]
 
-    others = [Background(share(index)) for index in range(1, count)]
-    return share(0)() + [value for other in others for value in other.result()]
+    if count == 1:
+        return share(0)()
+    from threadpoolctl import threadpool_limits
+
+    # The BLAS's own threads would fight ours for the cores, and leave the work slower than on one.
+    with threadpool_limits(1, user_api="blas"):
+        others = [Background(share(index)) for index in range(1, count)]
+        return share(0)() + [value for other in others for value in other.result()]

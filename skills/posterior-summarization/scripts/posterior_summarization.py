@@ -16,6 +16,7 @@
 # ///
 """The posterior-summarization skill: run it with --help, or import it for its Python API."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -37,6 +38,7 @@ def __getattr__(name: str) -> object:
 
 
 def _main() -> None:
+    gc.disable()  # Imports make little garbage, and searching for it slows every call.
     try:
         if sys.version_info < (3, 11):  # noqa: UP036
             raise ImportError("it needs Python 3.11 or later")
@@ -49,6 +51,8 @@ def _main() -> None:
         empty = {"operation": None, "result": {}, "files": {}, "warnings": []}
         print(json.dumps({"schema_version": 1, "ok": False, **empty, "errors": [problem]}))
         sys.exit(3)
+    gc.freeze()
+    gc.enable()
     main(SKILL)
 
 

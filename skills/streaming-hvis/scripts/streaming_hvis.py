@@ -13,6 +13,7 @@
 # ///
 """The streaming-hvis skill: run it with --help, or import it for its Python API."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -34,6 +35,7 @@ def __getattr__(name: str) -> object:
 
 
 def _main() -> None:
+    gc.disable()  # Imports make little garbage, and searching for it slows every call.
     try:
         if sys.version_info < (3, 11):  # noqa: UP036
             raise ImportError("it needs Python 3.11 or later")
@@ -46,6 +48,8 @@ def _main() -> None:
         empty = {"operation": None, "result": {}, "files": {}, "warnings": []}
         print(json.dumps({"schema_version": 1, "ok": False, **empty, "errors": [problem]}))
         sys.exit(3)
+    gc.freeze()
+    gc.enable()
     main(SKILL)
 
 

@@ -18,6 +18,6 @@ SKILLS = (
             "approximation.model_file:read_model",
             "approximation.compare:compare_posteriors",
         ),
-        requires=("matplotlib", "threadpoolctl"),
+        requires=("matplotlib",),
     ),
 )

@@ -118,7 +118,8 @@ def convergence(columns: Floats, layout: Layout) -> Convergence:
         ranking = _Ranking.of(ranking.ascending, ranking.order, layout.unsplit_counts)
     others = np.empty((3, *columns.shape), dtype=np.float32)
     np.divide(columns - median, np.where(spread > 0, spread, 1), out=others[0])
-    others[1:] = [columns <= ranking.quantile(level) for level in _TAILS]
+    for indicators, level in zip(others[1:], _TAILS, strict=True):
+        np.less_equal(columns, ranking.quantile(level), out=indicators)
     if bulk.size < 50_000:  # One call does for all four, where calls cost more than arithmetic.
         sizes = effective_size(
             np.concatenate([bulk, layout.split(others.reshape(-1, columns.shape[1]))])

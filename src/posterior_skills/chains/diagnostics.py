@@ -132,7 +132,9 @@ def _chain_statistics(columns: Floats, rows: Integers, varied: Booleans, ensembl
     layout = Layout(rows, columns.shape[1])
 
     def fill(batch: Integers) -> None:
-        statistics[:4, batch] = convergence(columns[batch], layout)
+        statistics[:4, batch] = convergence(
+            columns[batch] if len(batch) > 1 else columns[batch[0], None], layout
+        )
         if ensemble:
             statistics[4, batch] = autocorrelation_time(columns[batch].take(rows, axis=1))
 

@@ -88,12 +88,13 @@ def _stranded(posterior: SamplePosterior) -> list[int]:
         return []
     chains = chain_rows(posterior.chain, len(posterior.chain))
     thinned = [posterior.logpost[rows[:: max(len(rows) // 1000, 1)]] for rows in chains]
-    low, centre, high = np.quantile(np.concatenate(thinned), [0.25, 0.5, 0.75])
+    pooled = np.sort(np.concatenate(thinned))
+    low, centre, high = pooled[len(pooled) * np.arange(1, 4) // 4]
     floor = centre - max(8 * (high - low), 10)
     return [
         int(posterior.chain[rows[0]])
         for rows, values in zip(chains, thinned, strict=True)
-        if np.median(values) < floor
+        if 2 * np.count_nonzero(values < floor) > len(values)
     ]
 
 

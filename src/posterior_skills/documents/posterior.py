@@ -230,4 +230,4 @@ def kish_size(weights: Floats) -> float:
     2.0
     """
     scaled = weights / weights.max()
-    return float(scaled.sum() ** 2 / (scaled @ scaled))
+    return float(scaled.sum() ** 2 / np.square(scaled).sum())

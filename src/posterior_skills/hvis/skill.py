@@ -23,6 +23,6 @@ SKILLS = (
             "hvis.model_json:as_mixture",
             "hvis.model_json:mixture_to_json",
         ),
-        requires=("filelock", "matplotlib", "threadpoolctl"),
+        requires=("filelock", "matplotlib"),
     ),
 )

@@ -13,6 +13,6 @@ SKILLS = (
             "summary.result:ResultsSummary",
             "chains.readers:read_results_file",
         ),
-        requires=("astropy", "h5py", "matplotlib", "pyyaml", "scipy", "threadpoolctl"),
+        requires=("astropy", "h5py", "matplotlib", "pyyaml", "scipy"),
     ),
 )

@@ -9,6 +9,6 @@ SKILLS = (
         self_test="validation.selftest:self_test",
         api=("validation.validate:validate",),
         # A replay needs whatever the run needed.
-        requires=("astropy", "filelock", "h5py", "matplotlib", "pint", "pyyaml", "scipy", "threadpoolctl"),
+        requires=("astropy", "filelock", "h5py", "matplotlib", "pint", "pyyaml", "scipy"),
     ),
 )
