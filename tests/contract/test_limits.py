@@ -101,3 +101,20 @@ def test_an_interrupt_among_the_renames_does_not_mix_two_runs(cli, monkeypatch):
     monkeypatch.setattr(Path, "replace", interrupted)
     assert cli("join", DRAWS, "--sample-count", 30_000, "--out", "run").error["code"] == "interrupted"
     assert len(read_posterior("run/posterior.json").samples) == 30_000
+
+
+def test_too_much_for_a_fit():
+    rng = np.random.default_rng(0)
+    for parameters, outputs, count in ((101, 2, 10), (2, 2001, 10), (10, 2, 10**7)):
+        np.savez("pairs.npz", theta=rng.normal(size=(30, parameters)), x=rng.normal(size=(30, outputs)))
+        np.save("observed.npy", np.zeros(outputs))
+        flags = ("--observation", "observed.npy", "--sample-count", count)
+        assert capped("fit", "--simulations", "pairs.npz", *flags) == (2, "too_large")
+
+
+def test_too_much_for_a_stream():
+    np.save("wide.npy", np.random.default_rng(0).normal(size=(60, 2001)))
+    start = ("hvis", "init", "wide.npy", "--state", "state")
+    assert capped(*start) == (2, "column_count")
+    assert capped(*start, "--landmarks", 20_001) == (2, "invalid_request")
+    assert not Path("state/state.json").exists()
