@@ -15,7 +15,7 @@ import numpy as np
 from chain_files import markov_chains, write_getdist
 from timing import BARE_IMPORTS, measure, print_table, skill
 
-from posterior_skills.catalog import skills
+from posterior_skills.contract.registry import skills
 
 
 class Size(NamedTuple):

@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 import yaml
 
-from posterior_skills.catalog import Skill, exports, load, skills
-from posterior_skills.documents.schemas import load_schema
+from posterior_skills.contract.registry import Skill, exports, load, skills
+from posterior_skills.io.schemas import load_schema
 
 ROOT = Path(__file__).resolve().parents[1]
 STUB = ROOT / "src" / "posterior_skills" / "__init__.pyi"

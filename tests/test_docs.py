@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from posterior_skills.bundle import BUNDLE, PACKAGE, SKILLS
-from posterior_skills.catalog import skills
+from posterior_skills.contract.registry import skills
 
 PAGES = sorted(
     [

@@ -12,7 +12,7 @@ import zipfile
 import pytest
 
 from posterior_skills.bundle import BUNDLE
-from posterior_skills.catalog import skills
+from posterior_skills.contract.registry import skills
 
 pytestmark = [pytest.mark.installation, pytest.mark.xdist_group("installation")]
 UV = (sys.executable, "-m", "uv", "--quiet")

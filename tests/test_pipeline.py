@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from posterior_skills.bundle import EXAMPLES
-from posterior_skills.catalog import skills
+from posterior_skills.contract.registry import skills
 
 
 def test_each_step_reads_the_last_and_a_flipped_flag_is_caught(cli):

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from posterior_skills import catalog
-
-__version__ = "0.1.0"
+from posterior_skills.contract import registry
+from posterior_skills.version import __version__ as __version__
 
 
 def __getattr__(name: str) -> Any:
-    return catalog.exported(name)
+    return registry.exported(name)
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *catalog.exports()])
+    return sorted([*globals(), *registry.exports()])

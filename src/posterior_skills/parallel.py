@@ -1,37 +1,17 @@
 """Using other cores for work that releases the GIL: hashing, sorting and other array work."""
 
 import os
-import threading
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-_MOST_THREADS = 4
-
-
-class Background(Generic[Value]):
-    """A call that runs in a thread of its own."""
-
-    def __init__(self, call: Callable[[], Value]) -> None:
-        self._values: list[Value] = []
-        self._errors: list[Exception] = []
-        self._thread = threading.Thread(target=self._run, args=(call,), daemon=True)
-        self._thread.start()
-
-    def _run(self, call: Callable[[], Value]) -> None:
-        try:
-            self._values.append(call())
-        except Exception as error:
-            self._errors.append(error)
-
-    def result(self) -> Value:
-        """Wait for the call, and return or raise as it did."""
-        self._thread.join()
-        if self._errors:
-            raise self._errors[0]
-        return self._values[0]
+_MAX_THREADS = 4  # The work is bound by memory bandwidth, and by the GIL between NumPy calls.
 
 
 def usable_cores() -> int:
@@ -39,21 +19,42 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit the BLAS to one thread inside a block, or inside a function that this decorates.
+
+    That is quicker for small matrices and beside threads of our own, and it makes the rounding independent
+    of the number of cores.
+    """
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, user_api="blas"):
+        yield
+
+
+def in_background(call: Callable[[], Value]) -> "Future[Value]":
+    """Start a call in a thread of its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    executor = ThreadPoolExecutor(max_workers=1)
+    future = executor.submit(call)
+    executor.shutdown(wait=False)
+    return future
+
+
 def map_threads(
     function: Callable[[Item], Value], items: Sequence[Item], worthwhile: bool = True
 ) -> list[Value]:
     """``[function(item) for item in items]``, spread over the cores if the caller finds that `worthwhile`."""
-    count = max(1, min(usable_cores(), _MOST_THREADS, len(items))) if worthwhile else 1
+    count = min(usable_cores(), _MAX_THREADS, len(items))
+    if count < 2 or not worthwhile:
+        return [function(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
 
-    def share(index: int) -> Callable[[], list[Value]]:
-        part = items[index * len(items) // count : (index + 1) * len(items) // count]
-        return lambda: [function(item) for item in part]
+    def run_share(index: int) -> list[Value]:
+        start, stop = index * len(items) // count, (index + 1) * len(items) // count
+        return [function(item) for item in items[start:stop]]
 
-    if count == 1:
-        return share(0)()
-    from threadpoolctl import threadpool_limits
-
-    # The BLAS's own threads would fight ours for the cores, and leave the work slower than on one.
-    with threadpool_limits(1, user_api="blas"):
-        others = [Background(share(index)) for index in range(1, count)]
-        return share(0)() + [value for other in others for value in other.result()]
+    with one_blas_thread(), ThreadPoolExecutor(count - 1) as executor:
+        others = executor.map(run_share, range(1, count))
+        return run_share(0) + [value for share in others for value in share]

@@ -5,13 +5,14 @@ import pytest
 from scipy import stats
 
 from posterior_skills.approximation.calibration import Calibration, marginal_information, rank_truths
-from posterior_skills.approximation.networks.mixture import Mixture, log_normalise
 from posterior_skills.approximation.pooling import Lineup, fit_powers
 from posterior_skills.approximation.priors import describes, infer_prior, normal_prior, uniform_prior
 from posterior_skills.approximation.sampling import sample_density
 from posterior_skills.approximation.scaling import fit_scaling
 from posterior_skills.approximation.screening import are_repeats, informative_columns
 from posterior_skills.approximation.verdicts import judge_calibration
+from posterior_skills.stats.logspace import softmax
+from posterior_skills.stats.mixtures import GaussianMixture
 
 OPEN = np.array([[-np.inf, np.inf]] * 2, np.float32)
 
@@ -23,7 +24,7 @@ def rng():
 
 def normals(weights, means, sd):
     factors = np.tile(np.eye(2) / sd, (len(weights), 1, 1))
-    return Mixture(*(np.asarray(array, np.float32) for array in (np.log(weights), means, factors)))
+    return GaussianMixture(*(np.asarray(array, np.float32) for array in (np.log(weights), means, factors)))
 
 
 def test_the_sampler_finds_narrow_modes_with_their_weights_and_normalises_them(rng):
@@ -127,7 +128,7 @@ def calibration_of(width, shift, rng):
     points = 3 * rng.normal(size=(4000, 1, 32))
     points[..., 0] /= 3
     density = stats.norm(shift, width).logpdf(points[:, 0])
-    shares = log_normalise(density - stats.norm(0, 3).logpdf(points[:, 0]), axis=1)[1]
+    shares = softmax(density - stats.norm(0, 3).logpdf(points[:, 0]), axis=1)[1]
     return Calibration(*rank_truths(points, density, shares, rng), np.ones(4000))
 
 

@@ -6,8 +6,8 @@ import pytest
 from posterior_skills.approximation.fit import FIT
 from posterior_skills.contract.receipts import read_receipt
 from posterior_skills.contract.selftest import call
-from posterior_skills.documents.posterior_file import read_posterior
 from posterior_skills.errors import InputError
+from posterior_skills.io.documents import read_posterior
 
 
 def odd_columns(base, count, rng):

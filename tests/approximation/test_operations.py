@@ -12,10 +12,10 @@ from posterior_skills.approximation.fit import FIT, fit_affine_posterior
 from posterior_skills.approximation.sample import SAMPLE
 from posterior_skills.contract.receipts import read_receipt
 from posterior_skills.contract.selftest import call
-from posterior_skills.documents.files import file_sha256
-from posterior_skills.documents.posterior_file import read_posterior
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError
+from posterior_skills.io.documents import read_posterior
+from posterior_skills.io.files import file_sha256
+from posterior_skills.io.schemas import check_schema
 
 RNG = np.random.default_rng(0)
 THETA = RNG.uniform(-1, 1, (600, 2))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from posterior_skills.documents.posterior_file import read_posterior
+from posterior_skills.io.documents import read_posterior
 
 
 @pytest.fixture

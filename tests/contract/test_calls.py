@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 from posterior_skills.bundle import SCHEMAS
-from posterior_skills.catalog import load, skills
 from posterior_skills.cli.main import run
 from posterior_skills.cli.terminal import render
 from posterior_skills.composition import operations
 from posterior_skills.contract.receipts import read_receipt
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.schemas import check_schema, load_schema
+from posterior_skills.contract.registry import load, skills
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.schemas import check_schema, load_schema
 
 GAUSSIAN = {"schema_version": 1, "kind": "gaussian", "axes": [{"name": "a"}], "mean": [1], "cov": [[4]]}
 DRAWS = {"kind": "samples", "axes": [{"name": "a"}], "samples": [[1], [2]]}

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from posterior_skills.documents.posterior_file import read_posterior
+from posterior_skills.io.documents import read_posterior
 
 DRAWS = {"kind": "samples", "axes": [{"name": "a"}], "samples": [[1], [2]]}
 

@@ -10,8 +10,8 @@ import pytest
 
 from posterior_skills import StreamingHvis
 from posterior_skills.contract.receipts import read_receipt
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.hvis import checks, operations
+from posterior_skills.io.schemas import check_schema
 
 QUICK = ("--landmarks", 80, "--max-its", 40)
 

@@ -13,7 +13,7 @@ from astropy.table import Table
 from matplotlib.image import imread
 
 from posterior_skills import ResultsSummary, summarize_results, summarize_results_file
-from posterior_skills.documents.schemas import check_schema
+from posterior_skills.io.schemas import check_schema
 from posterior_skills.summary import rounding
 from posterior_skills.summary.plots import corner, densities
 

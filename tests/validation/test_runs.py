@@ -145,7 +145,7 @@ def stand_in(monkeypatch, work):
     """Validate the run of adapt as if adapt were this code."""
 
     def call(compute, write=lambda product, request, outputs: None, **options):
-        monkeypatch.setattr(runs, "find_operation", lambda name: Operation("adapt", compute, write))
+        monkeypatch.setattr(runs, "find_operation", lambda name: Operation("adapt", dict, compute, write))
         return validate(work / "adapt", **options)
 
     return call
@@ -298,7 +298,7 @@ def test_a_stream_is_checked_against_its_state_after_that_has_moved_on(cli, tmp_
 def test_a_forged_receipt_cannot_send_the_replay_elsewhere(made, monkeypatch):
     requests = []
     spy = Operation(
-        "summarize", lambda request: requests.append(request) or Outcome({}, None), lambda *_: None
+        "summarize", dict, lambda request: requests.append(request) or Outcome({}, None), lambda *_: None
     )
     monkeypatch.setattr(runs, "find_operation", lambda name: spy)
     receipt = made / "catalog" / "receipt.json"

@@ -32,7 +32,7 @@ for _folder in (_HERE, _HERE.parent.parent.parent / "src"):
 
 
 def __getattr__(name: str) -> object:
-    from posterior_skills.catalog import exported
+    from posterior_skills.contract.registry import exported
 
     return exported(name, SKILL)
 

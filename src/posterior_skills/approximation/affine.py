@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.documents.covariance import square_root
-from posterior_skills.documents.traces import moved
 from posterior_skills.errors import InputError
+from posterior_skills.stats.covariance import square_root
+from posterior_skills.stats.training import moved
 
 DEFAULT_STEPS = 120
 # In whitened coordinates this rate halves the distance to the optimum with every step.

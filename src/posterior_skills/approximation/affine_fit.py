@@ -15,8 +15,8 @@ from posterior_skills.approximation.screening import depends_on
 from posterior_skills.approximation.simulations import LARGEST
 from posterior_skills.approximation.trained import Trained, Training
 from posterior_skills.approximation.verdicts import judge_calibration
-from posterior_skills.documents.trust import Trust, doubtful, unreliable
 from posterior_skills.errors import InputError
+from posterior_skills.posterior.trust import Trust, doubtful, unreliable
 
 FEWEST_CALIBRATED = 30
 BETTER = "Use the model 'auto', and give no sample variance."

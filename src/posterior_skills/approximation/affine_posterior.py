@@ -8,9 +8,9 @@ from posterior_skills.aliases import Floats
 from posterior_skills.approximation.affine import AffineMap, draw_normal
 from posterior_skills.approximation.calibration import Calibration, rank_truths
 from posterior_skills.approximation.estimator import Draws
-from posterior_skills.approximation.networks.mixture import Mixture
 from posterior_skills.approximation.priors import Prior, normal_prior
 from posterior_skills.approximation.sampling import SamplerReport, sample_density
+from posterior_skills.stats.mixtures import GaussianMixture
 
 RIVALS = 127
 
@@ -37,7 +37,7 @@ class AffinePosterior:
             return Draws(theta, None, SamplerReport(1.0, 1.0, 0, 0, 1.0, True))
         normal = self._normal(mean)
         factor = np.linalg.inv(np.linalg.cholesky(normal.correlation)).astype(np.float32)
-        start = Mixture(np.zeros(1, np.float32), np.zeros((1, len(mean)), np.float32), factor[None])
+        start = GaussianMixture(np.zeros(1, np.float32), np.zeros((1, len(mean)), np.float32), factor[None])
         # Past a thousand standard deviations float32 cannot resolve the tail, and all mass is at the edge.
         box = normal.box - (normal.box[:, :1] - 1e3).clip(0, None) - (normal.box[:, 1:] + 1e3).clip(None, 0)
         points, _, report = sample_density(normal.log_density, start, box, count, rng)

@@ -16,8 +16,8 @@ from posterior_skills.approximation.problem import ASSESSING, DESIGNING, TRAININ
 from posterior_skills.approximation.scaling import varying_columns
 from posterior_skills.approximation.trained import Trained, Training
 from posterior_skills.approximation.verdicts import judge_calibration
-from posterior_skills.documents.trust import Trust, doubtful
 from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.trust import Trust, doubtful
 
 FEWEST_PAIRS = 20
 MOST_PARAMETERS, MOST_COLUMNS = 100, 2000

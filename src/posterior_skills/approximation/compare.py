@@ -9,17 +9,18 @@ from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.run_checks import LEVEL, agree, check_environment, check_warnings
 from posterior_skills.approximation.trace import environment
 from posterior_skills.approximation.two_sample import BLOCKS, MOST_CLASSIFIED, c2st, ks_distances, mmd_squared
-from posterior_skills.chains.load import load_posterior
+from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.contract.checks import Check, close
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
-from posterior_skills.documents.arrays import read_numpy, require_shape, to_floats
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.jsonio import read_json
-from posterior_skills.documents.moments import mean_and_std, unwrapped
-from posterior_skills.documents.posterior import GaussianPosterior, Posterior, SamplePosterior
-from posterior_skills.documents.trust import Trust, judge_sample_size, trust_to_json, worst
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.load import load_posterior
+from posterior_skills.io.numpy_files import read_numpy
+from posterior_skills.posterior.axes import AxisSpec, unwrapped
+from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior
+from posterior_skills.posterior.trust import Trust, judge_sample_size, trust_to_json, worst
+from posterior_skills.stats.moments import mean_and_std
 
 MOST_AXES = 500
 
@@ -172,4 +173,4 @@ def _checks(run: Run) -> Iterator[Check]:
     yield from check_environment(run.result["environment"])
 
 
-COMPARE = Operation("compare", _compute, lambda product, request, outputs: None, _checks)
+COMPARE = Operation("compare", dict, _compute, lambda product, request, outputs: None, _checks)

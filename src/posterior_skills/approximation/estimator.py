@@ -9,10 +9,10 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.design import Design
 from posterior_skills.approximation.features import Features, View
-from posterior_skills.approximation.networks.mixture import Mixture, blend
 from posterior_skills.approximation.networks.network import Network
 from posterior_skills.approximation.priors import Prior
 from posterior_skills.approximation.sampling import SamplerReport, sample_density
+from posterior_skills.stats.mixtures import GaussianMixture, blend
 
 Role: TypeAlias = Literal["posterior", "likelihood"]
 
@@ -76,7 +76,7 @@ class Estimator:
     experts: tuple[Expert, ...]
     powers: Floats
 
-    def start(self, x: Floats) -> Mixture:
+    def start(self, x: Floats) -> GaussianMixture:
         """An even blend of the posterior networks for each row of x: where sampling starts."""
         parts = [
             e.network.mixtures(self.features.view(e.view, x)) for e in self.experts if e.role == "posterior"

@@ -13,18 +13,18 @@ from posterior_skills.approximation.model import draw
 from posterior_skills.approximation.model_file import write_model
 from posterior_skills.approximation.plots import plot_calibration, plot_losses
 from posterior_skills.approximation.problem import model_name, read_problem
-from posterior_skills.approximation.threads import one_thread
 from posterior_skills.approximation.trace import TRACE_NAME, write_trace
 from posterior_skills.approximation.trained import build_model
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.requests import resolve_request
-from posterior_skills.documents.jsonio import plain
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.posterior_file import write_posterior
 from posterior_skills.errors import InputError
+from posterior_skills.io.documents import write_posterior
+from posterior_skills.io.jsonio import plain
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.parallel import one_blas_thread
 
 
-@one_thread()
+@one_blas_thread()
 def _compute(request: JsonObject) -> Outcome[Fitted]:
     name = model_name(request)
     if request.get("plots") and "out" not in request:
@@ -61,7 +61,7 @@ def _write(fitted: Fitted, request: JsonObject, outputs: Outputs) -> None:
             write_trace(fitted.trace, training, path, outputs, "trace_output")
 
 
-FIT = Operation("fit", _compute, _write, check_fit)
+FIT = Operation("fit", dict, _compute, _write, check_fit)
 
 
 def fit_posterior(simulations: Mapping[str, Any] | str, observation: Any, **options: Any) -> Fitted:

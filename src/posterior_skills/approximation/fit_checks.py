@@ -23,15 +23,15 @@ from posterior_skills.approximation.run_checks import (
     check_posterior,
     check_warnings,
 )
-from posterior_skills.approximation.threads import one_thread
 from posterior_skills.approximation.trace import TRACE_NAME, is_large, stored_parameters
 from posterior_skills.approximation.trained import Training, build_model
 from posterior_skills.contract.checks import Check, close, equal, holds
 from posterior_skills.contract.receipts import Run
-from posterior_skills.documents.arrays import read_numpy
-from posterior_skills.documents.jsonio import read_json
-from posterior_skills.documents.posterior_file import FILE_NAME, read_posterior
-from posterior_skills.documents.schemas import check_schema
+from posterior_skills.io.documents import FILE_NAME, read_posterior
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.numpy_files import read_numpy
+from posterior_skills.io.schemas import check_schema
+from posterior_skills.parallel import one_blas_thread
 
 LOSSES = ("loss_before", "loss_after")
 
@@ -113,7 +113,7 @@ def check_fit(run: Run) -> Iterator[Check]:
     problem, stored, trace = read_problem(request), read_model(run.folder), read_json(path)
     check_schema(trace, "training-trace", str(path))
     posterior = read_posterior(run.folder / FILE_NAME)
-    with one_thread():
+    with one_blas_thread():
         if isinstance(stored.posterior, Estimator):
             untrained = list(_check_untrained_parts(stored.posterior, problem, request))
             trained = assess_auto(problem, request, _stored_learning(stored.posterior, trace, path))

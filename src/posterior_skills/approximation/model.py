@@ -11,11 +11,11 @@ from posterior_skills.approximation.calibration import marginal_information
 from posterior_skills.approximation.estimator import Draws, Estimator
 from posterior_skills.approximation.neighbourhood import Neighbourhood
 from posterior_skills.approximation.verdicts import judge_observation, judge_sampler
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.moments import mean_and_std
-from posterior_skills.documents.posterior import Provenance, SamplePosterior, source_id
-from posterior_skills.documents.trust import Trust, trust_to_json, worst
 from posterior_skills.errors import InputError
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.kinds import Provenance, SamplePosterior, source_id
+from posterior_skills.posterior.trust import Trust, trust_to_json, worst
+from posterior_skills.stats.moments import mean_and_std
 
 PRIOR_DOMINATED = 0.05  # Nats: what narrowing a normal by a fifth gains.
 FEWEST_DRAWS = 500  # The verdict and `prior_dominated` rest on at least so many, however few are asked for.

@@ -23,13 +23,13 @@ from posterior_skills.approximation.networks.network import Network
 from posterior_skills.approximation.priors import Prior
 from posterior_skills.approximation.scaling import Scaling
 from posterior_skills.approximation.trace import write_arrays
-from posterior_skills.documents.arrays import read_numpy
-from posterior_skills.documents.axes import axis_from_json, axis_to_json
-from posterior_skills.documents.jsonio import read_json
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.schemas import check_schema
-from posterior_skills.documents.trust import Trust, trust_from_json, trust_to_json
 from posterior_skills.errors import InputError
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.numpy_files import read_numpy
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.schemas import check_schema
+from posterior_skills.posterior.axes import axis_from_json, axis_to_json
+from posterior_skills.posterior.trust import Trust, trust_from_json, trust_to_json
 
 MODEL_NAME = "model.json"
 HEADS: dict[str, type[Head]] = {"JointHead": JointHead, "ColumnHead": ColumnHead}

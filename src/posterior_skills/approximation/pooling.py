@@ -11,7 +11,7 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats
 from posterior_skills.approximation.estimator import Estimator
-from posterior_skills.approximation.networks.mixture import log_normalise
+from posterior_skills.stats.logspace import softmax
 
 POINTS_AT_ONCE = 4096
 OUTSIDE = -1e9
@@ -48,7 +48,7 @@ class Lineup:
     def chances(self, powers: Floats) -> tuple[Floats, Floats]:
         """The log chance that each row's first point is the true one, and every point's chance."""
         scores = self.log_posterior(powers) - self.log_proposal
-        total, shares = log_normalise(scores, axis=1)
+        total, shares = softmax(scores, axis=1)
         return scores[:, 0] - total, shares
 
     def information(self, powers: Floats) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.design import Stated
 from posterior_skills.approximation.priors import Prior, normal_prior, uniform_prior
-from posterior_skills.documents.arrays import require_finite, require_shape, to_floats
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.covariance import check_covariance
-from posterior_skills.documents.jsonio import inline_or_file
-from posterior_skills.documents.schemas import check_schema
+from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.errors import InputError
+from posterior_skills.io.jsonio import inline_or_file
+from posterior_skills.io.schemas import check_schema
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.stats.covariance import check_covariance
 
 
 def read_prior(source: Any, axes: Sequence[AxisSpec]) -> Stated:

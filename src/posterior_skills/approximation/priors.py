@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats
-from posterior_skills.approximation.networks.mixture import HALF_LOG_TWO_PI
+from posterior_skills.stats.logspace import HALF_LOG_TWO_PI
 
 FAMILIES = ("uniform", "gaussian", "loguniform", "lognormal")
 REFERENCE_DRAWS = 20_000

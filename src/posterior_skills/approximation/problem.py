@@ -10,8 +10,8 @@ from posterior_skills.approximation.model import require_room
 from posterior_skills.approximation.networks.training import Split, split_rows
 from posterior_skills.approximation.prior_file import read_prior
 from posterior_skills.approximation.simulations import read_observations, read_simulations
-from posterior_skills.documents.axes import AxisSpec
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.posterior.axes import AxisSpec
 
 SPLITTING, DESIGNING, TRAINING, ASSESSING = range(1, 5)
 

@@ -14,10 +14,10 @@ from posterior_skills.approximation.sampling import MOST_PARTICLES, SamplerRepor
 from posterior_skills.approximation.trace import environment
 from posterior_skills.approximation.two_sample import ks_distances
 from posterior_skills.contract.checks import Check, close, equal, holds, skipped
-from posterior_skills.documents.axes import axis_to_json
-from posterior_skills.documents.jsonio import plain
-from posterior_skills.documents.posterior import Posterior, SamplePosterior
 from posterior_skills.errors import Notice
+from posterior_skills.io.jsonio import plain
+from posterior_skills.posterior.axes import axis_to_json
+from posterior_skills.posterior.kinds import Posterior, SamplePosterior
 
 LEVEL = "recomputed"
 NOT_COMPARED = ("environment", "params_file", "arrays")

@@ -16,20 +16,20 @@ from posterior_skills.approximation.run_checks import (
     check_warnings,
 )
 from posterior_skills.approximation.simulations import read_observations
-from posterior_skills.approximation.threads import one_thread
 from posterior_skills.approximation.trace import environment
 from posterior_skills.contract.checks import Check
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.posterior_file import FILE_NAME, read_posterior, write_posterior
-from posterior_skills.documents.trust import Trust, trust_to_json, worst
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.documents import FILE_NAME, read_posterior, write_posterior
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.parallel import one_blas_thread
+from posterior_skills.posterior.trust import Trust, trust_to_json, worst
 
 MOST_OBSERVATIONS = 100_000
 
 
-@one_thread()
+@one_blas_thread()
 def sample_posterior(
     model: Model | Path | str, observations: Any, sample_count: int = 10_000, seed: int = 0
 ) -> list[Conditioned]:
@@ -111,7 +111,7 @@ def _write(posteriors: list[Conditioned], request: JsonObject, outputs: Outputs)
 def _checks(run: Run) -> Iterator[Check]:
     model, count = read_model(run.request["model"]), run.request["sample_count"]
     (rows, notices), posteriors = read_observations(run.request["observation"], model.columns), []
-    with one_thread():
+    with one_blas_thread():
         for index, row in enumerate(rows):
             stored = read_posterior(run.folder / _file_name(index, len(rows)))
             claimed = run.result["observations"][index]["sampler"]
@@ -124,4 +124,4 @@ def _checks(run: Run) -> Iterator[Check]:
     yield from check_environment(run.result["environment"])
 
 
-SAMPLE = Operation("sample", _compute, _write, _checks)
+SAMPLE = Operation("sample", dict, _compute, _write, _checks)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.approximation.networks.mixture import Mixture, blend, log_normalise
+from posterior_skills.stats.logspace import softmax
+from posterior_skills.stats.mixtures import GaussianMixture, blend
 
 FEWEST_PARTICLES, MOST_PARTICLES = 600, 3000
 MOST_ROUNDS, MOST_STAGES, MOST_SWEEPS = 40, 40, 30
@@ -41,7 +42,11 @@ class _Swarm:
     """Particles that follow start^(1 − heat) · target^heat inside the support."""
 
     def __init__(
-        self, log_target: Callable[[Floats], Floats], start: Mixture, points: Floats, rng: np.random.Generator
+        self,
+        log_target: Callable[[Floats], Floats],
+        start: GaussianMixture,
+        points: Floats,
+        rng: np.random.Generator,
     ) -> None:
         self.log_target, self.start, self.proposal, self.rng = log_target, start, start, rng
         self.points, self.target = points, log_target(points)
@@ -54,7 +59,7 @@ class _Swarm:
         """Raise the heat as far as leaves half of the particles effective, and resample."""
         gaps, rise = self.target - self.start.log_density(self.points).astype(float), 1 - self.heat
         for _ in range(100):
-            weights = log_normalise(rise * gaps)[1]
+            weights = softmax(rise * gaps)[1]
             if last or 1 / (weights @ weights) >= 0.5 * len(gaps):
                 break
             rise *= 0.7
@@ -76,7 +81,7 @@ class _Swarm:
         proposed = wide.sample(count, self.rng)
         forth, target = wide.log_density(proposed), self.log_target(proposed)
         self.acceptance = self._accept(proposed, target, wide.log_density(self.points) - forth)
-        self.log_mass = float(log_normalise(np.append(target - forth, -1e30))[0] - np.log(count))
+        self.log_mass = float(softmax(np.append(target - forth, -1e30))[0] - np.log(count))
         if self.acceptance < 0.3:
             steps = replace(self.proposal, means=np.zeros_like(self.proposal.means)).sample(count, self.rng)
             proposed = self.points + self.stride * steps
@@ -101,15 +106,19 @@ class _Swarm:
         return len(np.unique(sums)) / len(sums)
 
 
-def _refuge(box: Floats) -> Mixture:
+def _refuge(box: Floats) -> GaussianMixture:
     """A broad Gaussian that lies mostly in the box, for when the starting mixture does not."""
     sd = np.minimum(1.5, (box[:, 1] - box[:, 0]) / 5)
     mean = np.clip(0, box[:, 0] + 2.5 * sd, box[:, 1] - 2.5 * sd)
-    return Mixture(np.zeros(1, np.float32), mean[None], np.diag(1 / sd)[None])
+    return GaussianMixture(np.zeros(1, np.float32), mean[None], np.diag(1 / sd)[None])
 
 
 def sample_density(
-    log_density: Callable[[Floats], Floats], start: Mixture, box: Floats, count: int, rng: np.random.Generator
+    log_density: Callable[[Floats], Floats],
+    start: GaussianMixture,
+    box: Floats,
+    count: int,
+    rng: np.random.Generator,
 ) -> tuple[Floats, Floats, SamplerReport]:
     """Draw from a density that is cut to a box (d, 2).
 

@@ -10,7 +10,7 @@ from posterior_skills.approximation.fit import FIT
 from posterior_skills.approximation.sample import SAMPLE
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
-from posterior_skills.documents.jsonio import read_json
+from posterior_skills.io.jsonio import read_json
 
 
 def self_test(folder: Path) -> Iterator[Check]:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.documents.arrays import read_array, read_numpy, require_finite, require_shape, to_floats
-from posterior_skills.documents.axes import AxisSpec, axis_from_json, require_distinct
-from posterior_skills.documents.jsonio import inline_or_file, plain, read_json
-from posterior_skills.documents.schemas import check_schema
+from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.jsonio import inline_or_file, plain, read_json
+from posterior_skills.io.numpy_files import read_array, read_numpy
+from posterior_skills.io.schemas import check_schema
+from posterior_skills.posterior.axes import AxisSpec, axis_from_json, require_distinct
 
 LARGEST = 1e150  # Its square must exist.
 
@@ -93,7 +94,7 @@ def _observed(source: Any) -> tuple[Any, tuple[Notice, ...]]:
         return read_numpy(path), ()
     if path.suffix.lower() == ".json":
         return read_json(path), ()
-    from posterior_skills.tables.read import read_table
+    from posterior_skills.io.tables.read import read_table
 
     table = read_table(path)
     message = f"The columns {listing(table.numeric_names)} were taken as those of x by position, not by name."

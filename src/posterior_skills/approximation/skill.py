@@ -1,6 +1,6 @@
 """The sample approximation skill."""
 
-from posterior_skills.catalog import Skill
+from posterior_skills.contract.registry import Skill
 
 SKILLS = (
     Skill(

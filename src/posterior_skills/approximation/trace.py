@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.trained import Training
 from posterior_skills.contract.environment import numerical_environment
-from posterior_skills.documents.outputs import LARGEST_INLINE_ARRAY, Outputs
+from posterior_skills.io.outputs import LARGEST_INLINE_ARRAY, Outputs
 
 TRACE_NAME = "training_trace.json"
 

@@ -13,8 +13,8 @@ from posterior_skills.approximation.model import Model
 from posterior_skills.approximation.neighbourhood import fit_neighbourhood
 from posterior_skills.approximation.problem import Problem
 from posterior_skills.approximation.scaling import Scaling
-from posterior_skills.documents.traces import moved
-from posterior_skills.documents.trust import Trust, unreliable, worst
+from posterior_skills.posterior.trust import Trust, unreliable, worst
+from posterior_skills.stats.training import moved
 
 
 class Training(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.approximation.networks.training import Split, train_classifier
 from posterior_skills.approximation.scaling import fit_scaling, varying_columns
-from posterior_skills.approximation.threads import one_thread
+from posterior_skills.parallel import one_blas_thread
 
 FOLDS = 5
 BLOCKS = 100
@@ -38,7 +38,7 @@ def _blocks(draws: Floats, rng: np.random.Generator) -> Integers:
     return blocks[first[which.ravel()]]
 
 
-@one_thread()
+@one_blas_thread()
 def c2st(first: Floats, second: Floats, rng: np.random.Generator) -> float:
     """The cross-validated accuracy of a network that tells draws (n, d) from draws (m, d).
 

@@ -7,8 +7,8 @@ import numpy as np
 from posterior_skills.approximation.calibration import Calibration, mean_and_error
 from posterior_skills.approximation.neighbourhood import Resemblance
 from posterior_skills.approximation.sampling import SamplerReport
-from posterior_skills.documents.trust import Trust, doubtful, unreliable
 from posterior_skills.errors import listing
+from posterior_skills.posterior.trust import Trust, doubtful, unreliable
 
 FEWEST_HELD_OUT = 50
 ERRORS = 2.8  # A fault must exceed so many standard errors, and be large enough to matter.

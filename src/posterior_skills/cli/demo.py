@@ -14,8 +14,8 @@ import click
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.bundle import EXAMPLES, SKILLS
-from posterior_skills.catalog import Skill
 from posterior_skills.cli.main import run
+from posterior_skills.contract.registry import Skill
 from posterior_skills.contract.reply import DONE, Reply
 from posterior_skills.errors import InputError, Notice
 

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.documents.jsonio import parse_json
 from posterior_skills.errors import InputError
+from posterior_skills.io.jsonio import parse_json
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _SCALARS = {"integer": click.INT, "number": click.FLOAT, "string": click.STRING}

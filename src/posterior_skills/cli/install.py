@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from posterior_skills import __version__
 from posterior_skills.bundle import PACKAGE, SCHEMAS, SKILLS
-from posterior_skills.catalog import Skill
+from posterior_skills.contract.registry import Skill
 from posterior_skills.contract.reply import DONE, Reply
-from posterior_skills.documents.files import file_sha256
 from posterior_skills.errors import InputError, listing
+from posterior_skills.io.files import file_sha256
+from posterior_skills.version import __version__
 
 MANIFEST = ".installed.json"
 _CACHES = ("__pycache__", ".pytest_cache", ".DS_Store")

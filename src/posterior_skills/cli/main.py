@@ -6,19 +6,19 @@ import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
-from posterior_skills import __version__
-from posterior_skills.catalog import Skill, load, skills
 from posterior_skills.cli.flags import parameters, request_from_flags, usage_error
-from posterior_skills.contract.operation import Operation
+from posterior_skills.contract.operation import AnyOperation
+from posterior_skills.contract.registry import Skill, load, skills
 from posterior_skills.contract.reply import OUR_FAULT, Reply, refusal
 from posterior_skills.contract.runner import execute
-from posterior_skills.documents.jsonio import parse_json, read_json
-from posterior_skills.documents.schemas import load_schema
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.jsonio import parse_json, read_json
+from posterior_skills.io.schemas import load_schema
+from posterior_skills.version import __version__
 
 Commands = Mapping[str, Callable[[], click.Command]]
 
@@ -71,7 +71,7 @@ def _reply_options() -> list[click.Parameter]:
 
 
 def _operation_command(place: str) -> click.Command:
-    operation: Operation[Any] = load(place)
+    operation: AnyOperation = load(place)
     schema = load_schema(operation.input_schema)
 
     def invoke(request: str | None, **_: object) -> Reply:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import click
 
 from posterior_skills.bundle import SCHEMAS
-from posterior_skills.catalog import Skill, load
+from posterior_skills.contract.registry import Skill, load
 from posterior_skills.contract.reply import DONE, LARGEST_REPLY, Reply
-from posterior_skills.documents.schemas import load_schema
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.schemas import load_schema
 
 
 def command(chosen: Sequence[Skill]) -> click.Command:

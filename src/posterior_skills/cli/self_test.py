@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from posterior_skills.catalog import Skill, load
 from posterior_skills.contract.checks import Check
+from posterior_skills.contract.registry import Skill, load
 from posterior_skills.contract.reply import DONE, FAILED, Reply, refusal
 from posterior_skills.errors import Notice
 

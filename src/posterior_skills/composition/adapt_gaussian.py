@@ -11,10 +11,10 @@ from posterior_skills.composition.matching import mapped_axis
 from posterior_skills.composition.receipt import AdaptationReceipt, make_receipt
 from posterior_skills.composition.spaces import LOG_BASES, AxisMap
 from posterior_skills.composition.units import Conversion
-from posterior_skills.documents.axes import LogNormal
-from posterior_skills.documents.lognormal import Moments, take_logarithm
-from posterior_skills.documents.posterior import GaussianPosterior
 from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.axes import LogNormal
+from posterior_skills.posterior.kinds import GaussianPosterior
+from posterior_skills.stats.lognormal import Moments, take_logarithm
 
 MODEL = "joint_log_normal"
 

@@ -9,10 +9,10 @@ from posterior_skills.aliases import Floats
 from posterior_skills.composition.matching import mapped_axis
 from posterior_skills.composition.receipt import AdaptationReceipt, make_receipt
 from posterior_skills.composition.spaces import AxisMap
-from posterior_skills.documents.axes import UNBOUNDED, AxisSpec
-from posterior_skills.documents.posterior import SamplePosterior
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import map_threads
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
+from posterior_skills.posterior.kinds import SamplePosterior
 
 _BLOCK = 1 << 17  # Numbers per block of rows, which stays in the cache while its columns are mapped.
 _ASSUMPTION = (

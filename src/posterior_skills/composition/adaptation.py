@@ -8,8 +8,8 @@ from posterior_skills.composition.adapt_gaussian import adapt_gaussian
 from posterior_skills.composition.adapt_samples import adapt_samples
 from posterior_skills.composition.matching import match
 from posterior_skills.composition.receipt import AdaptationReceipt
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.posterior import GaussianPosterior, SamplePosterior
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.kinds import GaussianPosterior, SamplePosterior
 
 Kind = TypeVar("Kind", GaussianPosterior, SamplePosterior)
 

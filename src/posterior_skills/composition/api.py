@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.composition.adaptation import adapt_posterior
 from posterior_skills.composition.derived import DerivedQuantity, interval_levels
 from posterior_skills.composition.joining import join_gaussians
 from posterior_skills.composition.receipt import AdaptationReceipt
 from posterior_skills.composition.schema import PosteriorSchema
-from posterior_skills.documents.arrays import require_finite, require_shape, to_floats
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.posterior import GaussianPosterior
-from posterior_skills.documents.posterior_file import read_posterior, save_posterior
 from posterior_skills.errors import InputError, InputTypeError
+from posterior_skills.io.documents import read_posterior, save_posterior
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.kinds import GaussianPosterior
 
 
 class SchematizedPosterior:

@@ -9,18 +9,18 @@ from itertools import combinations
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.documents.axes import UNBOUNDED, AxisSpec, require_distinct
-from posterior_skills.documents.covariance import standardise
-from posterior_skills.documents.lognormal import Moments
-from posterior_skills.documents.posterior import (
+from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, require_distinct
+from posterior_skills.posterior.kinds import (
     GaussianPosterior,
     Posterior,
     Provenance,
     SamplePosterior,
     outside,
 )
-from posterior_skills.documents.trust import judge_sample_size, worst
-from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.trust import judge_sample_size, worst
+from posterior_skills.stats.covariance import standardise
+from posterior_skills.stats.lognormal import Moments
 
 MOST_GAUSSIAN_AXES = 20_000
 MOST_NUMBERS = 10**9

@@ -7,8 +7,8 @@ from dataclasses import replace
 from posterior_skills.aliases import JsonObject
 from posterior_skills.composition.spaces import AxisMap
 from posterior_skills.composition.units import Conversion, conversion, is_offset_unit
-from posterior_skills.documents.axes import AxisSpec, axis_from_json, axis_to_json, require_distinct
 from posterior_skills.errors import InputError, MissingNameError, listing
+from posterior_skills.posterior.axes import AxisSpec, axis_from_json, axis_to_json, require_distinct
 
 _DECLARABLE = {"unit": "", "space": "linear"}
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.chains.load import load_posterior
 from posterior_skills.composition.report import describe, overlap_notices, receipt_notices
 from posterior_skills.contract.operation import Operation, Outcome
-from posterior_skills.documents.axes import UNBOUNDED, AxisSpec, axis_from_json
-from posterior_skills.documents.jsonio import inline_or_file
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.posterior import GaussianPosterior, NewReceipt, Posterior, outside
-from posterior_skills.documents.posterior_file import write_posterior
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.documents import write_posterior
+from posterior_skills.io.jsonio import inline_or_file
+from posterior_skills.io.load import load_posterior
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.schemas import check_schema
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, axis_from_json
+from posterior_skills.posterior.kinds import GaussianPosterior, NewReceipt, Posterior, outside
 
 
 def _adapt(request: JsonObject) -> Outcome[Posterior]:
@@ -101,5 +101,5 @@ def _write(posterior: Posterior, request: JsonObject, outputs: Outputs) -> None:
         write_posterior(posterior, outputs)
 
 
-ADAPT = Operation("adapt", _adapt, _write)
-JOIN = Operation("join", _join, _write)
+ADAPT = Operation("adapt", dict, _adapt, _write)
+JOIN = Operation("join", dict, _join, _write)

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.documents.axes import UNBOUNDED
-from posterior_skills.documents.covariance import standardise
-from posterior_skills.documents.moments import covariance, mean_and_std, unwrapped
-from posterior_skills.documents.posterior import GaussianPosterior, Posterior, SamplePosterior
-from posterior_skills.documents.trust import Trust, doubtful, judge_sample_size, unreliable, worst
 from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.axes import UNBOUNDED, unwrapped
+from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior
+from posterior_skills.posterior.trust import Trust, doubtful, judge_sample_size, unreliable, worst
+from posterior_skills.stats.covariance import standardise
+from posterior_skills.stats.moments import covariance, mean_and_std
 
 DOUBTFUL_DISTANCE = 0.03
 UNRELIABLE_DISTANCE = 0.15

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.documents.axes import axis_to_json
-from posterior_skills.documents.moments import mean_and_std, unwrapped
-from posterior_skills.documents.posterior import GaussianPosterior, Posterior
-from posterior_skills.documents.trust import trust_to_json
 from posterior_skills.errors import Notice, listing
+from posterior_skills.posterior.axes import axis_to_json, unwrapped
+from posterior_skills.posterior.kinds import GaussianPosterior, Posterior
+from posterior_skills.posterior.trust import trust_to_json
+from posterior_skills.stats.moments import mean_and_std
 
 _LARGEST_SHOWN_COV = 8
 

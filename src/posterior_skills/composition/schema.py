@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from posterior_skills.documents.axes import AxisSpec, require_distinct
-from posterior_skills.documents.posterior import GaussianPosterior
 from posterior_skills.errors import InputError, InputTypeError, listing
+from posterior_skills.posterior.axes import AxisSpec, require_distinct
+from posterior_skills.posterior.kinds import GaussianPosterior
 
 
 @dataclass(frozen=True, init=False)

@@ -10,7 +10,7 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.composition.operations import ADAPT, JOIN
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
-from posterior_skills.documents.jsonio import read_json
+from posterior_skills.io.jsonio import read_json
 
 
 def _gaussian(axes: list[JsonObject], mean: list[float], cov: list[list[float]]) -> JsonObject:

@@ -1,9 +1,9 @@
 """The schema adaptation and joining skills."""
 
-from posterior_skills.catalog import Skill
+from posterior_skills.contract.registry import Skill
 
 _TYPES = (
-    "documents.axes:AxisSpec",
+    "posterior.axes:AxisSpec",
     "composition.schema:PosteriorSchema",
     "composition.receipt:AdaptationReceipt",
     "composition.api:SchematizedPosterior",

@@ -8,7 +8,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.composition.units import Conversion
-from posterior_skills.documents.axes import AxisSpec
+from posterior_skills.posterior.axes import AxisSpec
 
 LOG_BASES = {"log": 1.0, "log10": math.log(10)}  # The natural logarithm of each base.
 

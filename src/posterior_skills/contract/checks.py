@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posterior_skills.documents.arrays import to_floats
+from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError
 
 LEVELS = ("consistent", "recomputed", "replayed")

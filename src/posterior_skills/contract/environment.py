@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from posterior_skills import __version__
 from posterior_skills.aliases import JsonObject
+from posterior_skills.version import __version__
 
 
 def numerical_environment() -> JsonObject:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check
 from posterior_skills.contract.receipts import Run
-from posterior_skills.documents.outputs import Outputs
 from posterior_skills.errors import Notice
+from posterior_skills.io.outputs import Outputs
 
+Request = TypeVar("Request")
 Product = TypeVar("Product")
 
 
@@ -41,15 +42,17 @@ class Outcome(Generic[Product]):
 
 
 @dataclass(frozen=True)
-class Operation(Generic[Product]):
+class Operation(Generic[Request, Product]):
     """One thing that a skill does.
 
     Attributes
     ----------
     name
         Its command, unique over all skills.
+    request_type
+        A frozen dataclass with a field for each property of the input schema.
     compute
-        Takes the resolved request, and writes nothing.
+        Takes the request, and writes none of the outputs.
     write
         Stages the files. It is called on every run; ``outputs.folder`` is None without ``--out``.
     checks
@@ -58,14 +61,18 @@ class Operation(Generic[Product]):
         Held from before `compute` until the files are in place.
     schema_prefix
         Its schemas are ``<prefix><name>.input.json`` and ``<prefix><name>.output.json``.
+    replay
+        What the validator calls in place of a `compute` that has side effects, such as starting workers.
     """
 
     name: str
-    compute: Callable[[JsonObject], Outcome[Product]]
-    write: Callable[[Product, JsonObject, Outputs], None]
+    request_type: Callable[..., Request]
+    compute: Callable[[Request], Outcome[Product]]
+    write: Callable[[Product, Request, Outputs], None]
     checks: Callable[[Run], Iterable[Check]] = lambda run: ()
-    lock: Callable[[JsonObject], AbstractContextManager[object]] = lambda request: nullcontext()
+    lock: Callable[[Request], AbstractContextManager[object]] = lambda request: nullcontext()
     schema_prefix: str = ""
+    replay: Callable[[Request], Outcome[Product]] | None = None
 
     @property
     def input_schema(self) -> str:
@@ -76,3 +83,6 @@ class Operation(Generic[Product]):
     def output_schema(self) -> str:
         """The name of the schema of its result."""
         return f"{self.schema_prefix}{self.name}.output"
+
+
+AnyOperation: TypeAlias = Operation[Any, Any]

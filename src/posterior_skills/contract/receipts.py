@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.requests import map_paths
-from posterior_skills.documents.files import anchored
-from posterior_skills.documents.jsonio import read_json
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import Notice, SkillError
+from posterior_skills.io.files import anchored
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.schemas import check_schema
 
 RECEIPT_NAME = "receipt.json"
 

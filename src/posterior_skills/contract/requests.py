@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.documents.schemas import check_schema, load_schema
 from posterior_skills.errors import InputError
+from posterior_skills.io.jsonio import plain
+from posterior_skills.io.schemas import check_schema, load_schema
+
+Request = TypeVar("Request")
 
 
 def resolve_request(request: Any, schema: str) -> JsonObject:
@@ -21,6 +24,24 @@ def resolve_request(request: Any, schema: str) -> JsonObject:
         if fields[name].get("type") == "integer":
             resolved[name] = int(value)
     return resolved
+
+
+def python_request(request_type: Callable[..., Request], schema: str, **arguments: Any) -> Request:
+    """The request that a Python function's arguments make, checked as the command's flags would be.
+
+    An argument that is None takes the schema's default. One whose field has the role ``input`` may be any
+    object, since whatever loads it checks it.
+    """
+    fields = load_schema(schema)["properties"]
+    given = {name: value for name, value in arguments.items() if value is not None}
+    inputs = {name: value for name, value in given.items() if fields[name].get("x-role") == "input"}
+    options = {
+        name: value if isinstance(value, float) else plain(value)  # A NaN stays one, to be named as such.
+        for name, value in given.items()
+        if name not in inputs
+    }
+    stand_ins = {name: ["path"] if fields[name].get("type") == "array" else "path" for name in inputs}
+    return request_type(**resolve_request(options | stand_ins, schema) | inputs)
 
 
 def output_fields(schema: str) -> set[str]:

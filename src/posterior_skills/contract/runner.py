@@ -5,20 +5,20 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from posterior_skills import __version__
 from posterior_skills.aliases import JsonObject
-from posterior_skills.contract.operation import Operation
+from posterior_skills.contract.operation import AnyOperation
 from posterior_skills.contract.receipts import RECEIPT_NAME, Run, earlier_outputs, receipt_json
 from posterior_skills.contract.reply import DONE, FAILED, Reply
 from posterior_skills.contract.requests import output_fields, resolve_request
-from posterior_skills.documents.files import recording
-from posterior_skills.documents.jsonio import plain
-from posterior_skills.documents.outputs import staged
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.files import recording
+from posterior_skills.io.jsonio import plain
+from posterior_skills.io.outputs import staged
+from posterior_skills.io.schemas import check_schema
+from posterior_skills.version import __version__
 
 
-def execute(operation: Operation[Any], request: Any, protected: Iterable[Path] = ()) -> Reply:
+def execute(operation: AnyOperation, request: Any, protected: Iterable[Path] = ()) -> Reply:
     """Run an operation on a request. Bad input raises a `SkillError`, and leaves no file behind.
 
     `protected` names further files that may not be overwritten, such as the one that held the request.
@@ -27,13 +27,14 @@ def execute(operation: Operation[Any], request: Any, protected: Iterable[Path] =
     folder = Path(request["out"]) if "out" in request else None
     writes = request.keys() & output_fields(operation.input_schema)
     nothing: dict[Path, str] = {}
-    with operation.lock(request):
+    typed = operation.request_type(**request)
+    with operation.lock(typed):
         with recording() if writes else nullcontext(nothing) as inputs:
-            outcome = operation.compute(request)
+            outcome = operation.compute(typed)
         result, warnings = _checked_result(operation, outcome.result), outcome.warnings
         request |= outcome.resolved
         with staged(folder, [*inputs, *protected]) as outputs:
-            operation.write(outcome.product, request, outputs)
+            operation.write(outcome.product, operation.request_type(**request), outputs)
             if folder is not None:
                 run = Run(
                     folder, operation.name, __version__, request, inputs, outputs.hashes(), result, warnings
@@ -45,7 +46,7 @@ def execute(operation: Operation[Any], request: Any, protected: Iterable[Path] =
     )
 
 
-def _checked_result(operation: Operation[Any], result: JsonObject) -> JsonObject:
+def _checked_result(operation: AnyOperation, result: JsonObject) -> JsonObject:
     checked: JsonObject = plain(result)
     try:
         check_schema(checked, operation.output_schema, "The result")

@@ -11,14 +11,14 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, close, equal, holds, skipped
 from posterior_skills.contract.operation import Outcome
 from posterior_skills.contract.receipts import Run
-from posterior_skills.documents.arrays import read_numpy
-from posterior_skills.documents.jsonio import parse_json, plain, read_json
-from posterior_skills.documents.spreadsheet import inert
 from posterior_skills.hvis import store
 from posterior_skills.hvis.layout import align
 from posterior_skills.hvis.normaliser import spline_coefficients
 from posterior_skills.hvis.report import axis_columns, environment, status_of
-from posterior_skills.tables import read_table
+from posterior_skills.io.jsonio import parse_json, plain, read_json
+from posterior_skills.io.numpy_files import read_numpy
+from posterior_skills.io.spreadsheet import inert
+from posterior_skills.io.tables import read_table
 
 LEVEL = "recomputed"
 # t-SNE is chaotic, so another machine's layout differs, and with it these.

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.documents.posterior import GaussianPosterior, kish_size
-from posterior_skills.documents.posterior_file import posterior_from_json
 from posterior_skills.errors import Notice
-from posterior_skills.tables import Table
+from posterior_skills.io.documents import posterior_from_json
+from posterior_skills.io.tables import Table
+from posterior_skills.posterior.kinds import GaussianPosterior
+from posterior_skills.stats.weights import kish_size
 
 GAUSSIAN_DRAWS = 2000
 

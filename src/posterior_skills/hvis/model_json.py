@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.documents.arrays import require_finite, require_shape, to_floats
-from posterior_skills.documents.jsonio import plain
-from posterior_skills.documents.schemas import check_schema
+from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.errors import InputError, InputTypeError
 from posterior_skills.hvis.columns import MOST_LEVELS, Columns
 from posterior_skills.hvis.fields import Block, CategoricalField, CountFields, GaussianFields
 from posterior_skills.hvis.mixture import Mixture
 from posterior_skills.hvis.vector_field import VectorField
-from posterior_skills.tables.table import made_up_names
+from posterior_skills.io.jsonio import plain
+from posterior_skills.io.schemas import check_schema
+from posterior_skills.io.tables.table import made_up_names
 
 
 def as_mixture(model: Any) -> Mixture:

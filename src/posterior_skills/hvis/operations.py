@@ -12,9 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.operation import Operation, Outcome
-from posterior_skills.documents.files import add_to_record, recording
-from posterior_skills.documents.jsonio import inline_or_file
-from posterior_skills.documents.outputs import Outputs
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.hvis import store
 from posterior_skills.hvis.checks import check_add, check_generation, check_status
@@ -27,6 +24,9 @@ from posterior_skills.hvis.report import axis_columns, status_of, warnings_of, w
 from posterior_skills.hvis.sources import all_records, batches
 from posterior_skills.hvis.starting import Generation, atlas_columns, write_generation
 from posterior_skills.hvis.stream import Stream
+from posterior_skills.io.files import add_to_record, recording
+from posterior_skills.io.jsonio import inline_or_file
+from posterior_skills.io.outputs import Outputs
 
 PREVIEW = 10
 
@@ -201,12 +201,12 @@ def _write_plots(picture: Picture, request: JsonObject, outputs: Outputs) -> Non
     plot_drift(picture.stream, outputs.path("drift.png", "drift_plot"))
 
 
-ADD = Operation("add", _add, _write_added, lambda run: check_add(run, _add), _lock, "hvis-")
-STATUS = Operation("status", _status, lambda *_: None, check_status, schema_prefix="hvis-")
+ADD = Operation("add", dict, _add, _write_added, lambda run: check_add(run, _add), _lock, "hvis-")
+STATUS = Operation("status", dict, _status, lambda *_: None, check_status, schema_prefix="hvis-")
 EXTEND = Operation(
-    "extend", _extend, write_generation, lambda run: check_generation(run, _extend), _lock, "hvis-"
+    "extend", dict, _extend, write_generation, lambda run: check_generation(run, _extend), _lock, "hvis-"
 )
 REFRESH = Operation(
-    "refresh", _refresh, write_generation, lambda run: check_generation(run, _refresh), _lock, "hvis-"
+    "refresh", dict, _refresh, write_generation, lambda run: check_generation(run, _refresh), _lock, "hvis-"
 )
-PLOT = Operation("plot", _plot, _write_plots, check_status, schema_prefix="hvis-")
+PLOT = Operation("plot", dict, _plot, _write_plots, check_status, schema_prefix="hvis-")

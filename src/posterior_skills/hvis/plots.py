@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, JsonObject
-from posterior_skills.documents.jsonio import read_json
 from posterior_skills.errors import InputError
 from posterior_skills.hvis.columns import Cells, as_text
 from posterior_skills.hvis.placement import Descent
 from posterior_skills.hvis.report import axis_columns
 from posterior_skills.hvis.stream import Stream
-from posterior_skills.tables import read_table
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.tables import read_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

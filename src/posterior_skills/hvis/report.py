@@ -8,13 +8,13 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.contract.environment import numerical_environment
-from posterior_skills.documents.spreadsheet import write_csv
 from posterior_skills.errors import Notice, listing
 from posterior_skills.hvis.columns import Cells, as_text
 from posterior_skills.hvis.drift import LOOK, findings
 from posterior_skills.hvis.refreshing import SMALL_REFERENCE
 from posterior_skills.hvis.store import counters_of
 from posterior_skills.hvis.stream import Stream
+from posterior_skills.io.spreadsheet import write_csv
 
 
 def status_of(stream: Stream, step: JsonObject) -> JsonObject:

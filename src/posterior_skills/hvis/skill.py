@@ -1,6 +1,6 @@
 """The streaming skill."""
 
-from posterior_skills.catalog import Skill
+from posterior_skills.contract.registry import Skill
 
 SKILLS = (
     Skill(

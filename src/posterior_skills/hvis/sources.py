@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.documents.jsonio import read_json
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.hvis.columns import MOST_LEVELS, Cells, Columns, as_text
-from posterior_skills.tables import Table, iter_table, read_table
-from posterior_skills.tables.table import folded, stacked
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.tables import Table, iter_table, read_table
+from posterior_skills.io.tables.table import folded, stacked
 
 CHUNK = 16_384
 _NOT_DATA = re.compile(

@@ -13,8 +13,6 @@ from threadpoolctl import threadpool_limits
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.operation import Operation, Outcome
-from posterior_skills.documents.jsonio import inline_or_file
-from posterior_skills.documents.outputs import Outputs
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.hvis import store
 from posterior_skills.hvis.atlas import Reservoir, freeze
@@ -28,7 +26,9 @@ from posterior_skills.hvis.report import axis_columns, status_of, warnings_of, w
 from posterior_skills.hvis.settings import Settings
 from posterior_skills.hvis.sources import all_records, not_data, whole_table
 from posterior_skills.hvis.stream import Stream
-from posterior_skills.tables import Table, read_table
+from posterior_skills.io.jsonio import inline_or_file
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.tables import Table, read_table
 
 MOST_COLUMNS = 2000
 
@@ -154,5 +154,5 @@ def _vacant(request: JsonObject) -> nullcontext[None]:
 
 
 INIT = Operation(
-    "init", _compute, write_generation, lambda run: check_generation(run, _compute), _vacant, "hvis-"
+    "init", dict, _compute, write_generation, lambda run: check_generation(run, _compute), _vacant, "hvis-"
 )

@@ -20,11 +20,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.documents.arrays import read_numpy
-from posterior_skills.documents.files import reading, recording
-from posterior_skills.documents.jsonio import dump_json, parse_json, read_json
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError
 from posterior_skills.hvis.atlas import Atlas, Reservoir
 from posterior_skills.hvis.columns import Columns
@@ -34,6 +29,11 @@ from posterior_skills.hvis.reference import Reference
 from posterior_skills.hvis.settings import Settings
 from posterior_skills.hvis.stream import RECENT, Stream
 from posterior_skills.hvis.traits import Traits
+from posterior_skills.io.files import reading, recording
+from posterior_skills.io.jsonio import dump_json, parse_json, read_json
+from posterior_skills.io.numpy_files import read_numpy
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.schemas import check_schema
 
 HEAD = "state.json"
 LOCK_SECONDS = 600

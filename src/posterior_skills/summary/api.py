@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from posterior_skills.chains.load import read_source
-from posterior_skills.chains.readers import read_results_file, run_from_table
-from posterior_skills.chains.run import SamplerRun
-from posterior_skills.documents.files import anchored
-from posterior_skills.documents.posterior import GaussianPosterior, Posterior, SamplePosterior
 from posterior_skills.errors import InputError, MissingNameError
+from posterior_skills.io.files import anchored
+from posterior_skills.io.load import read_source
+from posterior_skills.io.samplers import read_results_file, run_from_table
+from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior
+from posterior_skills.posterior.run import SamplerRun
 from posterior_skills.summary.build import DEFAULT_PERCENTILES, Options, summarise
 from posterior_skills.summary.declarations import declared
 from posterior_skills.summary.evidence import estimate

@@ -7,11 +7,11 @@ from numbers import Integral
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.documents.arrays import to_floats
+from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.posterior.names import find, short_names, split_key
 from posterior_skills.summary.describe import Wanted
 from posterior_skills.summary.marginal import BINS, Density
-from posterior_skills.summary.names import find, short_names, split_key
 from posterior_skills.summary.result import ResultsSummary
 from posterior_skills.summary.sources import Source
 

@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from posterior_skills.chains.run import SamplerRun
-from posterior_skills.documents.arrays import require_shape, to_floats
-from posterior_skills.documents.axes import closed_bounds
-from posterior_skills.documents.posterior import Posterior
-from posterior_skills.summary.names import find
+from posterior_skills.arrays import require_shape, to_floats
+from posterior_skills.posterior.axes import closed_bounds
+from posterior_skills.posterior.kinds import Posterior
+from posterior_skills.posterior.names import find
+from posterior_skills.posterior.run import SamplerRun
 
 Content = TypeVar("Content", bound=Posterior | SamplerRun)
 

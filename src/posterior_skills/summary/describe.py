@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.documents.axes import UNBOUNDED, AxisSpec
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
 from posterior_skills.summary import hdi, kde
 from posterior_skills.summary.laws import Cells, Empirical, Normal
 from posterior_skills.summary.marginal import BINS, LIMIT_LEVEL, Density, Marginal, even_edges

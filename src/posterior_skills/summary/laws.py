@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.documents.axes import LogNormal
-from posterior_skills.documents.ordering import sort_rows
+from posterior_skills.posterior.axes import LogNormal
+from posterior_skills.stats.ordering import sort_rows
 
 
 class Empirical(NamedTuple):

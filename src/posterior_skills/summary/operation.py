@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.operation import Operation, Outcome
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.posterior_file import write_posterior
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.documents import write_posterior
+from posterior_skills.io.outputs import Outputs
 from posterior_skills.summary.build import Options, summarise
 from posterior_skills.summary.exports.document import summary_json, summary_result
 from posterior_skills.summary.request import requested_evidence, requested_summary
@@ -128,4 +128,4 @@ def _write(writer: Writer, request: JsonObject, outputs: Outputs) -> None:
         writer(outputs)
 
 
-SUMMARIZE = Operation("summarize", _compute, _write, lock=_lock)
+SUMMARIZE = Operation("summarize", dict, _compute, _write, lock=_lock)

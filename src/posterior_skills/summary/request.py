@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.chains.load import read_source
+from posterior_skills.io.load import read_source
 from posterior_skills.summary.build import Options, summarise
 from posterior_skills.summary.declarations import declared
 from posterior_skills.summary.evidence.estimate import Evidence, estimate_evidence

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.chains.diagnostics import Diagnostics
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.covariance import standardise
-from posterior_skills.documents.jsonio import plain
-from posterior_skills.documents.outputs import staged
 from posterior_skills.errors import Notice
+from posterior_skills.io.jsonio import plain
+from posterior_skills.io.outputs import staged
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.diagnostics import Diagnostics
+from posterior_skills.stats.covariance import standardise
 from posterior_skills.summary.evidence.estimate import Evidence, estimate_evidence
 from posterior_skills.summary.joint import Joint
 from posterior_skills.summary.marginal import Marginal

@@ -1,6 +1,6 @@
 """The summarization skill."""
 
-from posterior_skills.catalog import Skill
+from posterior_skills.contract.registry import Skill
 
 SKILLS = (
     Skill(
@@ -11,7 +11,7 @@ SKILLS = (
             "summary.api:summarize_results",
             "summary.api:summarize_results_file",
             "summary.result:ResultsSummary",
-            "chains.readers:read_results_file",
+            "io.samplers:read_results_file",
         ),
         requires=("astropy", "h5py", "matplotlib", "pyyaml", "scipy"),
     ),

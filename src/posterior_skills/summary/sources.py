@@ -7,22 +7,17 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.chains.diagnostics import Diagnostics, no_diagnostics
-from posterior_skills.chains.draws import Draws, prepare, source_json
-from posterior_skills.chains.load import DOCUMENT_FORMAT, document_run
-from posterior_skills.chains.run import Kind, SamplerRun
-from posterior_skills.documents.covariance import standardise
-from posterior_skills.documents.moments import covariance
-from posterior_skills.documents.posterior import (
-    GaussianPosterior,
-    Posterior,
-    SamplePosterior,
-    kish_size,
-    outside,
-)
-from posterior_skills.documents.trust import Trust
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.load import DOCUMENT_FORMAT, document_run
 from posterior_skills.parallel import map_threads
+from posterior_skills.posterior.diagnostics import Diagnostics, no_diagnostics
+from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior, outside
+from posterior_skills.posterior.preparation import Draws, prepare, source_json
+from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.trust import Trust
+from posterior_skills.stats.covariance import standardise
+from posterior_skills.stats.moments import covariance
+from posterior_skills.stats.weights import kish_size
 from posterior_skills.summary import describe, joint
 from posterior_skills.summary.describe import Sampled, Wanted
 from posterior_skills.summary.laws import Empirical, Normal

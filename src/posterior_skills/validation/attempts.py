@@ -8,8 +8,8 @@ from typing import Any
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds, skipped
 from posterior_skills.contract.receipts import RECEIPT_NAME
-from posterior_skills.documents.files import confined
 from posterior_skills.errors import Notice, SkillError, listing
+from posterior_skills.io.files import confined
 from posterior_skills.validation.audit import Findings, Scope, any_failed, failure, guarded
 from posterior_skills.validation.claims import (
     FULL,

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from posterior_skills.documents.arrays import read_numpy
-from posterior_skills.documents.jsonio import read_json
-from posterior_skills.validation.comparison import Difference, Slack, difference, document_difference
+from posterior_skills.contract.comparison import Difference, Tolerance, difference, document_difference
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.numpy_files import read_numpy
 
 _VOLATILE_CARDS = ("DATE", "CHECKSUM", "DATASUM")
 _CHANGED_PIXELS = 0.002
@@ -21,7 +21,7 @@ class NotComparableError(Exception):
     """A picture that another program, or another release of it, may draw differently."""
 
 
-def file_difference(claimed: Path, found: Path, slack: Slack) -> Difference | None:
+def file_difference(claimed: Path, found: Path, slack: Tolerance) -> Difference | None:
     """The first difference between two files, of which `found` is ours and `claimed` is not trusted."""
     suffix = found.suffix.lower()
     if suffix in (".pdf", ".svg"):
@@ -52,14 +52,14 @@ def _without_hashes(value: Any) -> Any:
     return {key: _without_hashes(item) for key, item in value.items()}
 
 
-def _lines(claimed: Path, found: Path, slack: Slack) -> Difference | None:
+def _lines(claimed: Path, found: Path, slack: Tolerance) -> Difference | None:
     """Text, cell by cell where it is a table, so that each column has its own slack."""
     separator = _SEPARATORS.get(found.suffix.lower(), "\0")
     with (
         claimed.open(encoding="utf-8", errors="surrogateescape") as stated,
         found.open(encoding="utf-8", errors="surrogateescape") as exact,
     ):
-        columns: list[Slack] = []
+        columns: list[Tolerance] = []
         for number, lines in enumerate(zip_longest(stated, exact, fillvalue=""), start=1):
             columns = columns or [slack.of(name.strip()) for name in _cells(lines[1], separator)]
             if lines[0] != lines[1]:

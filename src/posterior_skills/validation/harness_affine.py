@@ -11,11 +11,11 @@ import numpy as np
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.affine import AffineMap, draw_normal, train_affine
 from posterior_skills.approximation.simulations import read_simulations
+from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.contract.checks import Check, close, equal, skipped
-from posterior_skills.documents.arrays import require_finite, require_shape, to_floats
-from posterior_skills.documents.covariance import check_covariance, standardise
-from posterior_skills.documents.jsonio import read_json
 from posterior_skills.errors import Notice
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.stats.covariance import check_covariance, standardise
 from posterior_skills.validation.audit import Findings, Scope, any_failed, guarded
 from posterior_skills.validation.leaves import Leaves, is_number
 from posterior_skills.validation.limits import read_evidence, require_small, within

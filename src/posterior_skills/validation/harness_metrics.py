@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.contract.checks import Check
-from posterior_skills.documents.arrays import require_shape, to_floats
 from posterior_skills.errors import Notice, listing
 from posterior_skills.validation.audit import Findings
 from posterior_skills.validation.claims import metric_agrees, section

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.documents.arrays import require_finite, to_floats
-from posterior_skills.documents.traces import SMALLEST_MOVE, moved
+from posterior_skills.arrays import require_finite, to_floats
 from posterior_skills.errors import InputError
+from posterior_skills.stats.training import SMALLEST_MOVE, moved
 
 Leaves: TypeAlias = dict[tuple[str | int, ...], Floats]
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, skipped
-from posterior_skills.documents.files import reading
-from posterior_skills.documents.jsonio import parse_json
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.files import reading
+from posterior_skills.io.jsonio import parse_json
 
 LARGEST_JSON = 32 * 2**20
 LARGEST_ARRAYS = 512 * 2**20

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.documents.covariance import standardise
+from posterior_skills.stats.covariance import standardise
 
 FALSE_ALARM = 1e-6
 _LEVELS = np.linspace(0.01, 0.99, 99)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from posterior_skills.contract.checks import Check, holds
 from posterior_skills.contract.receipts import Run
-from posterior_skills.documents.files import confined
-from posterior_skills.documents.posterior_file import FILE_NAME
+from posterior_skills.io.documents import FILE_NAME
+from posterior_skills.io.files import confined
 from posterior_skills.validation.limits import read_evidence
 
 

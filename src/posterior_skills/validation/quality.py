@@ -8,11 +8,11 @@ from typing import NamedTuple
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds
 from posterior_skills.contract.receipts import RECEIPT_NAME
-from posterior_skills.documents.files import confined
-from posterior_skills.documents.posterior import Posterior
-from posterior_skills.documents.posterior_file import FILE_NAME
-from posterior_skills.documents.trust import VERDICTS
 from posterior_skills.errors import InputError, SkillError
+from posterior_skills.io.documents import FILE_NAME
+from posterior_skills.io.files import confined
+from posterior_skills.posterior.kinds import Posterior
+from posterior_skills.posterior.trust import VERDICTS
 from posterior_skills.validation.attempts import LOGS, trace_file
 from posterior_skills.validation.audit import Audit, Scope, failure
 from posterior_skills.validation.harness_affine import SAMPLES

@@ -4,20 +4,19 @@ import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds
-from posterior_skills.contract.operation import Operation
+from posterior_skills.contract.comparison import Difference, Tolerance, document_difference
+from posterior_skills.contract.operation import AnyOperation
 from posterior_skills.contract.receipts import Run
 from posterior_skills.contract.requests import map_paths, output_fields, resolve_request
-from posterior_skills.documents.files import confined, recording
-from posterior_skills.documents.jsonio import plain
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.schemas import load_schema
 from posterior_skills.errors import Notice, listing
+from posterior_skills.io.files import confined, recording
+from posterior_skills.io.jsonio import plain
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.schemas import load_schema
 from posterior_skills.validation.audit import Findings, Scope
-from posterior_skills.validation.comparison import Difference, Slack, document_difference
 from posterior_skills.validation.formats import NotComparableError, file_difference
 from posterior_skills.validation.privacy import WITHHELD, Access
 
@@ -50,7 +49,7 @@ class _Mirror(Outputs):
         }
 
 
-def replay(operation: Operation[Any], run: Run, scope: Scope, access: Access) -> Findings:
+def replay(operation: AnyOperation, run: Run, scope: Scope, access: Access) -> Findings:
     """Compare a run with its replay. The lock is not taken, since taking it can itself write."""
     with tempfile.TemporaryDirectory(prefix="replay-") as name:
         scratch = Path(name).resolve()
@@ -58,10 +57,10 @@ def replay(operation: Operation[Any], run: Run, scope: Scope, access: Access) ->
         request = _redirected(run.request, operation.input_schema, outputs)
         with confined([*access.readable, scratch]):
             with recording() as inputs:
-                outcome = operation.compute(request)
-            operation.write(outcome.product, request | outcome.resolved, outputs)
+                outcome = (operation.replay or operation.compute)(operation.request_type(**request))
+            operation.write(outcome.product, operation.request_type(**request | outcome.resolved), outputs)
             places = {str(path.parent) + os.sep for path in (*run.inputs, *run.outputs, *access.named)}
-            slack = Slack([str(scratch), *sorted(places - {os.sep}, key=len, reverse=True)])
+            slack = Tolerance(folders=[str(scratch), *sorted(places - {os.sep}, key=len, reverse=True)])
             settled = {key: run.request.get(key) for key in outcome.resolved}
             claims = {
                 "result": (run.result, plain(outcome.result)),
@@ -99,7 +98,7 @@ def _names(paths: set[Path]) -> str:
 
 
 def _files(
-    run: Run, written: Mapping[Path, tuple[Path, str]], slack: Slack, scope: Scope, private: bool
+    run: Run, written: Mapping[Path, tuple[Path, str]], slack: Tolerance, scope: Scope, private: bool
 ) -> Findings:
     odd = written.keys() ^ run.outputs.keys()
     why = f"The receipt and the replay disagree on whether {_names(odd)} was written."

@@ -6,8 +6,8 @@ from typing import Any
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import LEVELS, Check
-from posterior_skills.documents.jsonio import plain
 from posterior_skills.errors import Notice
+from posterior_skills.io.jsonio import plain
 from posterior_skills.validation.audit import Audit
 
 MOST_DETAILED = 20

@@ -5,23 +5,22 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from posterior_skills import __version__
-from posterior_skills.catalog import find_operation
 from posterior_skills.contract.checks import Check, equal, holds, skipped
-from posterior_skills.contract.operation import Operation
+from posterior_skills.contract.operation import AnyOperation
 from posterior_skills.contract.receipts import RECEIPT_NAME, Run, read_receipt
+from posterior_skills.contract.registry import find_operation
 from posterior_skills.contract.requests import resolve_request
-from posterior_skills.documents.files import anchored, confined, reading, recording
-from posterior_skills.documents.posterior_file import FILE_NAME, posterior_from_json
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, Notice, SkillError, listing
+from posterior_skills.io.documents import FILE_NAME, posterior_from_json
+from posterior_skills.io.files import anchored, confined, reading, recording
+from posterior_skills.io.schemas import check_schema
 from posterior_skills.validation.audit import Findings, Scope, any_failed, failure, guarded
 from posterior_skills.validation.limits import read_evidence, within
 from posterior_skills.validation.privacy import WITHHELD, Access, access_for, discreet
 from posterior_skills.validation.replay import replay
 from posterior_skills.validation.traces import FLAG, TRACE_NAMES, examine_trace
+from posterior_skills.version import __version__
 
 _HASHED_PER_SECOND = 200e6
 
@@ -65,7 +64,7 @@ def check_listed(path: Path, scope: Scope) -> Iterator[Check]:
         yield holds("output_hashes", not fault, fault, "recomputed")
 
 
-def _declared(run: Run) -> tuple[Operation[Any], Run]:
+def _declared(run: Run) -> tuple[AnyOperation, Run]:
     operation = find_operation(run.operation) if run.operation != "validate" else None
     if operation is None:
         message = f"The receipt is of {run.operation!r:.60}, which is no operation that can be checked."
@@ -133,9 +132,7 @@ def _caveats(run: Run) -> Iterator[Notice]:
         yield Notice("unlisted_files", message, "Do not take them for results of this run.")
 
 
-def _recompute(
-    operation: Operation[Any], run: Run, scope: Scope, access: Access, deadline: float
-) -> Findings:
+def _recompute(operation: AnyOperation, run: Run, scope: Scope, access: Access, deadline: float) -> Findings:
     def limited(name: str, level: str, findings: Iterable[Check | Notice]) -> list[Check | Notice]:
         if not scope.tries(level):
             return [skipped(name, f"--max-level is {scope.max_level}.", level)]
@@ -155,7 +152,7 @@ def _recompute(
         yield skipped("recomputation", f"{run.operation} can be checked only by a replay.", level)
 
 
-def _own_checks(operation: Operation[Any], run: Run, access: Access) -> Findings:
+def _own_checks(operation: AnyOperation, run: Run, access: Access) -> Findings:
     with confined(access.readable), recording() as read:
         yield from discreet(operation.checks(run), access.private)
     listed = {*run.inputs, *run.outputs, run.folder / RECEIPT_NAME}

@@ -6,7 +6,7 @@ from pathlib import Path
 from posterior_skills.approximation.fit import FIT
 from posterior_skills.contract.checks import Check, equal
 from posterior_skills.contract.selftest import call, refuses
-from posterior_skills.documents.jsonio import dump_json, read_json
+from posterior_skills.io.jsonio import dump_json, read_json
 from posterior_skills.validation.validate import VALIDATE, validate
 
 

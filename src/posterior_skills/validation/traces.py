@@ -8,9 +8,9 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.contract.checks import Check, holds
-from posterior_skills.documents.arrays import read_array
-from posterior_skills.documents.traces import SMALLEST_MOVE
 from posterior_skills.errors import InputError, Notice, SkillError, listing
+from posterior_skills.io.numpy_files import read_array
+from posterior_skills.stats.training import SMALLEST_MOVE
 from posterior_skills.validation.audit import Findings, failure
 from posterior_skills.validation.leaves import Leaves, change, flatten, matched, trainable
 from posterior_skills.validation.limits import LARGEST_ARRAYS, read_evidence

@@ -11,11 +11,11 @@ from posterior_skills.contract.checks import LEVELS, Check, skipped
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
 from posterior_skills.contract.runner import execute
-from posterior_skills.documents.files import anchored, confined
-from posterior_skills.documents.jsonio import inline_or_file, plain
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.schemas import check_schema
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.files import anchored, confined
+from posterior_skills.io.jsonio import inline_or_file, plain
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.schemas import check_schema
 from posterior_skills.validation.attempts import check_attempt
 from posterior_skills.validation.audit import Audit, Scope, guarded
 from posterior_skills.validation.limits import read_evidence
@@ -112,7 +112,7 @@ def _write(product: tuple[list[Audit], str], request: JsonObject, outputs: Outpu
         outputs.json(REPORT_NAME, {"schema_version": 1, **build_report(*product, whole=True)}, key="report")
 
 
-VALIDATE = Operation("validate", _compute, _write)
+VALIDATE = Operation("validate", dict, _compute, _write)
 
 
 def validate(*targets: str | PathLike[str], **options: Any) -> JsonObject:

@@ -10,7 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.networks.mixture import HALF_LOG_TWO_PI, Mixture, log_normalise
+from posterior_skills.stats.logspace import HALF_LOG_TWO_PI, softmax
+from posterior_skills.stats.mixtures import GaussianMixture
 
 # The log density of each row, and a function that gives its gradient in the network's outputs.
 Evaluation: TypeAlias = tuple[Floats, Callable[[], Floats]]
@@ -70,8 +71,8 @@ class JointHead:
         precisions = np.exp(log_precisions)
         scores *= precisions
         squares = scores * scores
-        log_total, weights = log_normalise(parts[:, 0])
-        log_sum, shares = log_normalise(parts[:, 0] + (log_precisions - 0.5 * squares).sum(axis=1))
+        log_total, weights = softmax(parts[:, 0])
+        log_sum, shares = softmax(parts[:, 0] + (log_precisions - 0.5 * squares).sum(axis=1))
 
         def gradient() -> Floats:
             slopes = np.empty_like(parts)
@@ -86,7 +87,7 @@ class JointHead:
 
         return log_sum - log_total - d * HALF_LOG_TWO_PI, gradient
 
-    def mixtures(self, outputs: Floats) -> Mixture:
+    def mixtures(self, outputs: Floats) -> GaussianMixture:
         """The mixture for each row of outputs (size, n), with the rows as a first axis."""
         d = self.dimension
         parts = outputs.T.reshape(outputs.shape[1], self.components, -1)
@@ -94,8 +95,8 @@ class JointHead:
         for offset, band in self._bands:
             factors[..., np.arange(d - offset), np.arange(offset, d)] = parts[..., band]
         factors *= np.exp(_limited(parts[..., 1 + d : 1 + 2 * d]))[..., None]
-        log_weights = parts[..., 0] - log_normalise(parts[..., 0], axis=1)[0][:, None]
-        return Mixture(log_weights, parts[..., 1 : 1 + d], factors)
+        log_weights = parts[..., 0] - softmax(parts[..., 0], axis=1)[0][:, None]
+        return GaussianMixture(log_weights, parts[..., 1 : 1 + d], factors)
 
 
 @dataclass(frozen=True)
@@ -133,8 +134,8 @@ class ColumnHead:
         gap = np.where(width < 0.02, width * (1 - 0.5 * width), 1 - np.exp(-width))
         terms = np.log(gap / (low_tail * high_tail)) + high.clip(-np.inf, 0) - low.clip(0, np.inf)
         if self.components > 1:
-            log_total, weights = log_normalise(parts[2])
-            log_sum, shares = log_normalise(parts[2] + terms)
+            log_total, weights = softmax(parts[2])
+            log_sum, shares = softmax(parts[2] + terms)
             terms = (log_sum - log_total)[None]
 
         def gradient() -> Floats:

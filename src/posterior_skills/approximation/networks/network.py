@@ -7,8 +7,8 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.networks.heads import BinaryHead, Head, JointHead
-from posterior_skills.approximation.networks.mixture import Mixture
 from posterior_skills.approximation.networks.regression import ridge
+from posterior_skills.stats.mixtures import GaussianMixture
 
 BLOCK = 512  # Rows scored at once: the activations then stay in the processor's cache.
 
@@ -96,13 +96,13 @@ class Network:
             parts.append(self.head.evaluate(forward(self.layers, inputs[:, block])[0], residuals)[0])
         return np.concatenate(parts) + volume
 
-    def mixtures(self, inputs: Floats) -> Mixture:
+    def mixtures(self, inputs: Floats) -> GaussianMixture:
         """p(y | c) for each column of inputs, for a joint head."""
         if not isinstance(self.head, JointHead):
             raise TypeError("Only a joint head is a Gaussian mixture.")
         rows = self.head.mixtures(self.outputs(inputs))
         means = (rows.means + (self.line @ with_ones(inputs)).T[:, None]) @ np.linalg.inv(self.whitening).T
-        return Mixture(rows.log_weights, means, rows.factors @ self.whitening)
+        return GaussianMixture(rows.log_weights, means, rows.factors @ self.whitening)
 
 
 def _start_layers(

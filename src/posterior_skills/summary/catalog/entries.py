@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from posterior_skills.chains.readers.paths import without_side_files
 from posterior_skills.contract.receipts import RECEIPT_NAME
-from posterior_skills.documents.files import anchored, read_bytes
 from posterior_skills.errors import InputError
+from posterior_skills.io.files import anchored, read_bytes
+from posterior_skills.io.samplers.paths import without_side_files
 
 CATALOG_STEM = "catalog"
 _OUR_FILES = {f"{CATALOG_STEM}.csv", f"{CATALOG_STEM}.fits", RECEIPT_NAME}

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import orjson
 
-from posterior_skills import __version__
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError
 from posterior_skills.summary.catalog.rows import Row
+from posterior_skills.version import __version__
 
 JOURNAL_NAME = ".catalog-journal.jsonl"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.operation import Outcome
-from posterior_skills.documents.files import add_to_record
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.documents.spreadsheet import write_csv
-from posterior_skills.documents.trust import VERDICTS
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.files import add_to_record
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.io.spreadsheet import write_csv
+from posterior_skills.posterior.trust import VERDICTS
 from posterior_skills.summary.catalog.entries import CATALOG_STEM, catalog_entries, common_folder
 from posterior_skills.summary.catalog.making import all_rows
 from posterior_skills.summary.catalog.rows import TEXT_COLUMNS, Row

@@ -10,8 +10,8 @@ import numpy as np
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.reply import refusal
-from posterior_skills.documents.files import recording
 from posterior_skills.errors import Notice, SkillError
+from posterior_skills.io.files import recording
 from posterior_skills.summary.request import requested_evidence, requested_summary
 from posterior_skills.summary.result import ResultsSummary
 

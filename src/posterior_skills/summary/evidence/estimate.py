@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.chains.draws import Draws
-from posterior_skills.chains.run import Kind
-from posterior_skills.documents.trust import Trust, doubtful, trust_to_json, unreliable, worst
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.posterior.preparation import Draws
+from posterior_skills.posterior.run import Kind
+from posterior_skills.posterior.trust import Trust, doubtful, trust_to_json, unreliable, worst
 from posterior_skills.summary.evidence import estimators
 from posterior_skills.summary.evidence.estimators import unsupported
 from posterior_skills.summary.evidence.harmonic import Estimate

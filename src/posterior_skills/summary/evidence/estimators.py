@@ -3,10 +3,10 @@
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.chains.burn_in import chain_rows
-from posterior_skills.chains.draws import Draws
-from posterior_skills.documents.moments import covariance
 from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.burn_in import chain_rows
+from posterior_skills.posterior.preparation import Draws
+from posterior_skills.stats.moments import covariance
 from posterior_skills.summary.evidence.harmonic import (
     Estimate,
     cholesky_factor,

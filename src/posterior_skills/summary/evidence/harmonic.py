@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.covariance import standardise
-from posterior_skills.documents.moments import covariance, mean_and_std
-from posterior_skills.documents.posterior import kish_size
 from posterior_skills.errors import InputError
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.stats.covariance import standardise
+from posterior_skills.stats.moments import covariance, mean_and_std
+from posterior_skills.stats.weights import kish_size
 from posterior_skills.summary.evidence.funnels import find_funnels
 from posterior_skills.summary.evidence.mixture import fit_mixture, log_sum_exp
 

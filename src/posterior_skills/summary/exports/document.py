@@ -3,8 +3,8 @@
 import math
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.documents.axes import axis_to_json
-from posterior_skills.documents.trust import Trust, trust_to_json
+from posterior_skills.posterior.axes import axis_to_json
+from posterior_skills.posterior.trust import Trust, trust_to_json
 from posterior_skills.summary.marginal import LIMIT_LEVEL
 from posterior_skills.summary.result import ResultsSummary
 from posterior_skills.summary.rounding import statement

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from posterior_skills.documents.axes import AxisSpec
+from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.summary import rounding
 from posterior_skills.summary.exports.labels import latex_text, markdown_text, one_line, safe_maths
 from posterior_skills.summary.marginal import LIMIT_LEVEL

@@ -11,12 +11,13 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
 from posterior_skills.errors import InputError, listing
+from posterior_skills.figures import COLOURS, literal
+from posterior_skills.posterior.names import find
 from posterior_skills.summary import rounding
 from posterior_skills.summary.joint import Joint
 from posterior_skills.summary.marginal import Density, Marginal
-from posterior_skills.summary.names import find
 from posterior_skills.summary.plots.panels import Panel, Scale, Sheet, fitting
-from posterior_skills.summary.plots.style import COLOURS, axis_label, literal, mark_verdict
+from posterior_skills.summary.plots.style import axis_label, mark_verdict
 from posterior_skills.summary.result import ResultsSummary
 
 MOST_PANELS = 40

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.documents.outputs import Outputs
-from posterior_skills.summary.plots.style import NamedFigure, render
+from posterior_skills.figures import render
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.summary.plots.style import NamedFigure
 from posterior_skills.summary.result import ResultsSummary
 
 

@@ -1,23 +1,19 @@
 """What the figures share: colours, labels that cannot break, and saving."""
 
 import functools
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from posterior_skills.documents.axes import AxisSpec
-from posterior_skills.documents.outputs import staged
-from posterior_skills.summary.exports.labels import one_line, safe_maths
+from posterior_skills.figures import WARNING_COLOUR, literal, render
+from posterior_skills.io.outputs import staged
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.summary.exports.labels import safe_maths
 from posterior_skills.summary.exports.tables import display_name
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
-WARNING_COLOUR = "#B2182B"
-_LONGEST_LABEL = 44
-_UNDATED = {"png": {"Software": None}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 class NamedFigure(NamedTuple):
@@ -25,13 +21,6 @@ class NamedFigure(NamedTuple):
 
     name: str
     figure: Figure
-
-
-def literal(text: str) -> str:
-    """Text that matplotlib draws as it is."""
-    text = one_line(text)
-    text = text if len(text) <= _LONGEST_LABEL else f"{text[:20]}…{text[-23:]}"
-    return text.replace("$", r"\$")
 
 
 def axis_label(name: str, axis: AxisSpec) -> str:
@@ -57,18 +46,6 @@ def mark_verdict(figure: Figure, trust: str) -> None:
     """A figure travels without its reply, so it carries a verdict other than ok itself."""
     if trust != "ok":
         figure.text(0.995, 0.005, f"{trust} run", color=WARNING_COLOUR, size=8, ha="right", va="bottom")
-
-
-def render(figure: Figure, path: Path, dpi: int = 200) -> None:
-    """Draw a figure into a file of the type that its suffix names, the same bytes every time."""
-    from matplotlib import rc_context
-
-    kind = path.suffix.lower().lstrip(".") or "png"
-    options = {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {}
-    with warnings.catch_warnings(), rc_context({"svg.hashsalt": "0", "pdf.fonttype": 42}):
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        resolution = min(dpi, 5000 / max(figure.get_size_inches()))
-        figure.savefig(path, format=kind, dpi=resolution, metadata=_UNDATED.get(kind), **options)  # type: ignore[arg-type]
 
 
 def save(figure: Figure, path: Path, dpi: int, show: bool) -> str:

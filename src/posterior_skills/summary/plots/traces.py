@@ -5,11 +5,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.chains.burn_in import chain_rows
 from posterior_skills.errors import InputError
+from posterior_skills.figures import COLOURS
+from posterior_skills.posterior.burn_in import chain_rows
 from posterior_skills.summary.plots.corner import MOST_PANELS
 from posterior_skills.summary.plots.panels import Panel, Scale, Sheet
-from posterior_skills.summary.plots.style import COLOURS, axis_label, mark_verdict
+from posterior_skills.summary.plots.style import axis_label, mark_verdict
 from posterior_skills.summary.result import ResultsSummary
 from posterior_skills.summary.sources import DrawsSource
 

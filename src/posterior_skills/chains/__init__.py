@@ -1,1 +1,0 @@
-"""From a sampler's files to weighted draws with a verdict."""

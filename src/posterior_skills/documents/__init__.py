@@ -1,1 +1,0 @@
-"""Files, JSON and the posterior document: what every capability reads and writes."""

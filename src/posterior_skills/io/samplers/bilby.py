@@ -1,0 +1,132 @@
+"""bilby results, as JSON or HDF5. Priors name Python classes, which are read as text and never imported."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.errors import InputError
+from posterior_skills.io.samplers.samplers import KINDS
+from posterior_skills.io.samplers.sides import axis
+from posterior_skills.io.tables.arrays import as_table
+from posterior_skills.io.tables.numbers import to_number
+from posterior_skills.io.tables.read import HDF5
+from posterior_skills.io.tables.records import load_json
+from posterior_skills.io.tables.streams import first_bytes
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.run import Kind, SamplerRun
+
+_NESTED = re.compile(r"nest|nessai|polychord|nautilus")
+_FIELDS = (
+    "sampler", "posterior", "priors", "search_parameter_keys", "fixed_parameter_keys", "log_evidence",
+    "log_evidence_err", "use_ratio", "log_noise_evidence",
+)  # fmt: skip
+_KEYWORD = re.compile(r"(\w+)=('[^']*'|[^,)]*)")
+_POSITIVE = ("HalfGaussian", "HalfNormal", "LogNormal", "LogGaussian", "Exponential", "Gamma", "ChiSquared")
+
+
+def read(path: Path) -> SamplerRun:
+    """The equally weighted posterior of a result, which bilby has already cut, thinned or resampled."""
+    result = _load_hdf5(path) if first_bytes(path, 4) == HDF5 else load_json(path)
+    columns = _mapping(result, "posterior")
+    columns = _mapping(columns, "content") or columns
+    sampled = _names(result, "search_parameter_keys")
+    if not columns or not sampled:
+        message = f"{path} is no bilby result with a posterior and its search_parameter_keys."
+        raise InputError("no_parameters", message, "Give the result file of a finished run.")
+    usable = {name: item for name, item in columns.items() if name in sampled or _is_real(item)}
+    table = as_table(usable, str(path))
+    left_out = {*sampled, *_names(result, "fixed_parameter_keys"), "log_likelihood", "log_prior"}
+    names = sampled + [name for name in table.numeric_names if name not in left_out]
+    loglike, logprior = (table.columns.get(name) for name in ("log_likelihood", "log_prior"))
+    with np.errstate(all="ignore"):
+        if loglike is not None and result.get("use_ratio"):  # The column is then relative to pure noise.
+            loglike = loglike + (_finite(result.get("log_noise_evidence")) or 0.0)
+        logpost = None if loglike is None or logprior is None else loglike + logprior
+    sampler = str(result.get("sampler")).lower()[:40]
+    is_nested = KINDS.get(sampler) is Kind.NESTED or _NESTED.search(sampler)
+    priors, log_z = _mapping(result, "priors"), _finite(result.get("log_evidence"))
+    return SamplerRun(
+        format="bilby",
+        sampler=sampler,
+        kind=Kind.NESTED if is_nested else Kind.MCMC,
+        weighting="equal",
+        axes=tuple(_axis(name, priors.get(name), name not in sampled) for name in names),
+        values=table.matrix(names),
+        logpost=logpost,
+        loglike=loglike,
+        logprior=logprior,
+        # A constraint cuts the prior, and log_prior may not allow for that.
+        normalised=logpost is not None and bool(priors) and "Constraint" not in str(priors),
+        log_z=log_z,
+        log_z_error=None if log_z is None else _finite(result.get("log_evidence_err")),
+        warmed_up=not is_nested,
+    )
+
+
+def _mapping(parent: Any, key: str) -> JsonObject:
+    found = parent.get(key) if isinstance(parent, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def _names(result: Any, key: str) -> list[str]:
+    found = result.get(key) if isinstance(result, dict) else None
+    return [str(name) for name in found] if isinstance(found, list) else []
+
+
+def _finite(value: Any) -> float | None:
+    number = to_number(str(value))
+    return number if number is not None and math.isfinite(number) else None
+
+
+def _is_real(column: Any) -> bool:
+    """Results also hold text and complex signal-to-noise ratios."""
+    if isinstance(column, np.ndarray):
+        return column.dtype.kind in "fiu" and column.ndim == 1
+    return isinstance(column, list) and set(map(type, column)) <= {float, int}
+
+
+def _axis(name: str, prior: Any, derived: bool) -> AxisSpec:
+    if isinstance(prior, str):  # Older results hold the prior's repr.
+        family = prior.partition("(")[0].rpartition(".")[2]
+        found = {key: value.strip("'").replace("\\\\", "\\") for key, value in _KEYWORD.findall(prior)}
+        keywords = {key: value for key, value in found.items() if value != "None"}
+    else:
+        family, keywords = (
+            str(prior.get("__name__")) if isinstance(prior, dict) else "",
+            _mapping(prior, "kwargs"),
+        )
+    low, high = _finite(keywords.get("minimum")), _finite(keywords.get("maximum"))
+    unit = keywords.get("unit")
+    return axis(
+        name,
+        (0.0 if low is None and family in _POSITIVE else low, high),
+        label=keywords.get("latex_label") if keywords.get("latex_label") != name else None,
+        unit=unit.strip("$") if isinstance(unit, str) else "",
+        derived=derived,
+        periodic=keywords.get("boundary") == "periodic",
+    )
+
+
+def _load_hdf5(path: Path) -> JsonObject:
+    from posterior_skills.io.samplers.hdf5 import content, members, open_hdf5, text
+
+    def value(item: Any) -> Any:
+        if not hasattr(item, "dtype"):
+            return {name: value(member) for name, member in members(item).items()}
+        stored = content(item, path)
+        if item.dtype.kind not in "OS":
+            return stored
+        if item.shape:
+            return [text(entry) for entry in stored]
+        return None if text(stored) == "__none__" else text(stored)
+
+    with open_hdf5(path) as file:
+        result = {name: value(item) for name, item in members(file).items() if name in _FIELDS}
+        if isinstance(result.get("priors"), str):
+            result["priors"] = json.loads(result["priors"])
+    return result

@@ -1,0 +1,184 @@
+"""Cobaya chains, with the bounds, labels and sampler in their ``.updated.yaml``."""
+
+import math
+import re
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.samplers.merge import ScaledRun
+from posterior_skills.io.samplers.paths import roots, side_file
+from posterior_skills.io.samplers.sides import axis, side_text
+from posterior_skills.io.samplers.weights import checked, look_nested
+from posterior_skills.io.tables.numbers import to_number
+from posterior_skills.io.tables.rows import read_rows
+from posterior_skills.io.tables.table import Table, require_unique
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.stats.weights import are_whole, from_logarithms
+
+_BOOKKEEPING = re.compile(r"weight|minuslogpost|(?:minuslogprior|chi2)(?:__.*)?")
+_KINDS = {"polychord": Kind.NESTED, "minimize": Kind.POINTS, "evaluate": Kind.POINTS}
+# The support of SciPy's distributions, before `loc` and `scale`.
+_SUPPORTS = dict.fromkeys(("uniform", "beta", "triang", "powerlaw", "arcsine"), (0, 1)) | dict.fromkeys(
+    ("halfnorm", "expon", "gamma", "invgamma", "lognorm", "halfcauchy", "rayleigh", "chi2"), (0, math.inf)
+)
+
+
+def read(path: Path) -> SamplerRun:
+    """The run in one chain file."""
+    table = _columns(path)
+    stems = [*roots(path), re.sub(r"\.(?:minimum|bestfit)$", ".minimize", roots(path)[0])]
+    info = _load_yaml(side_file(path, ".updated.yaml", ".updated.yml", ".input.yaml", stems=stems))
+    sampler = next(iter(_section(info, "sampler")), "mcmc")
+    weights, logpost = checked(table.numbers("weight"), str(path)), -table.numbers("minuslogpost")
+    loglike = -table.columns["chi2"] / 2 if "chi2" in table.columns else None
+    logprior = -table.columns["minuslogprior"] if "minuslogprior" in table.columns else None
+    name = str(sampler).rpartition(".")[2].lower()
+    is_nested = look_nested(weights, logpost if loglike is None else loglike) and "mcmc" not in _section(
+        info, "sampler"
+    )
+    kind = (
+        Kind.POINTS
+        if stems[-1].endswith(".minimize")
+        else _KINDS.get(name, Kind.NESTED if is_nested else Kind.MCMC)
+    )
+    names = [name for name in table.columns if not _BOOKKEEPING.fullmatch(name)]
+    options = _section(_section(info, "sampler"), sampler)
+    evidence = _load_yaml(side_file(path, ".logZ")) if kind is Kind.NESTED else {}
+    message = "No .updated.yaml lies beside the chain, so bounds, labels and derived parameters are unknown."
+    missing = () if info else (Notice("no_side_file", message, "Copy it along with the chains."),)
+    run = SamplerRun(
+        format="cobaya",
+        sampler="minimize" if kind is Kind.POINTS and name == "mcmc" else name,
+        kind=kind,
+        weighting="multiplicity" if are_whole(weights) else "weight",
+        axes=tuple(_axis(name, _section(info, "params")) for name in names),
+        values=table.matrix(names),
+        weights=weights,
+        logpost=logpost,
+        loglike=loglike,
+        logprior=logprior,
+        # Cobaya normalises each parameter's own prior, which is minuslogprior__0, but no external one.
+        normalised=bool(info)
+        and [name for name in table.columns if "minuslogprior__" in name] == ["minuslogprior__0"],
+        log_z=_number(evidence.get("logZ")),
+        log_z_error=_number(evidence.get("logZstd")),
+        warmed_up=bool(_number(_section(info, "post").get("skip"))),
+        notices=(*table.notices, *missing),
+    )
+    temperature = _temperature(logpost, loglike, logprior) or _number(options.get("temperature")) or 1
+    return run if temperature == 1 else cooled(run, temperature, path)
+
+
+def _columns(path: Path) -> Table:
+    rows = read_rows(path)
+    names = rows.comments[0].text.split() if rows.comments else []
+    if len(names) != rows.values.shape[1]:
+        message = (
+            f"The first line of {path} names {len(names)} columns, but its rows have {rows.values.shape[1]}."
+        )
+        raise InputError(
+            "names_disagree", message, "A Cobaya chain starts with # and the name of each column."
+        )
+    require_unique(names, path)
+    return Table(dict(zip(names, rows.values.T, strict=True)), notices=rows.notices)
+
+
+def _temperature(logpost: Floats, loglike: Floats | None, logprior: Floats | None) -> float | None:
+    """Only the stored posterior is tempered, so the columns tell the temperature, even after reweighting."""
+    if loglike is None or logprior is None:
+        return None
+    with np.errstate(all="ignore"):
+        ratios = ((loglike + logprior) / logpost)[np.abs(logpost) > 0.1]
+        if not len(ratios) or not np.ptp(ratios) < 1e-3 * ratios[0]:
+            return None
+    return 1.0 if abs(ratios[0] - 1) < 1e-3 else float(f"{np.median(ratios):.6g}")
+
+
+def cooled(run: SamplerRun, temperature: float | None, path: Path) -> SamplerRun:
+    """Reweight draws from the posterior to the power 1/`temperature` back to the posterior."""
+    if temperature is None or not 0 < temperature < 1e6 or run.logpost is None or run.weights is None:
+        message = f"The side file of {path} gives the temperature as {temperature}."
+        raise InputError("invalid_metadata", message, "It must be a positive number.")
+    with np.errstate(all="ignore"):
+        factors, scale = from_logarithms(run.logpost * (temperature - 1))
+        cold = replace(run, weights=run.weights * factors, logpost=run.logpost * temperature)
+    message = f"The chain ran at temperature {temperature:g}, and was reweighted to the posterior."
+    notice = Notice("tempered_chain", message, "This costs effective draws; see the effective sample size.")
+    changes: JsonObject = {
+        "weighting": f"{run.weighting}, cooled from temperature {temperature:g}",
+        "notices": (*run.notices, notice),
+    }
+    return ScaledRun(**vars(cold) | changes, log_scale=scale)
+
+
+def _load_yaml(path: Path | None) -> JsonObject:
+    if path is None:
+        return {}
+    import yaml
+
+    try:
+        content = _parse_yaml(side_text(path))
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        message = f"{path} is not valid YAML{f', at line {mark.line + 1}' if mark else ''}."
+        raise InputError(
+            "malformed_yaml", message, "Mend it, or move it away to read the chain alone."
+        ) from None
+    return content if isinstance(content, dict) else {}
+
+
+@lru_cache(maxsize=1)  # The chains of a run share the file.
+def _parse_yaml(text: str) -> Any:
+    """Text, lists and mappings only: the base loader ignores tags, so nothing is imported or run."""
+    import yaml
+
+    # The compiled parser recurses without a limit, so it only gets text that cannot be nested deeply.
+    is_shallow = text.count("[") + text.count("{") + text.count("- ") + text.count("? ") < 5000
+    return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader) if is_shallow else yaml.BaseLoader)
+
+
+def _section(info: JsonObject, key: str) -> JsonObject:
+    section = info.get(key)
+    return section if isinstance(section, dict) else {}
+
+
+def _number(value: Any) -> float | None:
+    number = to_number(value.lower().replace(".inf", "inf")) if isinstance(value, str) else None
+    return None if number is None or math.isnan(number) else number
+
+
+def _axis(name: str, parameters: JsonObject) -> AxisSpec:
+    entry = _section(parameters, name)
+    prior = entry.get("prior")
+    is_sampled = isinstance(prior, dict | list)
+    if isinstance(prior, list):
+        prior = dict(zip(("min", "max"), prior, strict=False))
+    return axis(
+        name,
+        _limits(prior if isinstance(prior, dict) else entry),
+        label=entry.get("latex"),
+        derived=bool(parameters) and not is_sampled,
+        periodic=str(entry.get("periodic")).lower() == "true",
+    )
+
+
+def _limits(prior: JsonObject) -> tuple[float | None, float | None]:
+    low, high, start, scale, a, b = (
+        _number(prior.get(key)) for key in ("min", "max", "loc", "scale", "a", "b")
+    )
+    if low is not None or high is not None:
+        return low, high
+    family = str(prior.get("dist", "uniform" if scale is not None else ""))
+    support: tuple[float, float] | None = _SUPPORTS.get(family)
+    if family in ("truncnorm", "loguniform", "reciprocal") and a is not None and b is not None:
+        support = (a, b)
+    if support is None:
+        return None, None
+    return (start or 0) + (scale or 1) * support[0], (start or 0) + (scale or 1) * support[1]

@@ -1,0 +1,31 @@
+"""CosmoSIS's ``section--name`` keys."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from posterior_skills.io.tables.table import Table
+
+
+def with_cosmosis_names(table: Table) -> Table:
+    """The table with its ``section--name`` columns in lower case."""
+    names = cosmosis_names(list(table.columns))
+    units = {
+        new: table.units[old] for old, new in zip(table.columns, names, strict=True) if old in table.units
+    }
+    return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), units=units)
+
+
+def cosmosis_names(columns: Sequence[str]) -> list[str]:
+    """Parameters in lower case. CosmoSIS writes derived ones in upper case, which may repeat a sampled one.
+
+    >>> cosmosis_names(["a--x", "A--X", "A--Y", "post"])
+    ['a--x', 'a--x_derived', 'a--y', 'post']
+    """
+    names, taken = list[str](), set[str]()
+    for name in columns:
+        name = name.lower() if "--" in name else name
+        while "--" in name and name in taken:
+            name += "_derived"
+        names.append(name)
+        taken.add(name)
+    return names

@@ -1,0 +1,119 @@
+"""Which columns of a table are parameters, and which are a sampler's bookkeeping."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.tables.table import Table
+from posterior_skills.stats.weights import are_whole
+
+# The usual names of each role, the preferred first, in lower case and without spaces or punctuation.
+_NAMES = {
+    "post": "post logpost logposterior lnpost lnposterior logprob lnprob logprobability logp lnp lp",
+    "minuspost": "minuslogpost minuslogposterior neglogpost",
+    "prior": "prior logprior lnprior",
+    "like": "like loglike loglikelihood lnlike lnlikelihood loglik logl lnl",
+    "weight": "weight weights multiplicity sampleweight importanceweight",
+    "log_weight": "logweight logweights lnweight lnweights logwt logw",
+    "old_weight": "oldweight",
+    "old_log_weight": "oldlogweight",
+    "walker": "walker walkerid",
+    "chain": "chain chainid chainindex chainnumber",
+    "divergent": "divergent diverging",
+    "birth": "loglbirth nlive logvol",
+    "warmup": "warmup iswarmup",
+    "other": "oldpost oldprior oldlike minuslogprior chi2 temperedpost",
+}
+_ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
+_INDEX_NAMES = frozenset(
+    ("index", "idx", "id", "row", "iteration", "iter", "step", "draw", "sample", "level0")
+)
+# Astronomers also write these for a period, a luminosity or a width.
+_DOUBTFUL = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
+# Columns of dynesty's results, known by the company of logvol: alone, logz may be a metallicity.
+_DYNESTY = frozenset(("logvol", "logz", "logzerr", "information", "ncall", "scale", "bound_iter", "blob"))
+_DECIMAL = re.compile(r"\d[.,]\d")
+_PUNCTUATION = str.maketrans("", "", " _-.")
+
+
+def _plain(name: str) -> str:
+    return name.lower().translate(_PUNCTUATION)
+
+
+def _role(name: str) -> tuple[str, int] | None:
+    # Stan's lp__ is on the unconstrained scale, so it is no log posterior of these columns.
+    return (
+        None
+        if "--" in name or name in ("logP", "lnP") or name.lower() == "lp__"
+        else _ROLES.get(_plain(name))
+    )
+
+
+def find_roles(table: Table, named: Mapping[str, str], parameters: list[str]) -> dict[str, str]:
+    """The column that fills each role: the one `named` for it, or else one of a usual name."""
+    taken = {*named.values(), *parameters}
+    candidates: dict[str, list[tuple[int, str]]] = {}
+    for name in table.columns:
+        if name not in taken and (found := _role(name)):
+            candidates.setdefault(found[0], []).append((found[1], name))
+    for role, rivals in candidates.items():
+        best = [name for rank, name in rivals if rank == min(rivals)[0]]
+        if len(best) > 1 and role not in named and role != "other":
+            message = f"The columns {listing(best)} could each be the {role}."
+            raise InputError("duplicate_column", message, "Rename or drop all but one of them.")
+    return {role: min(rivals)[1] for role, rivals in candidates.items()} | dict(named)
+
+
+def default_parameters(table: Table, roles: Mapping[str, str], prefix: str) -> list[str]:
+    """The columns that hold the prefix, or if none does, all columns of numbers that are not bookkeeping."""
+    taken = set(roles.values())
+    free = [name for name in table.columns if name not in taken]
+    if prefix and (marked := [name for name in free if prefix in name]):
+        return marked
+    numeric = set(table.numeric_names)
+    names = [name for name in free if name in numeric and not _is_bookkeeping(table, name)]
+    if len(names) > 1 and len(table) >= 50 and not roles.keys() & {"post", "like"}:
+        first = table.columns[names[0]]
+        if first[0] in (0, 1) and np.array_equal(first, first[0] + np.arange(len(first))):
+            return names[1:]
+    return names
+
+
+def _is_bookkeeping(table: Table, name: str) -> bool:
+    if (
+        _role(name)
+        or name.endswith("__")
+        or name.lower().startswith(("unnamed: ", "chi2__", "minuslogprior_"))
+    ):
+        return True
+    if {"logvol", "logwt"} <= table.columns.keys() and (name in _DYNESTY or name.startswith("samples_")):
+        return True
+    is_index = _plain(name) in _INDEX_NAMES or name.lower().endswith(("_id", " id", "_index"))
+    return is_index and are_whole(table.columns[name])
+
+
+def doubtful_roles(roles: Mapping[str, str], named: Mapping[str, str]) -> list[Notice]:
+    """A notice for each column that was taken as bookkeeping by a name that a parameter might have."""
+    meanings = {"post": "log posterior", "like": "log likelihood", "log_weight": "log weight"}
+    return [
+        Notice(
+            "column_role",
+            f"Column {name!r} was taken as the {meanings[role]}.",
+            "If it is a parameter, rename it.",
+        )
+        for role, name in roles.items()
+        if role not in named and _plain(name) in _DOUBTFUL
+    ]
+
+
+def numbers_as_text(table: Table, roles: Mapping[str, str]) -> list[Notice]:
+    """A notice for columns such as "1.5 kg", which are no parameters but were likely meant as some."""
+    names = [
+        name
+        for name, column in table.columns.items()
+        if column.dtype.kind != "f" and name not in roles.values() and any(map(_DECIMAL.search, column[:20]))
+    ]
+    message = f"These columns hold text around their numbers, and were left out: {listing(names)}."
+    return [Notice("text_columns", message, "If they are parameters, give plain numbers.")] if names else []

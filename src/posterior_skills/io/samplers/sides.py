@@ -1,0 +1,95 @@
+"""Axes, and the ``.paramnames`` and ``.ranges`` files that describe them for several formats."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.samplers.paths import side_file
+from posterior_skills.io.tables.numbers import from_fortran, to_number
+from posterior_skills.io.tables.streams import open_text
+from posterior_skills.io.tables.table import made_up_names
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, closed_bounds
+
+_MAX_SIDE_FILE = 2**25
+
+
+def axis(
+    name: str,
+    limits: Any = None,
+    *,
+    label: Any = None,
+    unit: str = "",
+    derived: bool = False,
+    periodic: bool = False,
+) -> AxisSpec:
+    """An axis as a file describes it. Limits with equal ends mark a fixed value, and bound nothing."""
+    try:
+        low, high = UNBOUNDED if limits is None else closed_bounds(limits)
+    except (TypeError, ValueError, OverflowError):
+        message = f"The bounds of {name!r} are given as {limits!r:.60}."
+        raise InputError("invalid_axis", message, "Give two numbers, the lower first.") from None
+    return AxisSpec(
+        name,
+        unit,
+        bounds=UNBOUNDED if low == high else (low, high),
+        label=(label.strip().strip("$") or None) if isinstance(label, str) else None,
+        period=high - low if periodic and 0 < high - low < math.inf else None,
+        derived=derived,
+    )
+
+
+def side_text(path: Path) -> str:
+    """The text of a small file beside a chain."""
+    with open_text(path, errors="replace") as stream:
+        text = stream.read(_MAX_SIDE_FILE)
+    if len(text) == _MAX_SIDE_FILE:
+        message = f"{path} holds more than {_MAX_SIDE_FILE:,} characters."
+        raise InputError("too_large", message, "Check that it is the side file that its name says.")
+    return text
+
+
+def _entries(path: Path | None) -> list[str]:
+    lines = map(str.strip, side_text(path).split("\n")) if path else ()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def described_axes(
+    path: Path, count: int, stems: Sequence[str] | None = None
+) -> tuple[tuple[AxisSpec, ...], tuple[Notice, ...]]:
+    """The axes of a chain's `count` parameter columns, from the side files of its root name."""
+    names_file = side_file(path, ".paramnames", stems=stems)
+    ranges = _ranges(side_file(path, ".ranges", stems=stems))
+    entries = [[*line.split(maxsplit=1), ""][:2] for line in _entries(names_file)]
+    notices: tuple[Notice, ...] = ()
+    if names_file is None:
+        entries = [[name, ""] for name in made_up_names(count)]
+        message = "No .paramnames file lies beside the chain, so its parameters are named x0, x1, ..."
+        notices = (Notice("no_names", message, "Add one, with a name and a LaTeX label on each line."),)
+    elif len(entries) != count:
+        message = f"{names_file} names {len(entries)} parameters, but {path.name} has columns for {count}."
+        hint = "Name every parameter column. If the file has no sampler's columns, give the format 'table'."
+        raise InputError("names_disagree", message, hint)
+    axes = []
+    for marked, label in entries:
+        name = marked.removesuffix("*")
+        limits, periodic = ranges.get(name, (None, False))
+        # GetDist lets a comment follow the label, and CosmoMC writes ! for a backslash.
+        label = label.partition("#")[0].replace("\\!", "\0").replace("!", "\\").replace("\0", "\\!")
+        axes.append(axis(name, limits, label=label, derived=name != marked, periodic=periodic))
+    return tuple(axes), notices
+
+
+def _ranges(path: Path | None) -> dict[str, tuple[list[float | None], bool]]:
+    ranges = {}
+    for line in _entries(path):
+        name, *words = line.partition("#")[0].split()
+        limits = [to_number(from_fortran(word)) for word in words[:2]]
+        if len(limits) < 2 or any(
+            x is None and w.upper() not in ("N", "NONE") for x, w in zip(limits, words, strict=False)
+        ):
+            message = f"{path} has the line {line!r:.80}."
+            raise InputError("malformed_ranges", message, "Write a name and two limits, with N for none.")
+        ranges[name.removesuffix("*")] = (limits, "".join(words[2:3]).upper() in ("T", "TRUE", "PERIODIC"))
+    return ranges

@@ -1,0 +1,133 @@
+"""CSV and other delimited text, a block at a time."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.tables.cells import Types
+from posterior_skills.io.tables.layout import Layout, find_layout, records
+from posterior_skills.io.tables.numbers import parse_block
+from posterior_skills.io.tables.streams import BLOCK, next_block, open_text
+from posterior_skills.io.tables.table import Table
+from posterior_skills.io.tables.unfinished import cut_off_notice, is_cut_off
+
+_TOTALS = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_HEAD_LINES = 8
+_MAX_HEAD = 2**25
+
+
+def iter_delimited(path: Path, types: Types, delimiter: str | None = None) -> Iterator[Table]:
+    """Successive pieces of a file: at least one, which may have no rows."""
+    line = 0
+    with open_text(path) as stream:
+        try:
+            lines = _head(stream, path).split("\n")
+            # An unfinished last line is no witness to the layout, unless there is little else.
+            layout = find_layout(lines[:-1] if len(lines) > 2 else lines, path, delimiter)
+            line, block, previous = layout.skipped_lines, "\n".join(lines[layout.skipped_lines :]), ""
+            size = max(BLOCK, 2048 * min(len(layout.names), 8192))
+            while True:
+                block, notices = _whole_lines(block, previous, layout, path)
+                table = _parse(block, layout, types, path, line)
+                following = _close_quotes(next_block(stream, path, size), stream, path)
+                if not following:
+                    _refuse_totals(table, path)
+                yield replace(table, notices=table.notices + notices)
+                if not following:
+                    return
+                line, previous, block = line + block.count("\n"), block, following
+        except csv.Error as error:
+            message = f"{path} cannot be split into cells, at or after line {line + 1}: {error}."
+            hint = 'Close every quote, and write a quote inside a quoted cell twice: "5"" disk".'
+            raise InputError("malformed_table", message, hint) from None
+
+
+def _refuse_totals(table: Table, path: Path) -> None:
+    for name, column in table.columns.items():
+        is_text = column.dtype.kind != "f" and len(column) > 2
+        if is_text and _TOTALS.fullmatch(column[-1]) and column[-1] not in column[:-1]:
+            message = f"The last row of {path} has {str(column[-1])!r} in column {name!r}, as totals do."
+            raise InputError("totals_row", message, "Delete that row, or if it is data, move it up.")
+
+
+def _head(stream: TextIO, path: Path) -> str:
+    head, rows = "", 0
+    while rows < _HEAD_LINES and len(head) < _MAX_HEAD and (block := next_block(stream, path)):
+        head += block
+        rows += sum(1 for line in block.split("\n") if line.strip() and not line.startswith("#"))
+    return _close_quotes(head, stream, path)
+
+
+def _close_quotes(block: str, stream: TextIO, path: Path) -> str:
+    """Extend a block that may end inside a quoted cell. A stray quote costs only some more lines."""
+    quotes, more = block.count('"') if '"' in block else 0, list[str]()
+    while quotes % 2 and len(more) < 1000 and (line := next_block(stream, path, 0)):
+        more.append(line)
+        quotes += line.count('"')
+    return block + "".join(more)
+
+
+def _whole_lines(block: str, previous: str, layout: Layout, path: Path) -> tuple[str, tuple[Notice, ...]]:
+    if not block or block.endswith("\n"):
+        return block, ()
+    end = block.rfind("\n") + 1
+    whole, last = block[:end], block[end:]
+    is_row = last.strip() and not last.startswith("#") and '"' not in last
+    if is_row and is_cut_off(last, previous + whole, len(layout.names), layout.delimiter):
+        return whole, (cut_off_notice(path),)
+    return block + "\n", ()
+
+
+def _parse(block: str, layout: Layout, types: Types, path: Path, line: int) -> Table:
+    names, notices = layout.names, list[Notice]()
+    matrix = None
+    if names and not any(map(types.is_text, names)) and not (layout.decimal_comma and "." in block):
+        quoted_commas = layout.delimiter == "," and layout.decimal_comma
+        text = block.replace(",", ".") if layout.decimal_comma else block
+        matrix = None if quoted_commas else parse_block(text, len(names), layout.delimiter)
+    if matrix is not None:
+        by_column = np.ascontiguousarray(matrix.T)
+        columns = {name: types.keep_numbers(name, by_column[index]) for index, name in enumerate(names)}
+    else:
+        cells, starts = _split(block, layout, lambda index: f"Line {line + index + 1} of {path}", notices)
+
+        def place(row: int) -> str:
+            return f"Line {line + starts[row] + 1} of {path}"
+
+        columns = {
+            name: types.convert(name, cells[index :: len(names)], place, layout.decimal_comma)
+            for index, name in enumerate(names)
+        }
+    return Table(columns, layout.named, {"comments": layout.comments}, notices=tuple(notices))
+
+
+def _split(
+    block: str, layout: Layout, place: Callable[[int], str], notices: list[Notice]
+) -> tuple[list[str], Sequence[int]]:
+    """All cells, row after row, and the line on which each row starts."""
+    width, delimiter, lines = len(layout.names), layout.delimiter, block.split("\n")[:-1]
+    if delimiter and lines and '"' not in block and "#" not in block:
+        blanks = delimiter + " "
+        if all(line.count(delimiter) == width - 1 and line.strip(blanks) for line in lines):
+            return delimiter.join(lines).split(delimiter), range(len(lines))
+    cells, starts, empty = list[str](), list[int](), list[int]()
+    for row, start, _ in records(lines, delimiter, width, strict=True):
+        if not any(map(str.strip, row)):
+            empty.append(start)
+            continue
+        if len(row) < width or any(map(str.strip, row[width:])):
+            message = f"{place(start)} has {len(row)} cells, but the table has {width} columns."
+            hint = "Give every row a cell for each column, quote cells that hold the separator, delete notes."
+            raise InputError("ragged_row", message, hint)
+        cells += row[:width]
+        starts.append(start)
+    if empty and starts and empty[0] < starts[-1]:
+        message = f"{place(empty[0])} has only empty cells. Such rows are left out."
+        notices.append(Notice("empty_rows", message, "Row numbers in results do not count them."))
+    return cells, starts

@@ -1,0 +1,208 @@
+"""How a delimited text file is laid out, told from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from posterior_skills.errors import InputError
+from posterior_skills.io.tables.cells import DECIMAL_COMMA, is_missing, is_numberlike
+from posterior_skills.io.tables.numbers import to_number
+from posterior_skills.io.tables.table import made_up_names, require_size, require_unique
+
+DELIMITERS = ("\t", ";", "|", ",", None)  # Ties go to the first, so that decimal commas never split a cell.
+_SAMPLE_ROWS = 50
+_SAMPLE_COLUMNS = 40
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
+
+
+class Record(NamedTuple):
+    """The cells of one row, and the lines that it spans, counted from 0."""
+
+    cells: list[str]
+    start: int
+    stop: int
+
+
+class Layout(NamedTuple):
+    """The form of a file. A `delimiter` of None stands for runs of blanks."""
+
+    delimiter: str | None
+    names: list[str]
+    named: bool
+    skipped_lines: int
+    decimal_comma: bool
+    comments: list[str]
+
+
+def is_comment(line: str, delimiter: str | None, width: int) -> bool:
+    """Whether a line is a comment, rather than a row whose first cell is like ``#N/A`` or ``#ff0000``."""
+    line = line.lstrip(" ")
+    if not line.startswith("#") or line.startswith("#N/A"):
+        return False
+    return not (delimiter and line[1:2].strip() and line.count(delimiter) == width - 1 > 0)
+
+
+def records(
+    lines: Sequence[str], delimiter: str | None, width: int, strict: bool = False
+) -> Iterator[Record]:
+    """The rows in these lines, without comments and blank lines."""
+    start = stop = 0
+
+    def content() -> Iterator[str]:
+        nonlocal start, stop
+        for line in lines:
+            stop += 1
+            if stop == start + 1 and (not line.strip() or is_comment(line, delimiter, width)):
+                start = stop  # Only between rows: inside quotes, such a line belongs to its cell.
+            else:
+                yield (line if delimiter else line.replace("\t", " ").strip()) + "\n"
+
+    for cells in csv.reader(content(), delimiter=delimiter or " ", skipinitialspace=True, strict=strict):
+        yield Record(cells, start, stop)
+        start = stop
+
+
+def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> Layout:
+    """Work out the delimiter, header and decimal mark."""
+    if lines and re.fullmatch(r"sep=[\t;|,]", lines[0]):  # Excel's own declaration
+        delimiter, lines = lines[0][-1], ["", *lines[1:]]
+    delimiter = delimiter or _delimiter(lines)
+    sample = _sample(lines, delimiter)
+    top = lines[: sample[0].start] if sample else lines
+    comments = [line.strip()[1:] for line in top if line.strip().startswith("#")]
+    if not sample:
+        return Layout(delimiter, [], False, len(lines), False, comments)
+    header = _header_index(sample)
+    body = sample if header is None else sample[header + 1 :]
+    if header is None:
+        names, skipped = _commented_names(comments, delimiter, len(sample[0].cells)), sample[0].start
+    else:
+        names, skipped = _names(sample[header], body, delimiter, path), sample[header].stop
+        if body and {cell.strip() for cell in body[0].cells} - {""} == {"-"}:  # a rule, or a row of no units
+            skipped = body[0].stop
+    named = bool(names) and names != [str(index) for index in range(len(names))]
+    names = names if named else made_up_names(len(names or sample[0].cells))
+    require_size(0, len(names), path)
+    require_unique(names, path)
+    return Layout(delimiter, names, named, skipped, _has_decimal_comma(body, delimiter), comments)
+
+
+def _sample(lines: Sequence[str], delimiter: str | None) -> list[Record]:
+    sample = []
+    for record in records(lines, delimiter, width=0):
+        if any(map(str.strip, record.cells)):
+            sample.append(record)
+            if len(sample) == _SAMPLE_ROWS:
+                break
+    return sample
+
+
+def _delimiter(lines: Sequence[str]) -> str | None:
+    """The one that splits the most rows into equally many cells."""
+    best: tuple[float, str | None] = (0.0, ",")
+    for delimiter in DELIMITERS:
+        try:
+            rows = [record.cells for record in _sample(lines, delimiter)]
+        except csv.Error:  # A wide row is one overlong cell under the wrong delimiter.
+            continue
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        share = max(widths.values()) / len(rows) if widths else 0.0
+        if delimiter is None and not any(_has_number(row) for row in rows):
+            continue
+        if delimiter == "\t" and rows and _is_spaced_numbers(rows[-1]):
+            continue
+        if share > best[0] and 2 * sum(widths.values()) >= min(len(rows), 6):
+            best = (share, delimiter)
+        if share == 1:
+            break
+    return best[1]
+
+
+def _is_spaced_numbers(row: Sequence[str]) -> bool:
+    words = " ".join(row).split()
+    return len(words) > len(row) and all(to_number(word) is not None for word in words)
+
+
+def _has_number(row: Sequence[str]) -> bool:
+    return any(is_numberlike(cell) for cell in row[:_SAMPLE_COLUMNS])
+
+
+def _is_word(cell: str) -> bool:
+    return not is_missing(cell) and not is_numberlike(cell)
+
+
+def _filled(row: Sequence[str]) -> int:
+    """How many cells have content. The blank corner above an index counts."""
+    return sum(1 for cell in row if cell.strip()) + (len(row) > 1 and not row[0] and bool(row[1]))
+
+
+def _header_index(sample: Sequence[Record]) -> int | None:
+    """Which record names the columns, below any title. None if the first is already data."""
+    rows = [record.cells for record in sample]
+    usual = median(map(_filled, rows[len(rows) // 2 :]))
+    index = 0
+    while index + 1 < len(rows) and _is_title(sample[index], sample[index + 1], usual):
+        index += 1
+    if _is_header(rows[index], rows[index + 1 :]):
+        return index
+    # What looked like a title is the header after all, and `_names` judges whether it fits.
+    return index - 1 if index else None
+
+
+def _is_title(record: Record, following: Record, usual: float) -> bool:
+    size, next_size = _filled(record.cells), _filled(following.cells)
+    if not _is_word(next(cell for cell in record.cells if cell.strip())):
+        return False
+    if 2 * size <= usual:
+        return True
+    apart = following.start > record.stop
+    return not _has_number(following.cells) and (size < next_size or (apart and size == next_size))
+
+
+def _is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    if not _has_number(row):
+        return any(map(_is_word, row))
+    counted = list(row[1:] if row[0] == "" else row)
+    if len(counted) > 1 and counted == [str(index) for index in range(len(counted))]:  # as pandas writes
+        return row[0] == "" or any("." in cell for other in below for cell in other)
+    for index, cell in enumerate(row[:_SAMPLE_COLUMNS]):
+        under = [other[index] for other in below if index < len(other) and not is_missing(other[index])]
+        if _is_word(cell) and under and all(map(is_numberlike, under)):
+            return True
+    return _is_word(row[0]) and row[0].lower() in ("id", "name", "label", "sample", "index")
+
+
+def _names(header: Record, body: Sequence[Record], delimiter: str | None, path: Path) -> list[str]:
+    names = [cell.strip() for cell in header.cells]
+    if body and len(body[0].cells) == len(names) + 1 and body[0].cells[-1].strip():
+        if delimiter == "," or [record.cells[0] for record in body[:3]] != ["1", "2", "3"]:
+            message = (
+                f"Line {header.start + 1} of {path} has {len(names)} names, "
+                f"but line {body[0].start + 1} has {len(names) + 1} cells."
+            )
+            hint = "Name every column. Decimal commas need semicolons or tabs between cells, or quotes."
+            raise InputError("ragged_row", message, hint)
+        names.insert(0, "")  # R writes no name above its row numbers.
+    return [name or f"Unnamed: {index}" for index, name in enumerate(names)]
+
+
+def _commented_names(comments: Sequence[str], delimiter: str | None, width: int) -> list[str]:
+    """The names in a comment, as ``numpy.savetxt`` writes a header."""
+    for comment in reversed(comments):
+        for split in (delimiter, ",", None):
+            names = [name.strip().strip('"') for name in comment.strip().split(split)]
+            is_prose = comment.startswith("#") or "=" in comment or ": " in comment
+            if len(names) == width and not is_prose and all(names) and not _has_number(names):
+                return names
+    return []
+
+
+def _has_decimal_comma(body: Sequence[Record], delimiter: str | None) -> bool:
+    """Whether commas are decimal marks. With no proof, cells like 1,234 are refused when they are read."""
+    cells = [cell.strip() for record in body for cell in record.cells if "," in cell]
+    commas = [cell for cell in cells if DECIMAL_COMMA.fullmatch(cell)]
+    return any(delimiter == ";" or not _THOUSANDS.fullmatch(cell) for cell in commas)

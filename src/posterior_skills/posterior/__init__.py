@@ -1,0 +1,1 @@
+"""A posterior in memory: its axes, draws or moments, verdict and provenance. Nothing here reads a file."""

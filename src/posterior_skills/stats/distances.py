@@ -1,0 +1,35 @@
+"""Kolmogorov-Smirnov distances: the largest gap between two distribution functions."""
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.stats.weights import normalised_weights
+
+
+def ks_from_uniform(levels: Floats, weights: Floats | None = None) -> float:
+    """The distance of values in [0, 1] from the uniform distribution.
+
+    To test draws against a continuous distribution, give its distribution function at each draw.
+
+    >>> ks_from_uniform(np.array([0.25, 0.75]))
+    0.25
+    """
+    order = np.argsort(levels)
+    shares = normalised_weights(weights, len(levels))[order]
+    gap_after_step = np.cumsum(shares) - levels[order]
+    return float(max(gap_after_step.max(), (shares - gap_after_step).max()))
+
+
+def ks_distances(first: Floats, second: Floats) -> Floats:
+    """For each column, the distance between two sets of draws, (n, d) and (m, d).
+
+    >>> ks_distances(np.array([[0.0], [1.0]]), np.array([[1.0], [2.0]])).tolist()
+    [0.5]
+    """
+    distances = []
+    for ours, theirs in zip(np.sort(first.T), np.sort(second.T), strict=True):
+        steps = np.concatenate([ours, theirs])
+        below_ours = np.searchsorted(ours, steps, side="right") / len(ours)
+        below_theirs = np.searchsorted(theirs, steps, side="right") / len(theirs)
+        distances.append(np.abs(below_ours - below_theirs).max())
+    return np.array(distances)

@@ -1,6 +1,0 @@
-"""The table reader that every skill shares: delimited text, JSON Lines, npy, npz and FITS, gzipped or not."""
-
-from posterior_skills.tables.read import iter_table, read_table
-from posterior_skills.tables.table import Column, Table
-
-__all__ = ["Column", "Table", "iter_table", "read_table"]

@@ -1,0 +1,178 @@
+"""Burn-in, convergence statistics and the verdict, on processes whose answers are known."""
+
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.preparation import prepare
+from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.stats.autocorrelation import autocorrelation_time
+from posterior_skills.stats.convergence import Layout, convergence
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def autoregressive(rng, shape, memory, start=None):
+    """Unit normal chains, (chains, steps), whose autocorrelation time is (1 + memory) / (1 - memory)."""
+    noise = rng.standard_normal(shape) * np.sqrt(1 - memory**2)
+    noise[..., 0] = rng.standard_normal(shape[:-1]) if start is None else start
+    return signal.lfilter([1], [1, -memory], noise)
+
+
+def run_of(chains, kind=Kind.MCMC, **fields):
+    x = np.concatenate(chains)
+    chain = np.repeat(np.arange(len(chains)), [len(each) for each in chains])
+    fields = {"logpost": -(x**2) / 2, "chain": chain, "weighting": "equal"} | fields
+    return SamplerRun(
+        format="table", sampler="test", kind=kind, axes=(AxisSpec("x"),), values=x[:, None], **fields
+    )
+
+
+def statistics_of(series):
+    rows = np.arange(series[0].size)
+    return convergence(series.reshape(len(series), -1), Layout(rows.reshape(series.shape[1:]), len(rows)))
+
+
+def codes(draws):
+    return [reason.code for reason in draws.trust.reasons]
+
+
+@pytest.mark.parametrize("memory", [0, 0.5, 0.97, 0.995])
+def test_effective_size_is_that_of_the_process(rng, memory):
+    series = autoregressive(rng, (3, 4, 50_000), memory)
+    time = (1 + memory) / (1 - memory)
+    assert np.allclose(statistics_of(series).ess_mean.mean(), 200_000 / time, rtol=0.2)
+    assert np.allclose(autocorrelation_time(series).mean(), time, rtol=0.2)
+
+
+def test_rhat_agrees_with_its_definition_under_ties(rng):
+    series = np.round(autoregressive(rng, (2, 3, 201), 0.8) * [[1], [1], [2]], 1)
+
+    def rhat(halves):
+        scores = stats.norm.ppf(
+            (stats.rankdata(halves).reshape(halves.shape) - 3 / 8) / (halves.size + 1 / 4)
+        )
+        return np.sqrt(scores.mean(axis=1).var(ddof=1) / scores.var(axis=1, ddof=1).mean() + 99 / 100)
+
+    splits = [np.concatenate([each[:, :100], each[:, 101:]]) for each in series]
+    expected = [max(rhat(split), rhat(np.abs(split - np.median(split)))) for split in splits]
+    assert np.allclose(statistics_of(series).rhat, expected, atol=2e-5)
+
+
+def test_a_given_burn_in_is_cut_from_each_chain():
+    draws = prepare(run_of([[100.0, 1, 2, 3]] * 2), burn_in=1)
+    assert (draws.mean[0], draws.burn_in.steps) == (2, (1, 1))
+
+
+def test_the_callers_fraction_wins_over_the_files():
+    draws = prepare(run_of([np.arange(10.0)], adaptation_rows=(3,)), burn_in=0.6)
+    assert (len(draws.rows), draws.burn_in) == (4, ("given", (6,)))
+    assert prepare(run_of([np.arange(10.0)], adaptation_rows=(3,))).burn_in.steps == (3,)
+
+
+@pytest.mark.parametrize("kind", [Kind.NESTED, Kind.GRID, Kind.PRIOR])
+def test_a_run_without_a_start_has_no_burn_in(rng, kind):
+    run = run_of([autoregressive(rng, (500,), 0.9, start=50)], kind, chain=None)
+    assert len(prepare(run).rows) == 500
+    with pytest.raises(ValueError, match="burn-in of 10 was asked for, but this is"):
+        prepare(run, burn_in=10)
+
+
+@pytest.mark.parametrize("burn_in", [-1, 1.5, 4, True, "half", float("nan")])
+def test_a_senseless_burn_in_is_refused(burn_in):
+    with pytest.raises(ValueError, match="burn-in"):
+        prepare(run_of([[1.0, 2, 3, 4]]), burn_in)
+
+
+def test_automatic_burn_in_removes_a_transient(rng):
+    chains = autoregressive(rng, (4, 5000), 0.9, start=[200, -300, 40, 0])
+    draws = prepare(run_of(chains))
+    assert 50 < draws.burn_in.steps[0] < 400
+    assert (draws.std[0], draws.trust.verdict) == (pytest.approx(1, abs=0.05), "ok")
+    assert prepare(run_of(chains, warmed_up=True)).burn_in.mode == "none"
+
+
+def test_a_transient_that_is_kept_is_not_trusted(rng):
+    chains = autoregressive(rng, (4, 5000), 0.5, start=[200, -300, 40, 0])
+    assert prepare(run_of(chains), burn_in=0).trust.reasons[0].code == "burn_in_too_short"
+
+
+def test_automatic_burn_in_leaves_an_equilibrium_alone(rng):
+    cuts = [prepare(run_of(autoregressive(rng, (4, 2000), 0.7))).burn_in.steps[0] for _ in range(30)]
+    assert np.count_nonzero(cuts) <= 1
+
+
+def test_a_sorted_table_is_not_cut_and_not_trusted(rng):
+    draws = prepare(run_of([np.sort(rng.standard_normal(2000))]))
+    assert (len(draws.rows), draws.trust.verdict) == (2000, "unreliable")
+
+
+def test_an_ensemble_started_as_a_ball_is_left_to_spread(rng):
+    draws = prepare(
+        run_of(autoregressive(rng, (40, 2500), 0.9, start=rng.normal(0, 1e-4, 40)), Kind.ENSEMBLE)
+    )
+    assert draws.burn_in.steps[0] >= 10
+    assert draws.trust.verdict == "ok"
+
+
+def test_many_walkers_do_not_make_up_for_a_short_run(rng):
+    draws = prepare(run_of(autoregressive(rng, (200, 300), 0.85), Kind.ENSEMBLE))
+    assert (codes(draws), draws.diagnostics.ess > 400) == (["ensemble_too_short"], True)
+
+
+def test_one_stranded_walker_is_found(rng):
+    walkers = autoregressive(rng, (150, 1000), 0.5)
+    walkers[17] += 30
+    draws = prepare(run_of(walkers, Kind.ENSEMBLE))
+    assert draws.trust.verdict == "unreliable"
+    assert "17" in draws.trust.reasons[0].message
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(0, "ok"), (0.5, "doubtful"), (3, "unreliable")])
+def test_chains_that_disagree_lower_the_verdict(rng, shift, verdict):
+    chains = rng.standard_normal((12, 1000)) + shift * (np.arange(12)[:, None] < 2)
+    assert prepare(run_of(chains)).trust.verdict == verdict
+
+
+def test_multiplicities_are_expanded_for_the_diagnostics(rng):
+    x, counts = autoregressive(rng, (2000,), 0.5), rng.geometric(0.3, 2000)
+    expanded = prepare(run_of([np.repeat(x, counts)]), burn_in=0).diagnostics
+    for weights in (counts * 1.0, counts / counts.sum()):
+        compact = prepare(run_of([x], weights=weights), burn_in=0).diagnostics
+        assert np.allclose([compact.rhat, compact.ess_bulk], [expanded.rhat, expanded.ess_bulk])
+
+
+def test_importance_weights_lower_a_chains_size(rng):
+    draws = prepare(run_of(rng.standard_normal((2, 1000)), weights=rng.lognormal(0, 3, 2000)))
+    assert draws.diagnostics.ess <= draws.diagnostics.kish_ess * 1.2 < 50
+
+
+def test_the_error_of_a_weighted_mean_is_its_scatter(rng):
+    runs = [
+        prepare(run_of([x], Kind.NESTED, chain=None, weights=np.exp(x)))
+        for x in rng.standard_normal((300, 2000))
+    ]
+    errors = [draws.diagnostics.mcse_mean[0] for draws in runs]
+    assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(
+        np.std([draws.mean[0] for draws in runs]), rel=0.2
+    )
+
+
+def test_chains_of_unequal_length_are_all_examined(rng):
+    long = np.concatenate([rng.standard_normal(3000), rng.normal(4, 1, 3000)])
+    assert prepare(run_of([long, rng.standard_normal(1000)]), burn_in=0).trust.verdict == "unreliable"
+    assert codes(prepare(run_of([rng.standard_normal(4000), rng.standard_normal(5)]))) == ["short_chain"]
+
+
+def test_a_divergence_or_a_chain_that_never_moved_is_not_ok(rng):
+    assert codes(prepare(run_of(rng.standard_normal((4, 1000)), divergences=1))) == ["divergences"]
+    assert codes(prepare(run_of(np.ones((2, 1000))))) == ["stuck_chain"]
+
+
+def test_rows_of_zero_probability_are_dropped_and_counted():
+    draws = prepare(run_of([[1.0, 50, 3]], logpost=np.array([0, -np.inf, 0])))
+    assert (draws.mean[0], [notice.code for notice in draws.notices]) == (2, ["rows_dropped"])
