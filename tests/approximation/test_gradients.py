@@ -80,7 +80,7 @@ def test_a_joint_network_and_its_mixture_have_scipys_density():
     network = start_network(JointHead(2, 3), inputs, values + inputs + values[:1], (8,), rng)
     network.layers[-1][:] = 0.2 * rng.normal(size=network.layers[-1].shape)
     mixture = network.mixtures(inputs[:, :1])[0]
-    covariances = np.linalg.inv(mixture.factors.mT @ mixture.factors)
+    covariances = mixture.covariances
     parts = zip(np.exp(mixture.log_weights), mixture.means, covariances, strict=True)
     expected = np.log(
         sum(weight * stats.multivariate_normal(mean, cov).pdf(values.T) for weight, mean, cov in parts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.stats.logspace import softmax
-from posterior_skills.stats.mixtures import GaussianMixture, blend
+from posterior_skills.stats.mixtures import GaussianMixture, blend, weighted_moments
 
 FEWEST_PARTICLES, MOST_PARTICLES = 600, 3000
 MOST_ROUNDS, MOST_STAGES, MOST_SWEEPS = 40, 40, 30
@@ -36,6 +36,19 @@ class SamplerReport:
     sweeps: int
     distinct: float
     converged: bool
+
+
+def _refit(mixture: GaussianMixture, points: Floats, steps: int) -> GaussianMixture:
+    """Move toward the points by EM. Each covariance keeps d + 2 points' worth of its old self."""
+    memory = len(points) + 2
+    for _ in range(steps):
+        shares = softmax(mixture.log_terms(points)).shares.astype(float)
+        kept = np.flatnonzero(shares.sum(axis=1) >= min(3, shares.sum(axis=1).max()))
+        sizes, means, scatters = weighted_moments(points, shares[kept])
+        scatters = scatters + memory * mixture[kept].astype(np.float64).covariances
+        covariances = scatters / (sizes + memory)[:, None, None] + 1e-12 * np.eye(len(points))
+        mixture = GaussianMixture.from_covariances(sizes / sizes.sum(), means, covariances).astype(np.float32)
+    return mixture
 
 
 class _Swarm:
@@ -69,14 +82,15 @@ class _Swarm:
 
     def adapt(self, steps: int) -> None:
         """Fit the proposal to the particles."""
-        self.proposal = self.proposal.refit(self.points[:, :MOST_PARTICLES], steps)
+        self.proposal = _refit(self.proposal, self.points[:, :MOST_PARTICLES], steps)
 
     def sweep(self) -> None:
         """One independent Metropolis move, and a random-walk one too if few of those are accepted."""
         count = len(self.target)
         # A wider copy of the proposal lets particles reach and leave the tails.
         wide = blend(
-            [self.proposal, replace(self.proposal, factors=self.proposal.factors / 1.6)], (0.85, 0.15)
+            [self.proposal, replace(self.proposal, precision_factors=self.proposal.precision_factors / 1.6)],
+            (0.85, 0.15),
         )
         proposed = wide.sample(count, self.rng)
         forth, target = wide.log_density(proposed), self.log_target(proposed)

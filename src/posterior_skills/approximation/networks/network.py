@@ -102,7 +102,7 @@ class Network:
             raise TypeError("Only a joint head is a Gaussian mixture.")
         rows = self.head.mixtures(self.outputs(inputs))
         means = (rows.means + (self.line @ with_ones(inputs)).T[:, None]) @ np.linalg.inv(self.whitening).T
-        return GaussianMixture(rows.log_weights, means, rows.factors @ self.whitening)
+        return GaussianMixture(rows.log_weights, means, rows.precision_factors @ self.whitening)
 
 
 def _start_layers(
