@@ -1,5 +1,5 @@
 # Written by scripts/generate.py.
-from posterior_skills.approximation.compare import compare_posteriors as compare_posteriors
+from posterior_skills.approximation.api.compare import compare_posteriors as compare_posteriors
 from posterior_skills.approximation.fit import fit_affine_posterior as fit_affine_posterior
 from posterior_skills.approximation.fit import fit_posterior as fit_posterior
 from posterior_skills.approximation.model_file import read_model as read_model

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from posterior_skills.approximation.compare import COMPARE
+from posterior_skills.approximation.api.compare import COMPARE
 from posterior_skills.approximation.two_sample import c2st, mmd_squared
 from posterior_skills.contract.receipts import read_receipt
 from posterior_skills.contract.selftest import call, refuses

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from posterior_skills.approximation.affine import AffineMap, train_affine
+from posterior_skills.approximation.affine.descent import AffineMap, train_affine
 from posterior_skills.approximation.networks.heads import BinaryHead, ColumnHead, JointHead
 from posterior_skills.approximation.networks.network import forward, loss_gradient, start_network
 from posterior_skills.approximation.pooling import Lineup, pooling_loss

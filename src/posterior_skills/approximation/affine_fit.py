@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.approximation.affine import DEFAULT_STEPS, AffineFit, train_affine
+from posterior_skills.approximation.affine.descent import DEFAULT_STEPS, AffineFit, train_affine
 from posterior_skills.approximation.affine_posterior import AffinePosterior
+from posterior_skills.approximation.api.simulations import LARGEST
 from posterior_skills.approximation.calibration import Calibration
 from posterior_skills.approximation.priors import REFERENCE_DRAWS, describes, infer_prior
 from posterior_skills.approximation.problem import ASSESSING, Problem
 from posterior_skills.approximation.scaling import fit_scaling, varying_columns
 from posterior_skills.approximation.screening import depends_on
-from posterior_skills.approximation.simulations import LARGEST
 from posterior_skills.approximation.trained import Trained, Training
 from posterior_skills.approximation.verdicts import judge_calibration
 from posterior_skills.errors import InputError

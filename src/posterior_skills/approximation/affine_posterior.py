@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.affine import AffineMap, draw_normal
+from posterior_skills.approximation.affine.descent import AffineMap, draw_normal
 from posterior_skills.approximation.calibration import Calibration, rank_truths
 from posterior_skills.approximation.estimator import Draws
 from posterior_skills.approximation.priors import Prior, normal_prior

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.approximation.affine import AffineMap
+from posterior_skills.approximation.affine.descent import AffineMap
 from posterior_skills.approximation.affine_posterior import AffinePosterior
 from posterior_skills.approximation.design import Design
 from posterior_skills.approximation.estimator import Estimator, Expert

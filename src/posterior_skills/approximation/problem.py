@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, JsonObject
+from posterior_skills.approximation.api.simulations import read_observations, read_simulations
 from posterior_skills.approximation.design import Stated
 from posterior_skills.approximation.model import require_room
 from posterior_skills.approximation.networks.training import Split, split_rows
 from posterior_skills.approximation.prior_file import read_prior
-from posterior_skills.approximation.simulations import read_observations, read_simulations
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.posterior.axes import AxisSpec
 

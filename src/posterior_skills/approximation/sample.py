@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from posterior_skills.aliases import JsonObject
+from posterior_skills.approximation.api.simulations import read_observations
 from posterior_skills.approximation.model import Conditioned, Model, condition, draw, require_room
 from posterior_skills.approximation.model_file import read_model
 from posterior_skills.approximation.run_checks import (
@@ -15,7 +16,6 @@ from posterior_skills.approximation.run_checks import (
     check_posterior,
     check_warnings,
 )
-from posterior_skills.approximation.simulations import read_observations
 from posterior_skills.approximation.trace import environment
 from posterior_skills.contract.checks import Check
 from posterior_skills.contract.operation import Operation, Outcome

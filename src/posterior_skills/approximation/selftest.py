@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from posterior_skills.approximation.compare import COMPARE
+from posterior_skills.approximation.api.compare import COMPARE
 from posterior_skills.approximation.fit import FIT
 from posterior_skills.approximation.sample import SAMPLE
 from posterior_skills.contract.checks import Check, close, equal

@@ -8,7 +8,7 @@ SKILLS = (
         operations={
             "fit": "approximation.fit:FIT",
             "sample": "approximation.sample:SAMPLE",
-            "compare": "approximation.compare:COMPARE",
+            "compare": "approximation.api.compare:COMPARE",
         },
         self_test="approximation.selftest:self_test",
         api=(
@@ -16,7 +16,7 @@ SKILLS = (
             "approximation.fit:fit_affine_posterior",
             "approximation.sample:sample_posterior",
             "approximation.model_file:read_model",
-            "approximation.compare:compare_posteriors",
+            "approximation.api.compare:compare_posteriors",
         ),
         requires=("matplotlib",),
     ),

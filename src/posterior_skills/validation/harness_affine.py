@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.approximation.affine import AffineMap, draw_normal, train_affine
-from posterior_skills.approximation.simulations import read_simulations
+from posterior_skills.approximation.affine.descent import AffineMap, draw_normal, train_affine
+from posterior_skills.approximation.api.simulations import read_simulations
 from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.contract.checks import Check, close, equal, skipped
 from posterior_skills.errors import Notice

@@ -46,7 +46,7 @@ class Gates(NamedTuple):
         gates = cls(**{name: policy[name] for name in cls._fields if name in policy and name != "reference"})
         if "reference" not in policy:
             return gates
-        from posterior_skills.approximation.compare import read_draws
+        from posterior_skills.approximation.api.compare import read_draws
 
         return gates._replace(reference=read_draws(policy["reference"]))
 
@@ -124,7 +124,7 @@ def _trust(verdict: str, needed: str) -> Check:
 
 
 def _c2st(path: Path, reference: Posterior, limit: float) -> Check:
-    from posterior_skills.approximation.compare import compare_posteriors, read_draws
+    from posterior_skills.approximation.api.compare import compare_posteriors, read_draws
 
     try:
         draws = read_draws(path)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from posterior_skills.approximation.fit import FIT
+from posterior_skills.approximation.operations import FIT
 from posterior_skills.contract.checks import Check, equal
 from posterior_skills.contract.selftest import call, refuses
 from posterior_skills.io.jsonio import dump_json, read_json

@@ -1,0 +1,1 @@
+"""The model ``affine``: a normal about a line in x."""
