@@ -21,6 +21,6 @@ from posterior_skills.posterior.axes import AxisSpec as AxisSpec
 from posterior_skills.summary.api import summarize_results as summarize_results
 from posterior_skills.summary.api import summarize_results_file as summarize_results_file
 from posterior_skills.summary.result import ResultsSummary as ResultsSummary
-from posterior_skills.validation.validate import validate as validate
+from posterior_skills.validation.api import validate as validate
 
 __version__: str

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from posterior_skills.contract.comparison import Tolerance, document_difference
-from posterior_skills.validation.formats import file_difference
-from posterior_skills.validation.normality import worst_departure
+from posterior_skills.validation.harness.normality import worst_departure
+from posterior_skills.validation.runs.formats import file_difference
 
 
 @pytest.mark.parametrize(

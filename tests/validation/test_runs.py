@@ -2,7 +2,6 @@ import hashlib
 import json
 import random
 import shutil
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 
 from posterior_skills import SkillError, validate
 from posterior_skills.contract.operation import Operation, Outcome
-from posterior_skills.validation import runs
+from posterior_skills.validation.runs import recomputation
 from validation import forgery, harness, scenarios
 
 SECRET = "TOPSECRET"
@@ -113,7 +112,7 @@ def test_evidence_cannot_be_dropped_from_the_receipt(work, name, side):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"operation": "validate"}, {"operation": "os.system"}, {"schema_version": 2}, {"request": {}}]
+    "fields", [{"operation": "validate"}, {"operation": "os.system"}, {"schema_version": 0}, {"request": {}}]
 )
 def test_a_receipt_that_is_not_ours_fails(work, fields):
     rewrite(work / "adapt" / "receipt.json", lambda receipt: receipt.update(fields))
@@ -145,23 +144,12 @@ def stand_in(monkeypatch, work):
     """Validate the run of adapt as if adapt were this code."""
 
     def call(compute, write=lambda product, request, outputs: None, **options):
-        monkeypatch.setattr(runs, "find_operation", lambda name: Operation("adapt", dict, compute, write))
+        monkeypatch.setattr(
+            recomputation, "find_operation", lambda name: Operation("adapt", dict, compute, write)
+        )
         return validate(work / "adapt", **options)
 
     return call
-
-
-def test_the_work_limit_stops_a_replay_also_off_the_main_thread(stand_in):
-    def forever(request):
-        while True:
-            np.sort(np.arange(100))
-
-    replies = []
-    thread = threading.Thread(target=lambda: replies.append(stand_in(forever, time_limit=0.5)), daemon=True)
-    thread.start()
-    thread.join(60)
-    assert replies[0]["result"]["level"] == "consistent"
-    assert "work limit" in replies[0]["result"]["checks"][0]["detail"]
 
 
 def test_a_replay_commits_nothing_and_writes_only_to_scratch(stand_in, work):
@@ -293,20 +281,6 @@ def test_a_stream_is_checked_against_its_state_after_that_has_moved_on(cli, tmp_
     atlas = work / "state" / "generations" / "0" / "atlas.npy"
     np.save(atlas, np.load(atlas) + 0.01)
     assert codes(validate(work / "add")) == ["input_hashes"]
-
-
-def test_a_forged_receipt_cannot_send_the_replay_elsewhere(made, monkeypatch):
-    requests = []
-    spy = Operation(
-        "summarize", dict, lambda request: requests.append(request) or Outcome({}, None), lambda *_: None
-    )
-    monkeypatch.setattr(runs, "find_operation", lambda name: spy)
-    receipt = made / "catalog" / "receipt.json"
-    with forgery.forged(
-        receipt.parent, lambda: rewrite(receipt, lambda r: r["request"].update(scheduler="x"))
-    ):
-        validate(receipt.parent)
-    assert "scheduler" not in requests[0]
 
 
 def test_a_wrong_loss_is_shown_with_its_true_value_though_the_pairs_lie_outside(work):

@@ -12,7 +12,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Print the verdict on an attempt, and return the exit status."""
     runpy.run_path(str(Path(__file__).resolve().with_name("recovery_validation.py")))  # It finds the package.
     try:
-        from posterior_skills.validation import gate
+        from posterior_skills.cli import gate
     except ImportError as error:
         cause = f"missing_dependency: {error}. Install the packages in the header of recovery_validation.py."
         empty = {"attempt_dir": "", "present": [], "warnings": []}

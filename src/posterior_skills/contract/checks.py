@@ -25,6 +25,8 @@ class Check(NamedTuple):
         The validation level that it belongs to, one of `LEVELS`.
     claimed, found
         The values compared; of arrays, the entries that differ most.
+    place
+        Where the claimed value is, such as ``result.mean[1]``.
     """
 
     name: str
@@ -33,11 +35,21 @@ class Check(NamedTuple):
     level: str = "consistent"
     claimed: Any = None
     found: Any = None
+    place: str = ""
+
+    def comparing(self, claimed: Any, found: Any, place: str = "") -> "Check":
+        """The check with the values that it compared."""
+        return self._replace(claimed=claimed, found=found, place=place)
 
 
-def holds(name: str, condition: object, otherwise: str, level: str = "consistent") -> Check:
-    """Pass if `condition` is true, else fail with the explanation `otherwise`."""
-    return Check(name, "passed", "", level) if condition else Check(name, "failed", otherwise, level)
+def passed(name: str, detail: str = "", level: str = "consistent") -> Check:
+    """A check that holds."""
+    return Check(name, "passed", detail, level)
+
+
+def failed(name: str, why: str, level: str = "consistent") -> Check:
+    """A check that does not hold."""
+    return Check(name, "failed", why, level)
 
 
 def skipped(name: str, why: str, level: str) -> Check:
@@ -45,11 +57,20 @@ def skipped(name: str, why: str, level: str) -> Check:
     return Check(name, "skipped", why, level)
 
 
+def holds(name: str, condition: object, otherwise: str, level: str = "consistent") -> Check:
+    """Pass if `condition` is true, else fail with the explanation `otherwise`."""
+    return passed(name, "", level) if condition else failed(name, otherwise, level)
+
+
+def identical(claimed: object, found: object) -> bool:
+    """Whether two values are equal as JSON has it, where true is not 1."""
+    return claimed == found and isinstance(claimed, bool) == isinstance(found, bool)
+
+
 def equal(name: str, claimed: object, found: object, level: str = "consistent") -> Check:
     """Compare two small values exactly. True is not 1."""
-    same = claimed == found and isinstance(claimed, bool) == isinstance(found, bool)
-    check = holds(name, same, f"{name} is {claimed!r:.200}, but should be {found!r:.200}.", level)
-    return check._replace(claimed=claimed, found=found)
+    why = f"{name} is {claimed!r:.200}, but should be {found!r:.200}."
+    return holds(name, identical(claimed, found), why, level).comparing(claimed, found, name)
 
 
 def close(
@@ -61,18 +82,20 @@ def close(
     'mean[1] is 2.5, but should be 2.'
     """
     try:
-        stated, exact = to_floats(claimed, name), to_floats(found, name)
+        claimed, found = to_floats(claimed, name), to_floats(found, name)
     except InputError as error:
-        return Check(name, "failed", error.message, level)
-    if stated.shape != exact.shape:
-        return Check(name, "failed", f"{name} has shape {stated.shape}, not {exact.shape}.", level)
-    if not stated.size:
-        return Check(name, "passed", "", level)
+        return failed(name, error.message, level)
+    if claimed.shape != found.shape:
+        return failed(name, f"{name} has shape {claimed.shape}, not {found.shape}.", level)
+    if claimed.size == 0:
+        return passed(name, "", level)
     with np.errstate(invalid="ignore", over="ignore"):
-        excess = np.nan_to_num(np.abs(stated - exact) - atol - rtol * np.abs(exact), nan=np.inf)
-    excess = np.where((stated == exact) | (np.isnan(stated) & np.isnan(exact)), -np.inf, excess)
+        excess = np.nan_to_num(np.abs(claimed - found) - atol - rtol * np.abs(found), nan=np.inf)
+    # Equal infinities have no difference to measure, and neither have two NaNs.
+    same = (claimed == found) | (np.isnan(claimed) & np.isnan(found))
+    excess = np.where(same, -np.inf, excess)
     worst = np.unravel_index(excess.argmax(), excess.shape)
-    where = name + "".join(f"[{index}]" for index in worst)
-    detail = f"{where} is {stated[worst]:.12g}, but should be {exact[worst]:.12g}."
-    check = holds(name, excess[worst] <= 0, detail, level)
-    return check._replace(claimed=float(stated[worst]), found=float(exact[worst]))
+    place = name + "".join(f"[{index}]" for index in worst)
+    why = f"{place} is {claimed[worst]:.12g}, but should be {found[worst]:.12g}."
+    check = holds(name, excess[worst] <= 0, why, level)
+    return check.comparing(float(claimed[worst]), float(found[worst]), place)

@@ -81,7 +81,7 @@ def agrees(name: str, claimed: Any, found: Any, tolerance: Tolerance, level: str
     if unequal is None:
         return Check(name, "passed", "", level)
     detail = f"{name}{unequal.where:.200} is {unequal.claimed!r:.120}, but should be {unequal.found!r:.120}."
-    return Check(name, "failed", detail, level, unequal.claimed, unequal.found)
+    return Check(name, "failed", detail, level, unequal.claimed, unequal.found, name + unequal.where)
 
 
 def document_difference(claimed: Any, found: Any, tolerance: Tolerance) -> Difference | None:

@@ -56,7 +56,9 @@ class Operation(Generic[Request, Product]):
     write
         Stages the files. It is called on every run; ``outputs.folder`` is None without ``--out``.
     checks
-        Tests a past run of this operation, beyond the hashes and replay that every run gets.
+        Tests a past run of this operation, beyond the hashes and replay that every run gets. First come any
+        at the level ``consistent``, which compare the result with the run's own files and must hold whichever
+        release made it. In a run of another release, a failure above that level only lowers the level.
     lock
         Held from before `compute` until the files are in place.
     schema_prefix

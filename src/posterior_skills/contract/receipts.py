@@ -47,6 +47,10 @@ class Run(NamedTuple):
             request=map_paths(self.request, schema, lambda path: str(_at(self.folder, path)))
         )
 
+    def listed_files(self) -> set[Path]:
+        """The inputs, the outputs and the receipt itself."""
+        return {*self.inputs, *self.outputs, self.folder / RECEIPT_NAME}
+
 
 def _at(folder: Path, relative: str) -> Path:
     return Path(os.path.normpath(folder / relative))

@@ -8,7 +8,7 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import LEVELS, Check
 from posterior_skills.errors import Notice
 from posterior_skills.io.jsonio import plain
-from posterior_skills.validation.audit import Audit
+from posterior_skills.validation.checks.audit import Audit
 
 MOST_DETAILED = 20
 _LONGEST_VALUE = 120

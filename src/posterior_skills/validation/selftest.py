@@ -7,7 +7,8 @@ from posterior_skills.approximation.operations import FIT
 from posterior_skills.contract.checks import Check, equal
 from posterior_skills.contract.selftest import call, refuses
 from posterior_skills.io.jsonio import dump_json, read_json
-from posterior_skills.validation.validate import VALIDATE, validate
+from posterior_skills.validation.api import validate
+from posterior_skills.validation.operations import VALIDATE
 
 
 def self_test(folder: Path) -> Iterator[Check]:

@@ -5,9 +5,9 @@ from posterior_skills.contract.registry import Skill
 SKILLS = (
     Skill(
         name="recovery-validation",
-        operations={"validate": "validation.validate:VALIDATE"},
+        operations={"validate": "validation.operations:VALIDATE"},
         self_test="validation.selftest:self_test",
-        api=("validation.validate:validate",),
+        api=("validation.api:validate",),
         # A replay needs whatever the run needed.
         requires=("astropy", "filelock", "h5py", "matplotlib", "pint", "pyyaml", "scipy"),
     ),

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds
+from posterior_skills.contract.findings import Findings
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.validation.audit import Findings
 
 _SUCCESS = ("completed", "success", "succeeded")
 _FAILURE = ("failed", "failure", "error", "timeout", "timed_out", "killed", "crashed", "cancelled")

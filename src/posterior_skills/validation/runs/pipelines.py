@@ -8,7 +8,7 @@ from posterior_skills.contract.checks import Check, holds
 from posterior_skills.contract.receipts import Run
 from posterior_skills.io.documents import FILE_NAME
 from posterior_skills.io.files import confined
-from posterior_skills.validation.limits import read_evidence
+from posterior_skills.io.strict_json import read_strict_json
 
 
 def check_links(runs: Mapping[Path, Run], top: Path) -> dict[Path, Check]:
@@ -46,6 +46,6 @@ def _circle(earlier: Mapping[Path, set[Path]]) -> list[Path]:
 def _claims_a_run(path: Path, top: Path) -> bool:
     try:
         with confined([top]):
-            return path.name == FILE_NAME and bool(read_evidence(path).get("receipts"))
+            return path.name == FILE_NAME and bool(read_strict_json(path).get("receipts"))
     except Exception:  # Whatever is wrong with the file, the check of its hash reports it.
         return False

@@ -7,11 +7,13 @@ from typing import Any
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds, skipped
+from posterior_skills.contract.findings import Findings, any_failed, failed_on, guarded
 from posterior_skills.contract.receipts import RECEIPT_NAME
 from posterior_skills.errors import Notice, SkillError, listing
 from posterior_skills.io.files import confined
-from posterior_skills.validation.audit import Findings, Scope, any_failed, failure, guarded
-from posterior_skills.validation.claims import (
+from posterior_skills.io.strict_json import read_strict_json
+from posterior_skills.validation.harness.affine import check_affine
+from posterior_skills.validation.harness.claims import (
     FULL,
     REDUCED,
     STEP,
@@ -20,12 +22,12 @@ from posterior_skills.validation.claims import (
     section,
     trace_metrics,
 )
-from posterior_skills.validation.commands import check_commands, command_text
-from posterior_skills.validation.harness_affine import check_affine
-from posterior_skills.validation.harness_metrics import check_sample_metrics
-from posterior_skills.validation.limits import read_evidence
-from posterior_skills.validation.runs import check_run, open_run
-from posterior_skills.validation.traces import FLAG, TRACE_NAMES, Trace, examine_trace
+from posterior_skills.validation.harness.commands import check_commands, command_text
+from posterior_skills.validation.harness.metrics import check_sample_metrics
+from posterior_skills.validation.runs.scope import Scope
+from posterior_skills.validation.runs.stages import check_run, open_run
+from posterior_skills.validation.runs.worker import Worker
+from posterior_skills.validation.traces.consistency import FLAG, TRACE_NAMES, Trace, examine_trace
 
 LOGS = "recovery/logs"
 PLAN, COMMANDS, INVOCATIONS, RESULT, MANIFEST = REQUIRED = (
@@ -48,7 +50,7 @@ def trace_file(logs: Path) -> Path | None:
     return next((logs / name for name in TRACE_NAMES if os.path.lexists(logs / name)), None)
 
 
-def check_attempt(attempt: Path, scope: Scope) -> list[Check | Notice]:
+def check_attempt(attempt: Path, scope: Scope, worker: Worker) -> list[Check | Notice]:
     """Every finding about an attempt."""
     there = present(attempt)
     missing = [
@@ -59,15 +61,15 @@ def check_attempt(attempt: Path, scope: Scope) -> list[Check | Notice]:
     with confined(scope.given):
         for name in (name for name in there if name != PLAN):
             try:
-                documents[name] = read_evidence(attempt / name)
+                documents[name] = read_strict_json(attempt / name)
             except SkillError as error:
-                findings.append(failure(f"{Path(name).stem}_json", error))
+                findings.append(failed_on(f"{Path(name).stem}_json", error))
         findings += _records(attempt, documents, scope)
         result = documents.get(RESULT, {})
         about_training, trace = _training(attempt, result)
         findings += about_training
         if not any_failed(findings):
-            findings += _recompute(attempt / LOGS, result, trace, scope)
+            findings += _recompute(attempt / LOGS, result, trace, scope, worker)
     return findings
 
 
@@ -120,9 +122,9 @@ def _is_artifact(name: Any, attempt: Path, scope: Scope) -> bool:
         return False
     logs = attempt.resolve() / LOGS
     for path in ((base / name).resolve() for base in (attempt, logs)):
-        if path.is_file() and (scope.holds(path) or not scope.rooted):
+        if path.is_file() and (scope.contains(path) or not scope.rooted):
             return True
-        if path.is_dir() and scope.holds(path) and not logs.is_relative_to(path) and any(path.iterdir()):
+        if path.is_dir() and scope.contains(path) and not logs.is_relative_to(path) and any(path.iterdir()):
             return True
     return False
 
@@ -141,18 +143,18 @@ def _training(attempt: Path, result: JsonObject) -> tuple[list[Check | Notice], 
 
 
 def _data_item(attempt: Path) -> Iterator[Check]:
-    item = read_evidence(attempt / DATA_ITEM)
+    item = read_strict_json(attempt / DATA_ITEM)
     sourced = not item.get("is_resource_derived") or item.get("resource_files") or item.get("source_files")
     yield holds("data_item", sourced, "The data item is resource-derived, but lists no resource_files.")
 
 
-def _recompute(logs: Path, result: JsonObject, trace: Trace | None, scope: Scope) -> Findings:
+def _recompute(logs: Path, result: JsonObject, trace: Trace | None, scope: Scope, worker: Worker) -> Findings:
     if os.path.lexists(logs / RECEIPT_NAME):
-        yield from check_run(logs, scope)
+        yield from check_run(logs, scope, worker)
         if trace and not _vouched(logs, scope):
             yield skipped("recomputation", "The receipt in the logs does not list the trace.", "recomputed")
     elif trace:
-        yield from check_affine(logs, trace, scope)
+        yield from check_affine(logs, trace, scope, worker)
     else:
         yield skipped("recomputation", "The attempt claims no training, and has no trace.", "recomputed")
     confirmed = set(trace_metrics(trace) if trace else ())

@@ -6,8 +6,8 @@ from typing import Any
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, equal, holds
 from posterior_skills.errors import listing
-from posterior_skills.validation.leaves import flatten, is_number, is_quoted_number
-from posterior_skills.validation.traces import FLAG, Trace, step_supported
+from posterior_skills.validation.traces.consistency import FLAG, Trace, step_supported
+from posterior_skills.validation.traces.parameters import flatten, is_number, is_quoted_number
 
 REDUCED, STEP, FULL = "reduced_training_executed", "optimizer_step_executed", "training_step_executed"
 _MODEL_LOADED = "qwen3_model_loaded"

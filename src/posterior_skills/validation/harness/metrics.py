@@ -9,12 +9,12 @@ import numpy as np
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.contract.checks import Check
+from posterior_skills.contract.findings import Findings
 from posterior_skills.errors import Notice, listing
-from posterior_skills.validation.audit import Findings
-from posterior_skills.validation.claims import metric_agrees, section
-from posterior_skills.validation.harness_affine import SAMPLES
-from posterior_skills.validation.leaves import is_number
-from posterior_skills.validation.limits import read_evidence
+from posterior_skills.io.strict_json import read_strict_json
+from posterior_skills.validation.harness.affine import SAMPLES
+from posterior_skills.validation.harness.claims import metric_agrees, section
+from posterior_skills.validation.traces.parameters import is_number
 
 METRICS, REFERENCE = "posterior_metrics.json", "reference_posterior_samples.json"
 _FOLDS = 5
@@ -44,14 +44,14 @@ def centroid_metrics(reference: Floats, draws: Floats) -> dict[str, float]:
 def check_sample_metrics(logs: Path, result: JsonObject, confirmed: set[str]) -> Findings:
     """Check the result's metrics against the logs, and name those that nothing has `confirmed`."""
     metrics = section(result, "metrics")
-    logged = read_evidence(logs / METRICS) if os.path.lexists(logs / METRICS) else {}
+    logged = read_strict_json(logs / METRICS) if os.path.lexists(logs / METRICS) else {}
     for name in sorted(metrics.keys() & logged.keys()):
         if is_number(logged[name]):
             yield metric_agrees(name, metrics[name], [logged[name]], METRICS)
     # Only this classifier's report names its ideal; an accuracy from another cannot be recomputed.
     if "ideal_c2st_accuracy" in logged and all(os.path.lexists(logs / name) for name in (REFERENCE, SAMPLES)):
         reference, draws = (
-            to_floats(read_evidence(logs / name)["samples"], name) for name in (REFERENCE, SAMPLES)
+            to_floats(read_strict_json(logs / name)["samples"], name) for name in (REFERENCE, SAMPLES)
         )
         require_shape(reference, (None, draws.shape[-1]), REFERENCE, "Both sets need the same parameters.")
         found = centroid_metrics(reference, draws)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from posterior_skills.contract.receipts import RECEIPT_NAME
 from posterior_skills.errors import InputError
-from posterior_skills.validation.traces import TRACE_NAMES
+from posterior_skills.validation.traces.consistency import TRACE_NAMES
 
 REPORT_NAME = "validation_report.json"
 MOST_ENTRIES = 1_000_000

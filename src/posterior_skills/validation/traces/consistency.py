@@ -8,16 +8,17 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.contract.checks import Check, holds
+from posterior_skills.contract.findings import Findings, failed_on
 from posterior_skills.errors import InputError, Notice, SkillError, listing
 from posterior_skills.io.numpy_files import read_array
+from posterior_skills.io.strict_json import read_strict_json
 from posterior_skills.stats.training import SMALLEST_MOVE
-from posterior_skills.validation.audit import Findings, failure
-from posterior_skills.validation.leaves import Leaves, change, flatten, matched, trainable
-from posterior_skills.validation.limits import LARGEST_ARRAYS, read_evidence
+from posterior_skills.validation.traces.parameters import Leaves, change, flatten, matched, trainable
 
 TRACE_NAMES = ("training_trace.json", "training_log.json")
 FLAG = "optimizer_state_changed"
 EXPLOSION = 1e6
+LARGEST_ARRAYS = 512 * 2**20
 _SIDES = ("before", "after")
 _STEPS = ("steps", "num_steps", "n_steps")
 _RATES = ("learning_rate", "lr")
@@ -56,7 +57,7 @@ def examine_trace(path: Path) -> Examined:
     """Check a trace file at the level ``consistent``."""
     findings: list[Check | Notice] = []
     try:
-        fields = read_evidence(path)
+        fields = read_strict_json(path)
         findings.append(Check(stage := "trace_json", "passed"))
         stage = "trace_losses"
         losses = _losses(fields)
@@ -69,7 +70,7 @@ def examine_trace(path: Path) -> Examined:
         stage = "trace_settings"
         findings += [*_aliases(copies, trace), _bounded(losses), *_flags(trace), *_settings(trace)]
     except SkillError as error:
-        return Examined([*findings, failure(stage if findings else "trace_json", error)], None)
+        return Examined([*findings, failed_on(stage if findings else "trace_json", error)], None)
     return Examined([*findings, *_caveats(trace)], trace)
 
 

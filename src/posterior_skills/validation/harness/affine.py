@@ -3,6 +3,7 @@
 import os
 import random
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,14 +14,17 @@ from posterior_skills.approximation.affine.descent import AffineMap, draw_normal
 from posterior_skills.approximation.api.simulations import read_simulations
 from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.contract.checks import Check, close, equal, skipped
+from posterior_skills.contract.findings import Findings, any_failed, guarded
 from posterior_skills.errors import Notice
+from posterior_skills.io.files import confined
 from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.strict_json import read_strict_json, require_small
 from posterior_skills.stats.covariance import check_covariance, standardise
-from posterior_skills.validation.audit import Findings, Scope, any_failed, guarded
-from posterior_skills.validation.leaves import Leaves, is_number
-from posterior_skills.validation.limits import read_evidence, require_small, within
-from posterior_skills.validation.normality import worst_departure
-from posterior_skills.validation.traces import Trace
+from posterior_skills.validation.harness.normality import worst_departure
+from posterior_skills.validation.runs.scope import Scope
+from posterior_skills.validation.runs.worker import Worker
+from posterior_skills.validation.traces.consistency import Trace
+from posterior_skills.validation.traces.parameters import Leaves, is_number
 
 PAIRS, SAMPLES = "simulation_pairs.json", "approximate_posterior_samples.json"
 TOLERANCE = 1e-9
@@ -37,16 +41,18 @@ class _Evidence(NamedTuple):
     seed: Any
 
 
-def check_affine(logs: Path, trace: Trace, scope: Scope) -> Findings:
+def check_affine(logs: Path, trace: Trace, scope: Scope, worker: Worker) -> Findings:
     """The checks above ``consistent``, or why they cannot run."""
     if not (trace.before.keys() == trace.after.keys() == {("weights",), ("bias",)}):
         yield skipped("recomputation", "The trace is not of a model that the validator knows.", _LEVEL)
     elif not os.path.lexists(logs / PAIRS):
         yield skipped("recomputation", f"The attempt has no {PAIRS} to recompute from.", _LEVEL)
-    elif not scope.tries(_LEVEL):
+    elif not scope.allows(_LEVEL):
         yield skipped("recomputation", f"--max-level is {scope.max_level}.", _LEVEL)
     else:
-        yield from within(scope.seconds, "recomputation", _LEVEL, _stages(logs, trace, scope))
+        yield from worker.run(
+            partial(_stages, logs.absolute(), trace, scope), "recomputation", _LEVEL, scope.time_limit
+        )
 
 
 def _stages(logs: Path, trace: Trace, scope: Scope) -> Findings:
@@ -54,12 +60,13 @@ def _stages(logs: Path, trace: Trace, scope: Scope) -> Findings:
         evidence = _read(logs, trace)
         checks = [*_losses(evidence, trace), *_draws(logs, evidence, trace.fields)]
         yield from checks
-        if not scope.tries("replayed"):
+        if not scope.allows("replayed"):
             yield skipped("replay", f"--max-level is {scope.max_level}.", "replayed")
         elif not any_failed(checks):
             yield from guarded("replay_parameters", _replay(evidence, trace.fields), "replayed")
 
-    return guarded("recomputation", stages(), _LEVEL)
+    with confined(scope.given):
+        yield from stages()
 
 
 def _read(logs: Path, trace: Trace) -> _Evidence:
@@ -88,7 +95,7 @@ def _draws(logs: Path, evidence: _Evidence, fields: JsonObject) -> Iterator[Chec
     if not os.path.lexists(logs / SAMPLES):
         yield skipped("samples", f"The attempt has no {SAMPLES}.", _LEVEL)
         return
-    document = read_evidence(logs / SAMPLES)
+    document = read_strict_json(logs / SAMPLES)
     observation, draws = (to_floats(document[key], key) for key in ("observation", "samples"))
     require_shape(observation, (evidence.x.shape[1],), "observation", "It must fit the simulation pairs.")
     require_shape(draws, (None, evidence.theta.shape[1]), "samples", "They must fit the simulation pairs.")

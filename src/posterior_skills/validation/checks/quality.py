@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds
+from posterior_skills.contract.findings import failed_on
 from posterior_skills.contract.receipts import RECEIPT_NAME
 from posterior_skills.errors import InputError, SkillError
 from posterior_skills.io.documents import FILE_NAME
 from posterior_skills.io.files import confined
 from posterior_skills.posterior.kinds import Posterior
 from posterior_skills.posterior.trust import VERDICTS
-from posterior_skills.validation.attempts import LOGS, trace_file
-from posterior_skills.validation.audit import Audit, Scope, failure
-from posterior_skills.validation.harness_affine import SAMPLES
-from posterior_skills.validation.runs import open_run
-from posterior_skills.validation.traces import Trace, examine_trace, why_unchanged
+from posterior_skills.validation.checks.audit import Audit
+from posterior_skills.validation.harness.affine import SAMPLES
+from posterior_skills.validation.harness.attempts import LOGS, trace_file
+from posterior_skills.validation.runs.scope import Scope
+from posterior_skills.validation.runs.stages import open_run
+from posterior_skills.validation.traces.consistency import Trace, examine_trace, why_unchanged
 
 
 class _Evidence(NamedTuple):
@@ -132,7 +134,7 @@ def _c2st(path: Path, reference: Posterior, limit: float) -> Check:
             draws = replace(draws, axes=reference.axes)
         result = compare_posteriors(reference, draws).result
     except SkillError as error:
-        return failure("c2st", error)
+        return failed_on("c2st", error)
     if missing := {axis.name for axis in reference.axes} - {axis["name"] for axis in result["axes"]}:
         return Check("c2st", "failed", f"The posterior lacks the reference's axis {min(missing)!r}.")
     accuracy, error_of = result["c2st"], result["c2st_error"]

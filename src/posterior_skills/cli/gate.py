@@ -14,9 +14,9 @@ from posterior_skills.contract.requests import resolve_request
 from posterior_skills.errors import SkillError
 from posterior_skills.io.files import recording
 from posterior_skills.io.outputs import staged
-from posterior_skills.validation.attempts import PLAN, present
+from posterior_skills.validation.harness.attempts import PLAN, present
+from posterior_skills.validation.operations import VALIDATE, audit_targets
 from posterior_skills.validation.report import errors_of, warnings_for
-from posterior_skills.validation.validate import VALIDATE, audit_targets
 
 ACCEPTED, REJECTED = 0, 2
 

@@ -2,29 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import LEVELS, Check, skipped
+from posterior_skills.contract.findings import guarded
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
-from posterior_skills.contract.runner import execute
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import anchored, confined
-from posterior_skills.io.jsonio import inline_or_file, plain
+from posterior_skills.io.jsonio import inline_or_file
 from posterior_skills.io.outputs import Outputs
 from posterior_skills.io.schemas import check_schema
-from posterior_skills.validation.attempts import check_attempt
-from posterior_skills.validation.audit import Audit, Scope, guarded
-from posterior_skills.validation.limits import read_evidence
-from posterior_skills.validation.pipelines import check_links
-from posterior_skills.validation.quality import Gates
+from posterior_skills.io.strict_json import read_strict_json
+from posterior_skills.validation.checks.audit import Audit
+from posterior_skills.validation.checks.quality import Gates
+from posterior_skills.validation.checks.subjects import REPORT_NAME, Subject, find_subjects
+from posterior_skills.validation.harness.attempts import check_attempt
 from posterior_skills.validation.report import build_report, errors_for, warnings_for
-from posterior_skills.validation.runs import check_listed, check_run, open_run
-from posterior_skills.validation.subjects import REPORT_NAME, Subject, find_subjects
-from posterior_skills.validation.traces import examine_trace
+from posterior_skills.validation.runs.pipelines import check_links
+from posterior_skills.validation.runs.scope import Scope
+from posterior_skills.validation.runs.stages import check_against_receipt, check_run, open_run
+from posterior_skills.validation.runs.worker import Worker
+from posterior_skills.validation.traces.consistency import examine_trace
 
 _UNREADABLE = ("malformed_json", "too_large", "too_deep", "not_a_file", "unreadable_file")
 
@@ -43,7 +43,8 @@ def audit_targets(request: JsonObject, kind: str | None = None) -> tuple[list[Au
         home = target if target.is_dir() else target.parent
         given = (home.resolve(), *roots, *(() if home is target else (target.resolve(),)))
         scope = Scope(given, bool(roots), request["max_level"], request["time_limit"])
-        audits += gates.applied(_audit_together(subjects, scope), scope)
+        with Worker() as worker:
+            audits += gates.applied(_audit_together(subjects, scope, worker), scope)
     return audits, min_level
 
 
@@ -63,10 +64,10 @@ def _policy(request: JsonObject) -> JsonObject:
     return dict(policy | request)
 
 
-def _audit_together(subjects: Sequence[Subject], scope: Scope) -> list[Audit]:
+def _audit_together(subjects: Sequence[Subject], scope: Scope, worker: Worker) -> list[Audit]:
     """The subjects of one target. If it is a folder of runs, they must also fit together."""
     if len(subjects) == 1 and (subjects[0].kind != "run" or subjects[0].path.resolve() == scope.given[0]):
-        return [_audit(subjects[0], scope)]
+        return [_audit(subjects[0], scope, worker)]
     runs: dict[Path, Run] = {}
     for path in (path for path, kind in subjects if kind == "run"):
         with suppress(Exception):  # Its own audit reports this.
@@ -75,22 +76,22 @@ def _audit_together(subjects: Sequence[Subject], scope: Scope) -> list[Audit]:
     subjects = [each for each in subjects if each.kind != "trace" or anchored(each.path) not in vouched]
     alone = [run.folder for run in runs.values()] == [scope.given[0]]
     links = {} if alone else check_links(runs, scope.given[0])
-    return [_audit(subject, scope, *filter(None, [links.get(subject.path)])) for subject in subjects]
+    return [_audit(subject, scope, worker, *filter(None, [links.get(subject.path)])) for subject in subjects]
 
 
-def _audit(subject: Subject, scope: Scope, *more: Check) -> Audit:
+def _audit(subject: Subject, scope: Scope, worker: Worker, *more: Check) -> Audit:
     def findings() -> Iterator[Check | Notice]:
         check = {"trace": _check_trace, "run": check_run, "attempt": check_attempt}[subject.kind]
-        yield from check(subject.path, scope)
+        yield from check(subject.path, scope, worker)
 
     return Audit.of(*subject, [*guarded(subject.kind, findings()), *more])
 
 
-def _check_trace(path: Path, scope: Scope) -> list[Check | Notice]:
+def _check_trace(path: Path, scope: Scope, worker: Worker) -> list[Check | Notice]:
     with confined(scope.given):
         findings, _ = examine_trace(path)
     why = "A trace alone has no data to recompute from; give its run folder or attempt."
-    return [*findings, *check_listed(path, scope), skipped("recomputation", why, "recomputed")]
+    return [*findings, *check_against_receipt(path, scope), skipped("recomputation", why, "recomputed")]
 
 
 def _compute(request: JsonObject) -> Outcome[tuple[list[Audit], str]]:
@@ -98,7 +99,7 @@ def _compute(request: JsonObject) -> Outcome[tuple[list[Audit], str]]:
     first = audits[0].checks[0]
     named = list(map(Path, request["targets"])) == [audits[0].path]
     if named and first.name == "trace_json" and first.found in _UNREADABLE:
-        read_evidence(audits[0].path)  # The one file that was named is bad input, so this raises.
+        read_strict_json(audits[0].path)  # The one file that was named is bad input, so this raises.
     return Outcome(
         build_report(audits, min_level),
         (audits, min_level),
@@ -113,21 +114,3 @@ def _write(product: tuple[list[Audit], str], request: JsonObject, outputs: Outpu
 
 
 VALIDATE = Operation("validate", dict, _compute, _write)
-
-
-def validate(*targets: str | PathLike[str], **options: Any) -> JsonObject:
-    """Check traces, run folders and attempts.
-
-    Parameters
-    ----------
-    targets
-        Files or folders, as on the command line.
-    options
-        The other fields of the request, such as ``min_level="replayed"`` or ``require_change=True``.
-
-    Returns
-    -------
-    dict
-        The whole reply: ``ok``, ``result``, ``warnings`` and ``errors``. Bad input raises a `SkillError`.
-    """
-    return execute(VALIDATE, plain({"targets": list(map(Path, targets)), **options})).envelope()

@@ -1,0 +1,1 @@
+"""Finding what a path holds, checking each subject in it, and applying the quality gates."""

@@ -1,0 +1,1 @@
+"""Checking the folder that a benchmark harness leaves of a recovery attempt."""

@@ -1,0 +1,1 @@
+"""Checking that a training trace, from any program, agrees with itself."""
