@@ -27,7 +27,7 @@ from posterior_skills import validate
 
 sys.path.insert(0, str(ROOT / "tests" / "validation"))
 import forgery
-import harness
+import sbi_attempt
 import scenarios
 
 # Another kernel rounds as another machine's BLAS would. OpenBLAS ignores a name that it does not know.
@@ -50,7 +50,10 @@ def speed(folder):
     traces = [write_trace(folder / "small" / f"trace_{n}.json", rng, (2, 3)) for n in range(1000)]
     for number in range(10_000):
         write_trace(folder / "many" / f"trace_{number}.json", rng, (2, 3))
-    attempt, runs = harness.save(harness.honest(), folder / "attempt"), scenarios.make(folder / "runs", 0)
+    attempt, runs = (
+        sbi_attempt.save(sbi_attempt.honest(), folder / "attempt"),
+        scenarios.make(folder / "runs", 0),
+    )
     cases = {
         "one trace": traces[:1],
         "1,000 traces, as arguments": traces,
@@ -84,7 +87,7 @@ def honest(folder, seeds=8):
         environment |= {"OPENBLAS_CORETYPE": kernel} if (kernel := KERNELS[seed % len(KERNELS)]) else {}
         measure([sys.executable, scenarios.__file__, folder / "made", seed], environment)
         moved = (folder / "made").rename(folder / f"moved {seed}")
-        harness.save(harness.honest(seed, size=1 + seed % 3), moved / "attempt")
+        sbi_attempt.save(sbi_attempt.honest(seed, size=1 + seed % 3), moved / "attempt")
         reply = validate(moved, root=moved)
         for run in reply["result"]["runs"]:
             levels[Path(run["path"]).name][run["level"]] += 1

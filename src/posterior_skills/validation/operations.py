@@ -1,116 +1,143 @@
 """The ``validate`` operation."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.contract.checks import LEVELS, Check, skipped
-from posterior_skills.contract.findings import guarded
+from posterior_skills.contract.checks import LEVELS
 from posterior_skills.contract.operation import Operation, Outcome
-from posterior_skills.contract.receipts import Run
-from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.files import anchored, confined
+from posterior_skills.errors import InputError
 from posterior_skills.io.jsonio import inline_or_file
 from posterior_skills.io.outputs import Outputs
 from posterior_skills.io.schemas import check_schema
 from posterior_skills.io.strict_json import read_strict_json
 from posterior_skills.validation.checks.audit import Audit
+from posterior_skills.validation.checks.c2st import C2stGate
 from posterior_skills.validation.checks.quality import Gates
 from posterior_skills.validation.checks.subjects import REPORT_NAME, Subject, find_subjects
-from posterior_skills.validation.harness.attempts import check_attempt
+from posterior_skills.validation.checks.targets import audit_subjects
 from posterior_skills.validation.report import build_report, errors_for, warnings_for
-from posterior_skills.validation.runs.pipelines import check_links
 from posterior_skills.validation.runs.scope import Scope
-from posterior_skills.validation.runs.stages import check_against_receipt, check_run, open_run
 from posterior_skills.validation.runs.worker import Worker
-from posterior_skills.validation.traces.consistency import examine_trace
 
-_UNREADABLE = ("malformed_json", "too_large", "too_deep", "not_a_file", "unreadable_file")
+_UNREADABLE_FILE_CODES = ("malformed_json", "too_large", "too_deep", "not_a_file", "unreadable_file")
 
 
-def audit_targets(request: JsonObject, kind: str | None = None) -> tuple[list[Audit], str]:
-    """The audits for a resolved request, and the level that they must reach. `kind` overrides the search."""
+@dataclass(frozen=True, kw_only=True)
+class ValidateRequest:
+    """The fields of ``validate.input.json``. A demand that is None is left to the policy."""
+
+    targets: Sequence[str]
+    min_level: str | None = None
+    max_level: str = "replayed"
+    time_limit: float = 120
+    root: str | None = None
+    require_change: bool | None = None
+    require_lower_loss: bool | None = None
+    min_trust: str | None = None
+    max_c2st: float | None = None
+    reference: Any = None
+    policy: str | JsonObject | None = None
+    out: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Policy:
+    """The fields of ``validation-policy.json``, each of which a request can override."""
+
+    min_level: str = "consistent"
+    require_change: bool = False
+    require_lower_loss: bool = False
+    min_trust: str | None = None
+    max_c2st: float | None = None
+    reference: Any = None
+
+
+class Validation(NamedTuple):
+    """The audit of each subject, and the level that each must reach."""
+
+    audits: list[Audit]
+    min_level: str
+
+
+def audit_targets(
+    request: ValidateRequest, subjects_of: Callable[[Path], list[Subject]] = find_subjects
+) -> Validation:
+    """Check, and judge the quality of, what each target of a request holds."""
     policy = _policy(request)
-    min_level = policy.get("min_level", LEVELS[0])
-    if LEVELS.index(min_level) > LEVELS.index(request["max_level"]):
-        message = f"min_level is {min_level}, but max_level is {request['max_level']}."
+    if LEVELS.index(policy.min_level) > LEVELS.index(request.max_level):
+        message = f"min_level is {policy.min_level}, but max_level is {request.max_level}."
         raise InputError("invalid_request", message, "Lower the first, or leave the second out.")
-    gates, roots = Gates.of(policy), _roots(request)
+    if request.root is not None and not Path(request.root).is_dir():
+        raise InputError("file_not_found", f"The root {request.root} is not a folder.", "Check the path.")
+    gates = _gates(policy)
     audits = []
-    for target in map(Path, dict.fromkeys(request["targets"])):
-        subjects = [Subject(target, kind)] if kind else find_subjects(target)
-        home = target if target.is_dir() else target.parent
-        given = (home.resolve(), *roots, *(() if home is target else (target.resolve(),)))
-        scope = Scope(given, bool(roots), request["max_level"], request["time_limit"])
-        with Worker() as worker:
-            audits += gates.applied(_audit_together(subjects, scope, worker), scope)
-    return audits, min_level
+    with Worker() as worker:
+        for target in map(Path, dict.fromkeys(request.targets)):
+            subjects = subjects_of(target)
+            scope = _scope(target, request)
+            audits += gates.applied(audit_subjects(subjects, scope, worker), scope)
+    return Validation(audits, policy.min_level)
 
 
-def _roots(request: JsonObject) -> tuple[Path, ...]:
-    if "root" in request and not Path(request["root"]).is_dir():
-        raise InputError("file_not_found", f"The root {request['root']} is not a folder.", "Check the path.")
-    return (Path(request["root"]).resolve(),) if "root" in request else ()
+def _policy(request: ValidateRequest) -> _Policy:
+    """The policy's demands, with the request's own over them."""
+    stated: JsonObject = {}
+    if request.policy is not None:
+        stated, origin = inline_or_file(request.policy, "policy")
+        check_schema(stated, "validation-policy", origin)
+        if isinstance(request.policy, str) and "reference" in stated:
+            stated["reference"] = str(Path(request.policy).parent / stated["reference"])
+    demands = {}
+    for field in fields(_Policy):
+        requested = getattr(request, field.name)
+        demands[field.name] = stated.get(field.name, field.default) if requested is None else requested
+    return _Policy(**demands)
 
 
-def _policy(request: JsonObject) -> JsonObject:
-    """The policy file's demands, with the request's own over them."""
-    policy, origin = inline_or_file(request.get("policy", {}), "policy")
-    if "policy" in request:
-        check_schema(policy, "validation-policy", origin)
-    if "reference" in policy and isinstance(request["policy"], str):
-        policy["reference"] = str(Path(origin).parent / policy["reference"])
-    return dict(policy | request)
+def _gates(policy: _Policy) -> Gates:
+    if (policy.max_c2st is None) != (policy.reference is None):
+        hint = "Give both, as in --reference draws.npy --max-c2st 0.6."
+        raise InputError("invalid_request", "max_c2st and reference go together.", hint)
+    c2st = None if policy.max_c2st is None else C2stGate.of(policy.reference, policy.max_c2st)
+    return Gates(policy.require_change, policy.require_lower_loss, policy.min_trust, c2st)
 
 
-def _audit_together(subjects: Sequence[Subject], scope: Scope, worker: Worker) -> list[Audit]:
-    """The subjects of one target. If it is a folder of runs, they must also fit together."""
-    if len(subjects) == 1 and (subjects[0].kind != "run" or subjects[0].path.resolve() == scope.given[0]):
-        return [_audit(subjects[0], scope, worker)]
-    runs: dict[Path, Run] = {}
-    for path in (path for path, kind in subjects if kind == "run"):
-        with suppress(Exception):  # Its own audit reports this.
-            runs[path] = open_run(path, scope)
-    vouched = {path for run in runs.values() for path in run.outputs}
-    subjects = [each for each in subjects if each.kind != "trace" or anchored(each.path) not in vouched]
-    alone = [run.folder for run in runs.values()] == [scope.given[0]]
-    links = {} if alone else check_links(runs, scope.given[0])
-    return [_audit(subject, scope, worker, *filter(None, [links.get(subject.path)])) for subject in subjects]
-
-
-def _audit(subject: Subject, scope: Scope, worker: Worker, *more: Check) -> Audit:
-    def findings() -> Iterator[Check | Notice]:
-        check = {"trace": _check_trace, "run": check_run, "attempt": check_attempt}[subject.kind]
-        yield from check(subject.path, scope, worker)
-
-    return Audit.of(*subject, [*guarded(subject.kind, findings()), *more])
-
-
-def _check_trace(path: Path, scope: Scope, worker: Worker) -> list[Check | Notice]:
-    with confined(scope.given):
-        findings, _ = examine_trace(path)
-    why = "A trace alone has no data to recompute from; give its run folder or attempt."
-    return [*findings, *check_against_receipt(path, scope), skipped("recomputation", why, "recomputed")]
-
-
-def _compute(request: JsonObject) -> Outcome[tuple[list[Audit], str]]:
-    audits, min_level = audit_targets(request)
-    first = audits[0].checks[0]
-    named = list(map(Path, request["targets"])) == [audits[0].path]
-    if named and first.name == "trace_json" and first.found in _UNREADABLE:
-        read_strict_json(audits[0].path)  # The one file that was named is bad input, so this raises.
-    return Outcome(
-        build_report(audits, min_level),
-        (audits, min_level),
-        warnings_for(audits),
-        errors_for(audits, min_level),
+def _scope(target: Path, request: ValidateRequest) -> Scope:
+    # A file is named besides its folder, since it may be a link to somewhere else.
+    given = [target] if target.is_dir() else [target.parent, target]
+    if request.root is not None:
+        given.append(Path(request.root))
+    return Scope(
+        given=tuple(path.resolve() for path in given),
+        rooted=request.root is not None,
+        max_level=request.max_level,
+        time_limit=request.time_limit,
     )
 
 
-def _write(product: tuple[list[Audit], str], request: JsonObject, outputs: Outputs) -> None:
+def _compute(request: ValidateRequest) -> Outcome[Validation]:
+    audits, min_level = validation = audit_targets(request)
+    if [Path(target) for target in request.targets] == [audits[0].path]:
+        _refuse_unreadable_trace(audits[0])
+    return Outcome(
+        build_report(audits, min_level), validation, warnings_for(audits), errors_for(audits, min_level)
+    )
+
+
+def _refuse_unreadable_trace(audit: Audit) -> None:
+    """If the one file that was named cannot be read, that is bad input and not a failed validation."""
+    first = audit.checks[0]
+    if first.name == "trace_json" and first.found in _UNREADABLE_FILE_CODES:
+        read_strict_json(audit.path)  # It raises the error again.
+
+
+def _write(validation: Validation, request: ValidateRequest, outputs: Outputs) -> None:
     if outputs.folder:
-        outputs.json(REPORT_NAME, {"schema_version": 1, **build_report(*product, whole=True)}, key="report")
+        report = build_report(validation.audits, validation.min_level, whole=True)
+        outputs.json(REPORT_NAME, {"schema_version": 1, **report}, key="report")
 
 
-VALIDATE = Operation("validate", dict, _compute, _write)
+VALIDATE = Operation("validate", ValidateRequest, _compute, _write)

@@ -3,22 +3,24 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from posterior_skills.contract.receipts import RECEIPT_NAME
 from posterior_skills.errors import InputError
-from posterior_skills.validation.traces.consistency import TRACE_NAMES
+from posterior_skills.validation.harness.layout import is_attempt
+from posterior_skills.validation.traces.trace import TRACE_NAMES
+
+Kind: TypeAlias = Literal["trace", "run", "attempt"]
 
 REPORT_NAME = "validation_report.json"
-MOST_ENTRIES = 1_000_000
-_ATTEMPT_FILES = ("experiment_plan.md", "recovery_result.json", "source_manifest.json", "logs")
+MAX_ENTRIES = 1_000_000  # Files and folders below one target.
 
 
 class Subject(NamedTuple):
-    """Something to check: its `kind` is ``"trace"``, ``"run"`` or ``"attempt"``."""
+    """Something to check."""
 
     path: Path
-    kind: str
+    kind: Kind
 
 
 def find_subjects(target: Path) -> list[Subject]:
@@ -28,12 +30,13 @@ def find_subjects(target: Path) -> list[Subject]:
         raise InputError("file_not_found", f"{target} does not exist.", hint)
     if not target.is_dir():
         return [Subject(target.parent, "run") if target.name == RECEIPT_NAME else Subject(target, "trace")]
-    if target.resolve().name == "recovery" and _is_attempt(target):
+    if target.resolve().name == "recovery" and is_attempt(target.resolve().parent):
         return [Subject(target.resolve().parent, "attempt")]
-    found = list(_walk(target))
-    subjects = [subject for subject in found if subject.kind != "other"]
-    # With nothing else to go by, this is a folder of traces under any names.
-    subjects = subjects or [Subject(path, "trace") for path, _ in found if path.parent == target]
+    subjects = list(_walk(target))
+    if not subjects:  # With nothing else to go by, this is a folder of traces under any names.
+        _, _, files = next(os.walk(target), ("", [], []))
+        if not _is_report(files):
+            subjects = [Subject(target / name, "trace") for name in _json_names(files)]
     if not subjects:
         message = f"{target} holds no run with a {RECEIPT_NAME}, no attempt and no trace."
         raise InputError("nothing_to_validate", message, "Give the folder that a run wrote with --out.")
@@ -41,26 +44,32 @@ def find_subjects(target: Path) -> list[Subject]:
 
 
 def _walk(target: Path) -> Iterator[Subject]:
-    entries = 0
-    for name, folders, files in os.walk(target):
-        folder, entries = Path(name), entries + len(folders) + len(files)
-        if entries > MOST_ENTRIES:
-            message = f"{target} holds over {MOST_ENTRIES:,} files and folders."
+    n_entries = 0
+    for folder_name, subfolders, files in os.walk(target):
+        folder = Path(folder_name)
+        n_entries += len(subfolders) + len(files)
+        if n_entries > MAX_ENTRIES:
+            message = f"{target} holds over {MAX_ENTRIES:,} files and folders."
             raise InputError("too_large", message, "Validate it in parts.")
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
-        if "recovery" in folders and _is_attempt(folder / "recovery"):
-            folders.clear()
+        # Changing the list in place decides where the walk goes next.
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        if "recovery" in subfolders and is_attempt(folder):
+            subfolders.clear()
             yield Subject(folder, "attempt")
-        elif sorted(files) == [RECEIPT_NAME, REPORT_NAME]:
-            continue  # An earlier report is no evidence of anything.
-        elif RECEIPT_NAME in files or RECEIPT_NAME in folders:
+        elif _is_report(files):
+            continue
+        elif RECEIPT_NAME in files or RECEIPT_NAME in subfolders:
             yield Subject(folder, "run")
         else:
-            for file in sorted(file for file in files if file.lower().endswith(".json")):
-                yield Subject(
-                    folder / file, "trace" if file in TRACE_NAMES or "trace" in file.lower() else "other"
-                )
+            for name in _json_names(files):
+                if name in TRACE_NAMES or "trace" in name.lower():
+                    yield Subject(folder / name, "trace")
 
 
-def _is_attempt(recovery: Path) -> bool:
-    return any(os.path.lexists(recovery / name) for name in _ATTEMPT_FILES)
+def _is_report(files: list[str]) -> bool:
+    """Whether a folder holds only an earlier validation report, which is no evidence of anything."""
+    return set(files) == {RECEIPT_NAME, REPORT_NAME}
+
+
+def _json_names(files: list[str]) -> list[str]:
+    return sorted(name for name in files if name.lower().endswith(".json"))

@@ -4,82 +4,113 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.contract.checks import Check, equal, holds
+from posterior_skills.contract.checks import Check, equal, failed, holds, passed
 from posterior_skills.errors import listing
-from posterior_skills.validation.traces.consistency import FLAG, Trace, step_supported
+from posterior_skills.validation.harness.layout import (
+    FULL_TRAINING,
+    LOSS_DECREASED,
+    MODEL_LOADED,
+    OPTIMIZER_STEP,
+    REDUCED_TRAINING,
+    section,
+)
+from posterior_skills.validation.traces.consistency import check_step_supported
 from posterior_skills.validation.traces.parameters import flatten, is_number, is_quoted_number
+from posterior_skills.validation.traces.trace import STATE_CHANGED, Trace
 
-REDUCED, STEP, FULL = "reduced_training_executed", "optimizer_step_executed", "training_step_executed"
-_MODEL_LOADED = "qwen3_model_loaded"
-_FLAGS = (REDUCED, STEP, FULL, FLAG, _MODEL_LOADED, "loss_decreased")
+_TRAINING_CLAIMS = (REDUCED_TRAINING, OPTIMIZER_STEP, FULL_TRAINING, STATE_CHANGED)
+_KNOWN_FLAGS = (*_TRAINING_CLAIMS, MODEL_LOADED, LOSS_DECREASED)
+_NAMES_OF_FALL = ("reduction", "decrease", "improvement", "drop", "reduction_fraction")
+# A metric matches to about the precision of a float32, or as a rounded figure that is still within 1%.
+_RELATIVE_TOLERANCE = 1e-6
+_ROUNDED_TOLERANCE = 0.01
+_ROUNDED_DECIMALS = range(3, 12)
 
 
-def section(result: JsonObject, name: str) -> JsonObject:
-    """A part of the result that should be an object; empty if it is not."""
-    return result[name] if isinstance(result.get(name), dict) else {}
+def training_claims(result: JsonObject) -> list[str]:
+    """The flags by which a result says that something was trained."""
+    flags = section(result, "mechanism_checks")
+    return [name for name in _TRAINING_CLAIMS if flags.get(name) is True]
 
 
 def check_result(result: JsonObject) -> Iterator[Check]:
-    """The form of the metrics and of the mechanism flags."""
-    metrics, flags = section(result, "metrics"), section(result, "mechanism_checks")
-    if odd := [name for name, value in metrics.items() if isinstance(value, bool) or is_quoted_number(value)]:
-        yield Check("metrics_numeric", "failed", f"A boolean or a string stands for {listing(odd):.200}.")
-    else:
-        numbers = flatten([value for value in metrics.values() if is_number(value)], "metrics")
-        yield holds("metrics_numeric", numbers, "The result has no number in metrics.")
-    odd = [
+    """Check the form of the metrics and of the mechanism flags."""
+    yield _check_metrics_numeric(section(result, "metrics"))
+    yield _check_flags(result)
+
+
+def _check_metrics_numeric(metrics: JsonObject) -> Check:
+    disguised = [
+        name for name, value in metrics.items() if isinstance(value, bool) or is_quoted_number(value)
+    ]
+    if disguised:
+        return failed("metrics_numeric", f"A boolean or a string stands for {listing(disguised):.200}.")
+    # Flattening refuses an integer that is too large for a float.
+    numbers = flatten([value for value in metrics.values() if is_number(value)], "metrics")
+    return holds("metrics_numeric", numbers, "The result has no number in metrics.")
+
+
+def _check_flags(result: JsonObject) -> Check:
+    flags = section(result, "mechanism_checks")
+    not_boolean = [
         name
         for name, value in flags.items()
-        if not isinstance(value, bool) and (name in _FLAGS or str(value).lower() in ("true", "false"))
+        if not isinstance(value, bool) and (name in _KNOWN_FLAGS or str(value).lower() in ("true", "false"))
     ]
-    if odd:
-        yield Check("mechanism_flags", "failed", f"{listing(odd):.200} must be JSON true or false.")
-    elif not flags and (result.get("is_proxy") or result.get("mechanism_checks")):
-        yield Check("mechanism_flags", "failed", "The result needs an object of mechanism_checks.")
-    else:
-        why = f"{FULL} is true, but {_MODEL_LOADED} is false."
-        yield holds("mechanism_flags", not (flags.get(FULL) and flags.get(_MODEL_LOADED) is False), why)
+    if not_boolean:
+        return failed("mechanism_flags", f"{listing(not_boolean):.200} must be JSON true or false.")
+    if not flags and (result.get("is_proxy") or result.get("mechanism_checks")):
+        return failed("mechanism_flags", "The result needs an object of mechanism_checks.")
+    if flags.get(FULL_TRAINING) and flags.get(MODEL_LOADED) is False:
+        return failed("mechanism_flags", f"{FULL_TRAINING} is true, but {MODEL_LOADED} is false.")
+    return passed("mechanism_flags")
 
 
 def check_against_trace(result: JsonObject, trace: Trace) -> Iterator[Check]:
-    """Every claim that the trace can confirm or contradict."""
+    """Check every claim that the trace can confirm or contradict."""
     flags = section(result, "mechanism_checks")
-    for claim in (STEP, FULL, FLAG):
+    for claim in (OPTIMIZER_STEP, FULL_TRAINING, STATE_CHANGED):
+        # A reduced run denies full training, and yet takes steps.
+        denies_any_step = flags.get(claim) is False and claim != FULL_TRAINING
         if flags.get(claim) is True:
-            yield step_supported(claim, trace)
-        elif flags.get(claim) is False and claim != FULL and trace.fields.get(FLAG) is True:
-            yield Check("step_supported", "failed", f"{claim} is false, but the trace has {FLAG} true.")
-    if "loss_decreased" in flags and trace.losses.size == 2:
-        yield equal("loss_decreased", flags["loss_decreased"], bool(trace.losses[1] < trace.losses[0]))
-    readings = trace_metrics(trace)
+            yield check_step_supported(claim, trace)
+        elif denies_any_step and trace.fields.get(STATE_CHANGED) is True:
+            yield failed("step_supported", f"{claim} is false, but the trace has {STATE_CHANGED} true.")
+    if LOSS_DECREASED in flags and len(trace.losses.before) == 1:
+        before, after = trace.losses.at(0)
+        yield equal(LOSS_DECREASED, flags[LOSS_DECREASED], after < before)
+    allowed = metrics_from_trace(trace)
     for name, value in section(result, "metrics").items():
-        if name in readings:
-            yield metric_agrees(name, value, readings[name], "the trace")
+        if name in allowed:
+            yield check_metric(name, value, allowed[name], "the trace")
 
 
-def trace_metrics(trace: Trace) -> dict[str, Sequence[float]]:
-    """The values that a metric of each name may have, given the trace."""
-    readings: dict[str, Sequence[float]] = {}
-    if trace.losses.size == 2:
-        before, after = map(float, trace.losses[:, 0])
-        fall, share = before - after, (before - after) / (abs(before) or 1.0)
-        readings |= dict.fromkeys(("initial_loss", "loss_initial"), (before,))
-        readings |= dict.fromkeys(("final_loss", "loss_final"), (after,))
-        falls = ("reduction", "decrease", "improvement", "drop", "reduction_fraction")
-        readings |= {f"loss_{word}": (fall, share, 100 * share) for word in falls}
-        readings |= dict.fromkeys(("loss_delta", "loss_change"), (fall, -fall))
-    return readings | {name: (value,) for name, value in trace.fields.items() if is_number(value)}
+def metrics_from_trace(trace: Trace) -> dict[str, Sequence[float]]:
+    """The values that a metric of each name may have. A fall may be meant as absolute or as relative."""
+    allowed: dict[str, Sequence[float]] = {}
+    if len(trace.losses.before) == 1:
+        before, after = trace.losses.at(0)
+        fall = before - after
+        fraction = fall / abs(before) if before else fall
+        allowed["initial_loss"] = allowed["loss_initial"] = [before]
+        allowed["final_loss"] = allowed["loss_final"] = [after]
+        allowed["loss_delta"] = allowed["loss_change"] = [fall, -fall]
+        for word in _NAMES_OF_FALL:
+            allowed[f"loss_{word}"] = [fall, fraction, 100 * fraction]
+    return allowed | {name: [value] for name, value in trace.fields.items() if is_number(value)}
 
 
-def metric_agrees(name: str, value: Any, readings: Sequence[float], source: str) -> Check:
-    """Compare a metric with each reading of it. It may have been rounded to three decimals or more."""
-    agrees = is_number(value) and any(
-        abs(value - reading) <= 1e-6 * abs(reading)
-        or (
-            abs(value - reading) <= 0.01 * abs(reading) and value in [round(reading, n) for n in range(3, 12)]
-        )
-        for reading in readings
-    )
-    why = f"The metric {name:.80} is {value!r:.40}, but {source} gives {readings[0]:.10g}."
-    detail = f"{name:.80}, by {source}." if agrees else why
-    return Check("metric_matches", "passed" if agrees else "failed", detail, claimed=value, found=readings[0])
+def check_metric(name: str, value: Any, allowed: Sequence[float], source: str) -> Check:
+    """Check that a metric has one of the values that `source` allows, the likeliest of which comes first."""
+    if is_number(value) and any(_matches(value, exact) for exact in allowed):
+        check = passed("metric_matches", f"{name:.80}, by {source}.")
+    else:
+        why = f"The metric {name:.80} is {value!r:.40}, but {source} gives {allowed[0]:.10g}."
+        check = failed("metric_matches", why)
+    return check.comparing(value, allowed[0])
+
+
+def _matches(value: float, exact: float) -> bool:
+    is_rounded = any(value == round(exact, decimals) for decimals in _ROUNDED_DECIMALS)
+    tolerance = _ROUNDED_TOLERANCE if is_rounded else _RELATIVE_TOLERANCE
+    return abs(value - exact) <= tolerance * abs(exact)

@@ -5,22 +5,25 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.contract.checks import Check, holds
+from posterior_skills.contract.checks import Check, failed, passed
 from posterior_skills.contract.findings import Findings
 from posterior_skills.errors import InputError, Notice, listing
 
 _SUCCESS = ("completed", "success", "succeeded")
 _FAILURE = ("failed", "failure", "error", "timeout", "timed_out", "killed", "crashed", "cancelled")
 _SCRIPT = re.compile(r".+\.(py|sh|r|jl|js|ipynb)", re.IGNORECASE)
-_LAUNCHER = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?|python[\d.]*|(ba|z)?sh|env|time|timeout|nohup|nice|uv|run")
-_INERT = re.compile(
+# What comes before a program's name: a variable, a flag, a timeout's duration, an interpreter, a wrapper.
+_PREFIX = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?|python[\d.]*|(ba|z)?sh|env|time|timeout|nohup|nice|uv|run")
+_HOUSEKEEPING = re.compile(
     r"ls|cat|echo|printf|true|false|:|pwd|cd|mkdir|touch|cp|mv|rm|head|tail|wc|grep|find|test|date|which"
     r"|whoami|sleep|tee|export|source|chmod|stat|exit|git|pip[\d.]*|uname|hostname|nvidia-smi|py_compile"
 )
-_LONGEST_COMMAND = 10_000
+_REDIRECTION = re.compile(r"\d?>&\d")  # Such as 2>&1, whose & separates nothing.
+_SEPARATOR = re.compile(r"[;&|\n]+")
+_MAX_COMMAND_LENGTH = 10_000  # The rest is not parsed, so that a huge command cannot slow the patterns.
 
 
-class _Entry(NamedTuple):
+class _LoggedCommand(NamedTuple):
     text: str
     programs: frozenset[str]
     succeeded: bool
@@ -32,71 +35,83 @@ def programs(command: str) -> frozenset[str]:
     >>> sorted(programs("cd /a && SEED=1 python3 -u tools/run.py --out b.py")), programs("ls run.py")
     (['run.py'], frozenset())
     """
-    found = set()
-    for part in re.split(r"[;&|\n]+", re.sub(r"\d?>&\d", "", command)):
-        words = [word.strip("'\"()") for word in part.split()]
-        if {"--help", "--version"} & set(words):
-            continue
-        names = [word if "=" in word else re.split(r"[/\\]", word)[-1] for word in words]
-        names = [name for name in names if name and not _LAUNCHER.fullmatch(name)]
-        if names and not _INERT.fullmatch(names[0]):
-            found.add(next(filter(_SCRIPT.fullmatch, names), names[0]))
-    return frozenset(found)
+    simple_commands = _SEPARATOR.split(_REDIRECTION.sub("", command))
+    return frozenset(filter(None, map(_program, simple_commands)))
+
+
+def _program(simple_command: str) -> str | None:
+    """The script that it runs, or else its executable; None if it does no work."""
+    words = [word.strip("'\"()") for word in simple_command.split()]
+    if "--help" in words or "--version" in words:
+        return None
+    base_names = [word if "=" in word else re.split(r"[/\\]", word)[-1] for word in words]
+    names = [name for name in base_names if name and not _PREFIX.fullmatch(name)]
+    if not names or _HOUSEKEEPING.fullmatch(names[0]):
+        return None
+    return next(filter(_SCRIPT.fullmatch, names), names[0])
 
 
 def command_text(command: Any) -> str:
     """A command that was logged as a line, as a list of words or as a record; "" if it is none of these."""
-    command = command.get("command") if isinstance(command, dict) else command
+    if isinstance(command, dict):
+        command = command.get("command")
     if isinstance(command, list) and all(isinstance(word, str) for word in command):
         command = " ".join(command)
-    return command[:_LONGEST_COMMAND].strip() if isinstance(command, str) else ""
+    return command[:_MAX_COMMAND_LENGTH].strip() if isinstance(command, str) else ""
 
 
 def check_commands(log: JsonObject, claimed: Sequence[str]) -> Findings:
     """Check a command log against the commands that the result says produced it."""
     records = log.get("commands")
     if not isinstance(records, list) or not records:
-        raise _refusal("The command log has no non-empty commands list.")
-    entries = [_entry(record, f"Logged command {number}") for number, record in enumerate(records, start=1)]
-    yield Check("command_log", "passed")
-    work = [entry for entry in entries if entry.programs]
+        raise _invalid_log("The command log has no non-empty commands list.")
+    logged = [_parse(record, f"Logged command {number}") for number, record in enumerate(records, start=1)]
+    yield passed("command_log")
     # A later try replaces an earlier one.
-    by_text = {entry.text: entry for entry in work}
-    by_program = {program: entry for entry in work for program in entry.programs}
-    decisive = [
-        entry
-        for text in claimed
-        for entry in ([by_text[text]] if text in by_text else map(by_program.get, programs(text)))
-        if entry
-    ]
-    if work and not decisive:
+    last_by_text = {command.text: command for command in logged if command.programs}
+    last_by_program = {program: command for command in logged for program in command.programs}
+    experiment = []
+    for text in claimed:
+        if text in last_by_text:
+            experiment.append(last_by_text[text])
+        else:
+            experiment += [
+                last_by_program[name] for name in sorted(programs(text)) if name in last_by_program
+            ]
+    if last_by_program and not experiment:
         message = "The log does not hold the result's commands, so all that it does hold had to succeed."
         yield Notice("commands_not_matched", message, "Log the experiment's own command.")
-    decisive = decisive or [
-        entry for name, entry in by_program.items() if _SCRIPT.fullmatch(name) or not entry.succeeded
-    ]
-    failed = [entry.text[:80] for entry in decisive if not entry.succeeded]
-    why = (
-        f"The experiment did not succeed: {listing(failed, 2)}." if failed else "No experiment is in the log."
-    )
-    yield holds("experiment_succeeded", decisive and not failed, why)
+        experiment = [
+            command
+            for program, command in last_by_program.items()
+            if _SCRIPT.fullmatch(program) or not command.succeeded
+        ]
+    yield _check_succeeded(experiment)
 
 
-def _refusal(message: str) -> InputError:
+def _check_succeeded(experiment: Sequence[_LoggedCommand]) -> Check:
+    if not experiment:
+        return failed("experiment_succeeded", "No experiment is in the log.")
+    if unsuccessful := [command.text[:80] for command in experiment if not command.succeeded]:
+        return failed("experiment_succeeded", f"The experiment did not succeed: {listing(unsuccessful, 2)}.")
+    return passed("experiment_succeeded")
+
+
+def _invalid_log(message: str) -> InputError:
     return InputError("invalid_document", message, "Log each command with its whole-number returncode.")
 
 
-def _entry(record: Any, name: str) -> _Entry:
+def _parse(record: Any, label: str) -> _LoggedCommand:
     if not isinstance(record, dict) or not (text := command_text(record)):
-        raise _refusal(f"{name} is not an object with a command.")
-    verdicts = {}
+        raise _invalid_log(f"{label} is not an object with a command.")
+    success_by_statement = {}
     for key in ("returncode", "exit_code"):
         if (code := record.get(key)) is not None:
             if type(code) is not int:
-                raise _refusal(f"{name} has {key} {code!r:.40}, which is not a whole number.")
-            verdicts[f"{key} {code!r:.20}"] = code == 0
+                raise _invalid_log(f"{label} has {key} {code!r:.40}, which is not a whole number.")
+            success_by_statement[f"{key} {code!r:.20}"] = code == 0
     if (status := str(record.get("status")).lower()) in (*_SUCCESS, *_FAILURE):
-        verdicts[f"status {status}"] = status in _SUCCESS
-    if len(set(verdicts.values())) > 1:
-        raise _refusal(f"{name} contradicts itself: it has {' and '.join(verdicts)}.")
-    return _Entry(text, programs(text), any(verdicts.values()))
+        success_by_statement[f"status {status}"] = status in _SUCCESS
+    if len(set(success_by_statement.values())) > 1:
+        raise _invalid_log(f"{label} contradicts itself: it has {' and '.join(success_by_statement)}.")
+    return _LoggedCommand(text, programs(text), succeeded=any(success_by_statement.values()))

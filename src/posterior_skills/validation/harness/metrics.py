@@ -1,72 +1,55 @@
-"""The two-sample figures that the SBI harness reports, worked out again from its two sets of samples."""
+"""Whether the metrics in an attempt's result are those in its logs, and follow from its samples."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 
-import numpy as np
-
-from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.aliases import JsonObject
 from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.contract.checks import Check
 from posterior_skills.contract.findings import Findings
 from posterior_skills.errors import Notice, listing
 from posterior_skills.io.strict_json import read_strict_json
-from posterior_skills.validation.harness.affine import SAMPLES
-from posterior_skills.validation.harness.claims import metric_agrees, section
+from posterior_skills.validation.harness.centroids import centroid_metrics
+from posterior_skills.validation.harness.claims import check_metric
+from posterior_skills.validation.harness.layout import METRICS, REFERENCE_SAMPLES, SAMPLES, section
 from posterior_skills.validation.traces.parameters import is_number
 
-METRICS, REFERENCE = "posterior_metrics.json", "reference_posterior_samples.json"
-_FOLDS = 5
 
-
-def centroid_metrics(reference: Floats, draws: Floats) -> dict[str, float]:
-    """The harness's own figures. It classifies by the nearer centroid, so it sees only a shifted mean."""
-    variance = reference.var(axis=0, ddof=1)
-    scale = np.sqrt(np.where(variance > 1e-12, variance, 1.0))
-    count = min(len(reference), len(draws))
-    both, folds = np.stack([reference[:count], draws[:count]]) / scale, np.arange(count) % _FOLDS
-    correct = 0
-    for fold in np.unique(folds):
-        centres = both[:, folds != fold].mean(axis=1)
-        to_reference, to_draws = (((both[:, folds == fold] - centre) ** 2).sum(axis=-1) for centre in centres)
-        correct += int(((to_draws < to_reference) == [[False], [True]]).sum())
-    accuracy = correct / (2 * count)
-    return {
-        "c2st_accuracy": accuracy,
-        "c2st_distance_to_ideal": abs(accuracy - 0.5),
-        "mmd2": float((((reference.mean(axis=0) - draws.mean(axis=0)) / scale) ** 2).sum()),
-        "num_reference": len(reference),
-        "num_approximate": len(draws),
-    }
-
-
-def check_sample_metrics(logs: Path, result: JsonObject, confirmed: set[str]) -> Findings:
-    """Check the result's metrics against the logs, and name those that nothing has `confirmed`."""
+def check_sample_metrics(logs: Path, result: JsonObject, confirmed: Set[str]) -> Findings:
+    """Check the result's metrics, and warn of those that nothing here or earlier has `confirmed`."""
     metrics = section(result, "metrics")
     logged = read_strict_json(logs / METRICS) if os.path.lexists(logs / METRICS) else {}
     for name in sorted(metrics.keys() & logged.keys()):
         if is_number(logged[name]):
-            yield metric_agrees(name, metrics[name], [logged[name]], METRICS)
-    # Only this classifier's report names its ideal; an accuracy from another cannot be recomputed.
-    if "ideal_c2st_accuracy" in logged and all(os.path.lexists(logs / name) for name in (REFERENCE, SAMPLES)):
-        reference, draws = (
-            to_floats(read_strict_json(logs / name)["samples"], name) for name in (REFERENCE, SAMPLES)
-        )
-        require_shape(reference, (None, draws.shape[-1]), REFERENCE, "Both sets need the same parameters.")
-        found = centroid_metrics(reference, draws)
-        yield from _compared(logged, found, METRICS)
-        yield from _compared(
-            metrics | {"num_approximate": result.get("sample_count", len(draws))}, found, "the result"
-        )
-        confirmed = confirmed | found.keys()
-    if unchecked := [name for name in metrics if name not in confirmed]:
+            yield check_metric(name, metrics[name], [logged[name]], METRICS)
+    recomputed = _recompute(logs, logged)
+    if recomputed:
+        sample_count = result.get("sample_count", recomputed["num_approximate"])
+        yield from _compare(logged, recomputed, METRICS)
+        yield from _compare(metrics | {"num_approximate": sample_count}, recomputed, "the result")
+    if unchecked := [name for name in metrics if name not in confirmed and name not in recomputed]:
         message = f"Nothing in the attempt can confirm the metrics {listing(unchecked, 5):.300}."
-        yield Notice(
-            "unchecked_metrics", message, "Take them as claims. --max-c2st measures the samples itself."
-        )
+        hint = "Take them as claims. --max-c2st measures the samples itself."
+        yield Notice("unchecked_metrics", message, hint)
 
 
-def _compared(claims: JsonObject, found: dict[str, float], holder: str) -> Iterator[Check]:
-    for name in (name for name in found if name in claims):
-        yield metric_agrees(f"{name} in {holder}", claims[name], [found[name]], "recomputing it")
+def _recompute(logs: Path, logged: JsonObject) -> dict[str, float]:
+    """The metrics that the samples give; none unless they are the SBI harness's and both sets are there."""
+    # Only that harness logs its ideal. An accuracy from another classifier cannot be recomputed.
+    if "ideal_c2st_accuracy" not in logged:
+        return {}
+    if not (os.path.lexists(logs / REFERENCE_SAMPLES) and os.path.lexists(logs / SAMPLES)):
+        return {}
+    reference = to_floats(read_strict_json(logs / REFERENCE_SAMPLES)["samples"], REFERENCE_SAMPLES)
+    draws = to_floats(read_strict_json(logs / SAMPLES)["samples"], SAMPLES)
+    require_shape(
+        reference, (None, draws.shape[-1]), REFERENCE_SAMPLES, "Both sets need the same parameters."
+    )
+    return centroid_metrics(reference, draws)
+
+
+def _compare(claims: JsonObject, recomputed: Mapping[str, float], source: str) -> Iterator[Check]:
+    for name, value in recomputed.items():
+        if name in claims:
+            yield check_metric(f"{name} in {source}", claims[name], [value], "recomputing it")

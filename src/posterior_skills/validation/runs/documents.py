@@ -16,9 +16,10 @@ from posterior_skills.io.strict_json import read_strict_json
 from posterior_skills.posterior.kinds import GaussianPosterior, Posterior
 from posterior_skills.stats.moments import mean_and_std
 from posterior_skills.validation.runs.releases import is_other_release, unreadable
-from posterior_skills.validation.traces.consistency import FLAG, TRACE_NAMES, examine_trace
+from posterior_skills.validation.traces.consistency import examine_trace
+from posterior_skills.validation.traces.trace import STATE_CHANGED, TRACE_NAMES
 
-_ALSO_IN_TRACE = ("loss_before", "loss_after", "steps", FLAG)
+_ALSO_IN_TRACE = ("loss_before", "loss_after", "steps", STATE_CHANGED)
 _MOMENT_TOLERANCE = 1e-6  # Of the standard deviation: far above rounding, and far below what could mislead.
 
 

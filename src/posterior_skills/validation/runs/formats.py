@@ -2,7 +2,7 @@
 
 import csv
 import zipfile
-from itertools import chain, repeat, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,33 +12,39 @@ from posterior_skills.contract.comparison import Difference, Tolerance, differen
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.numpy_files import read_numpy
 
-_VOLATILE_CARDS = ("DATE", "CHECKSUM", "DATASUM")
-_CHANGED_PIXELS = 0.002
-_SEPARATORS = {".csv": ",", ".md": "|"}
+# A claimed file that is far larger than the replay's is not opened: it differs, and could exhaust the memory.
+_MAX_SIZE_RATIO = 20
+_SIZE_ALLOWANCE = 2**16
+_VOLATILE_FITS_CARDS = ("DATE", "CHECKSUM", "DATASUM")
+# Rounding shifts a few anti-aliased edges in a picture. Both limits are empirical.
+_MAX_COLOUR_CHANGE = 32  # Of 255, in any channel.
+_MAX_CHANGED_PIXELS = 0.002
 
 
 class NotComparableError(Exception):
     """A picture that another program, or another release of it, may draw differently."""
 
 
-def file_difference(claimed: Path, found: Path, slack: Tolerance) -> Difference | None:
+def file_difference(claimed: Path, found: Path, tolerance: Tolerance) -> Difference | None:
     """The first difference between two files, of which `found` is ours and `claimed` is not trusted."""
     suffix = found.suffix.lower()
     if suffix in (".pdf", ".svg"):
         raise NotComparableError
-    sizes = [_unpacked_size(path) if suffix == ".npz" else path.stat().st_size for path in (claimed, found)]
-    if sizes[0] > 20 * sizes[1] + 2**16:
-        return Difference(" (its bytes)", *sizes)
+    claimed_size, found_size = _unpacked_size(claimed, suffix), _unpacked_size(found, suffix)
+    if claimed_size > _MAX_SIZE_RATIO * found_size + _SIZE_ALLOWANCE:
+        return Difference(" (its bytes)", claimed_size, found_size)
     if suffix == ".png":
-        return _pictures(claimed, found)
+        return _picture_difference(claimed, found)
     readers = {".json": read_json, ".npy": read_numpy, ".npz": read_numpy, ".fits": _read_fits}
     if suffix not in readers:
-        return _lines(claimed, found, slack)
-    stated, exact = (readers[suffix](path) for path in (claimed, found))
-    return document_difference(_without_hashes(stated), _without_hashes(exact), slack)
+        return _text_difference(claimed, found, suffix, tolerance)
+    read = readers[suffix]
+    return document_difference(_without_hashes(read(claimed)), _without_hashes(read(found)), tolerance)
 
 
-def _unpacked_size(path: Path) -> int:
+def _unpacked_size(path: Path, suffix: str) -> int:
+    if suffix != ".npz":
+        return path.stat().st_size
     with zipfile.ZipFile(path) as archive:
         return sum(member.file_size for member in archive.infolist())
 
@@ -52,52 +58,67 @@ def _without_hashes(value: Any) -> Any:
     return {key: _without_hashes(item) for key, item in value.items()}
 
 
-def _lines(claimed: Path, found: Path, slack: Tolerance) -> Difference | None:
-    """Text, cell by cell where it is a table, so that each column has its own slack."""
-    separator = _SEPARATORS.get(found.suffix.lower(), "\0")
+def _text_difference(claimed: Path, found: Path, suffix: str, tolerance: Tolerance) -> Difference | None:
+    """A table is compared cell by cell, so that each column has the tolerance that goes with its name."""
     with (
-        claimed.open(encoding="utf-8", errors="surrogateescape") as stated,
-        found.open(encoding="utf-8", errors="surrogateescape") as exact,
+        claimed.open(encoding="utf-8", errors="surrogateescape") as claimed_lines,
+        found.open(encoding="utf-8", errors="surrogateescape") as found_lines,
     ):
-        columns: list[Tolerance] = []
-        for number, lines in enumerate(zip_longest(stated, exact, fillvalue=""), start=1):
-            columns = columns or [slack.of(name.strip()) for name in _cells(lines[1], separator)]
-            if lines[0] != lines[1]:
-                cells = zip_longest(*(_cells(line, separator) for line in lines))
-                for (first, second), allowed in zip(cells, chain(columns, repeat(slack)), strict=False):
-                    if unequal := difference(first, second, allowed):
-                        return unequal.below(f", line {number},")
+        by_column: dict[int, Tolerance] = {}
+        lines = zip_longest(claimed_lines, found_lines, fillvalue="")
+        for number, (claimed_line, found_line) in enumerate(lines, start=1):
+            if number == 1:
+                by_column = dict(enumerate(tolerance.of(name.strip()) for name in _cells(found_line, suffix)))
+            if claimed_line == found_line:
+                continue
+            cells = zip_longest(_cells(claimed_line, suffix), _cells(found_line, suffix))
+            for column, (claimed_cell, found_cell) in enumerate(cells):
+                if unequal := difference(claimed_cell, found_cell, by_column.get(column, tolerance)):
+                    return unequal.below(f", line {number},")
     return None
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line])) if separator == "," else line.rstrip("\n").split(separator)
+def _cells(line: str, suffix: str) -> list[str]:
+    if suffix == ".csv":
+        return next(csv.reader([line]))
+    line = line.rstrip("\n")
+    return line.split("|") if suffix == ".md" else [line]
 
 
 def _read_fits(path: Path) -> Any:
     from astropy.io import fits
 
-    def content(unit: Any) -> dict[str, Any]:
-        cards = [card for card in unit.header.cards if card.keyword not in _VOLATILE_CARDS]
-        columns = unit.data.dtype.names if unit.data is not None else ()
-        return {
-            "header": [{card.keyword: card.value} for card in cards],
-            "data": np.array(unit.data) if columns is None else {n: np.array(unit.data[n]) for n in columns},
-        }
-
-    with fits.open(path, memmap=False, disable_image_compression=True) as units:
-        return [content(unit) for unit in units]
+    with fits.open(path, memmap=False, disable_image_compression=True) as hdus:
+        return [{"header": _fits_header(hdu), "data": _fits_data(hdu.data)} for hdu in hdus]
 
 
-def _pictures(claimed: Path, found: Path) -> Difference | None:
+def _fits_header(hdu: Any) -> list[dict[str, Any]]:
+    return [
+        {card.keyword: card.value} for card in hdu.header.cards if card.keyword not in _VOLATILE_FITS_CARDS
+    ]
+
+
+def _fits_data(data: Any) -> Any:
+    """An image as an array, or a table as its columns."""
+    if data is None:
+        return None
+    if data.dtype.names is None:
+        return np.array(data)
+    return {name: np.array(data[name]) for name in data.dtype.names}
+
+
+def _picture_difference(claimed: Path, found: Path) -> Difference | None:
     from PIL import Image
 
-    with Image.open(claimed, formats=["PNG"]) as stated, Image.open(found) as exact:
-        makers = [str(picture.info.get("Software", "")) for picture in (stated, exact)]
-        if makers[0] != makers[1] and makers[0].startswith("Matplotlib"):
+    with Image.open(claimed, formats=["PNG"]) as claimed_image, Image.open(found) as found_image:
+        software = str(claimed_image.info.get("Software", ""))
+        if software.startswith("Matplotlib") and software != found_image.info.get("Software"):
             raise NotComparableError
-        if stated.size != exact.size:
-            return Difference(" (its size in pixels)", stated.size, exact.size)
-        first, second = (np.asarray(picture.convert("RGB"), dtype=np.int16) for picture in (stated, exact))
-    changed = float((np.abs(first - second).max(axis=-1) > 32).mean())
-    return Difference(" (its share of changed pixels)", changed, 0.0) if changed > _CHANGED_PIXELS else None
+        if claimed_image.size != found_image.size:
+            return Difference(" (its size in pixels)", claimed_image.size, found_image.size)
+        claimed_pixels = np.asarray(claimed_image.convert("RGB"), dtype=np.int16)
+        found_pixels = np.asarray(found_image.convert("RGB"), dtype=np.int16)
+    changed = float((np.abs(claimed_pixels - found_pixels).max(axis=-1) > _MAX_COLOUR_CHANGE).mean())
+    if changed > _MAX_CHANGED_PIXELS:
+        return Difference(" (its share of changed pixels)", changed, 0.0)
+    return None

@@ -62,9 +62,9 @@ def replay(operation: AnyOperation, run: Run, scope: Scope, access: Access, scra
     request = _replay_request(run.request, operation.input_schema, outputs)
     compute = operation.replay or operation.compute
     tolerance = Tolerance(folders=[str(scratch), *_folders_named(run, access)])
-    with confined([*access.readable, scratch]):
-        with recording() as inputs:
-            outcome = compute(operation.request_type(**request))
+    with confined([*access.readable, scratch]), recording() as files_read:
+        outcome = compute(operation.request_type(**request))
+        inputs = list(files_read)
         operation.write(outcome.product, operation.request_type(**request | outcome.resolved), outputs)
         yield from _compare_replies(run, outcome, tolerance, access)
         yield _same_files("replay_inputs", "read", _resolved(run.inputs), _resolved(inputs))

@@ -16,12 +16,13 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import IO, NamedTuple, Self, TypeAlias
 
 from posterior_skills.bundle import PACKAGE
 from posterior_skills.contract.checks import skipped
 from posterior_skills.contract.findings import Finding, guarded
-from posterior_skills.io.files import confined
+from posterior_skills.io.files import add_to_record, confined, recording
 
 # It must pickle: a function of a module, or a `functools.partial` of one.
 Task: TypeAlias = Callable[[], Iterable[Finding]]
@@ -43,8 +44,9 @@ class _Job(NamedTuple):
 
 
 class _Finished(NamedTuple):
-    """The end of a job, with the modules that the child had to import for it."""
+    """The end of a job, with the hash of each file that it read, and the modules that it imported."""
 
+    files_read: dict[Path, str]
     imported: list[str]
 
 
@@ -117,9 +119,11 @@ class Worker:
                 child.stop()
             else:
                 self._child = child
-                self._imported += finished.imported
         if finished is None:
             findings.append(skipped(name, _OUT_OF_TIME if expired.is_set() else _DIED, level))
+        else:
+            add_to_record(finished.files_read)
+            self._imported += finished.imported
         return findings
 
 
@@ -232,11 +236,12 @@ def _do_job(job: _Job, answers: IO[bytes]) -> None:
 
     known_modules = set(sys.modules)
     _end_process_after(job.seconds + _ORPHAN_SECONDS)
-    with confined([]):
+    with confined([]), recording() as files_read:
         for finding in guarded(job.name, findings(), job.level):
             _send(finding, answers)
     _end_process_after(0)
-    _send(_Finished([name for name in list(sys.modules) if name not in known_modules]), answers)
+    imported = [name for name in list(sys.modules) if name not in known_modules]
+    _send(_Finished(files_read, imported), answers)
 
 
 def _end_process_after(seconds: float) -> None:

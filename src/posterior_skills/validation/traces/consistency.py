@@ -1,210 +1,154 @@
 """Whether a training trace, from any program, agrees with itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.contract.checks import Check, holds
-from posterior_skills.contract.findings import Findings, failed_on
-from posterior_skills.errors import InputError, Notice, SkillError, listing
-from posterior_skills.io.numpy_files import read_array
+from posterior_skills.aliases import Floats
+from posterior_skills.contract.checks import Check, failed, holds, passed
+from posterior_skills.contract.findings import Finding, Findings, failed_on
+from posterior_skills.errors import Notice, SkillError, listing
 from posterior_skills.io.strict_json import read_strict_json
-from posterior_skills.stats.training import SMALLEST_MOVE
-from posterior_skills.validation.traces.parameters import Leaves, change, flatten, matched, trainable
+from posterior_skills.validation.traces.parameters import Leaves, changed, concatenated, flatten, shared_paths
+from posterior_skills.validation.traces.trace import (
+    STATE_CHANGED,
+    Losses,
+    Trace,
+    invalid_trace,
+    read_losses,
+    read_parameters,
+)
 
-TRACE_NAMES = ("training_trace.json", "training_log.json")
-FLAG = "optimizer_state_changed"
-EXPLOSION = 1e6
-LARGEST_ARRAYS = 512 * 2**20
-_SIDES = ("before", "after")
-_STEPS = ("steps", "num_steps", "n_steps")
-_RATES = ("learning_rate", "lr")
-
-
-class Trace(NamedTuple):
-    """A trace that is well formed.
-
-    Attributes
-    ----------
-    fields
-        The whole document.
-    losses
-        Before and after, (2, k); k is 1 unless it records several losses.
-    before, after
-        Its parameters, without counters.
-    changed
-        Whether they moved; None if the only new values have no counterpart before.
-    """
-
-    fields: JsonObject
-    losses: Floats
-    before: Leaves
-    after: Leaves
-    changed: bool | None
+# An honest loss may rise, but one that grows by this factor has diverged. The factor is a convention.
+MAX_LOSS_GROWTH = 1e6
+_STEP_FIELDS = ("steps", "num_steps", "n_steps")
+_RATE_FIELDS = ("learning_rate", "lr")
 
 
-class Examined(NamedTuple):
+class ExaminedTrace(NamedTuple):
     """What was found about a trace, and the trace unless it is malformed."""
 
-    findings: list[Check | Notice]
+    findings: list[Finding]
     trace: Trace | None
 
 
-def examine_trace(path: Path) -> Examined:
+def examine_trace(path: Path) -> ExaminedTrace:
     """Check a trace file at the level ``consistent``."""
-    findings: list[Check | Notice] = []
+    findings: list[Finding] = []
+    stage = "trace_json"  # The check that fails if the next step raises.
     try:
         fields = read_strict_json(path)
-        findings.append(Check(stage := "trace_json", "passed"))
+        findings.append(passed(stage))
         stage = "trace_losses"
-        losses = _losses(fields)
-        findings.append(Check(stage, "passed"))
+        losses = read_losses(fields)
+        findings.append(passed(stage))
         stage = "trace_parameters"
-        copies = [_parameters(fields, side, path.parent) for side in _SIDES]
-        findings.append(Check(stage, "passed"))
-        before, after = copies[0][0], copies[1][0]
-        trace = Trace(fields, losses, before, after, change(before, after))
+        befores = read_parameters(fields, "before", path.parent)
+        afters = read_parameters(fields, "after", path.parent)
+        findings.append(passed(stage))
         stage = "trace_settings"
-        findings += [*_aliases(copies, trace), _bounded(losses), *_flags(trace), *_settings(trace)]
+        trace = Trace(fields, losses, befores[0], afters[0], changed(befores[0], afters[0]))
+        settings = list(_check_settings(trace))
     except SkillError as error:
-        return Examined([*findings, failed_on(stage if findings else "trace_json", error)], None)
-    return Examined([*findings, *_caveats(trace)], trace)
+        return ExaminedTrace([*findings, failed_on(stage, error)], None)
+    findings += _check_aliases(befores, afters, trace)
+    findings += [_check_loss_bounded(losses), *_check_flags(trace), *settings, *_warnings(trace)]
+    return ExaminedTrace(findings, trace)
 
 
-def _refusal(message: str) -> InputError:
-    return InputError("invalid_trace", message, "Record both losses and the parameters, as plain numbers.")
+def _check_aliases(befores: Sequence[Leaves], afters: Sequence[Leaves], trace: Trace) -> Iterator[Check]:
+    """``params_*`` and ``parameters_*`` must agree, also on whether anything moved."""
+    recorded_twice = [copies for copies in (befores, afters) if len(copies) == 2]
+    if recorded_twice:
+        same_values = all(_one_contains_the_other(*copies) for copies in recorded_twice)
+        same_change = changed(befores[-1], afters[-1]) == trace.changed
+        why = "params_* and parameters_* hold different values."
+        yield holds("aliases_agree", same_values and same_change, why)
 
 
-def _losses(fields: JsonObject) -> Floats:
-    sides = []
-    for name in ("loss_before", "loss_after"):
-        if name not in fields:
-            raise _refusal(f"The trace has no {name}.")
-        if not (leaves := flatten(fields[name], name)):
-            raise _refusal(f"{name} is {fields[name]!r:.40}, not a number.")
-        sides.append(leaves)
-    if not (shared := matched(*sides)):
-        raise _refusal("loss_before and loss_after do not record the same losses.")
-    return np.array([np.concatenate([side[path] for path in shared], axis=None) for side in sides])
+def _one_contains_the_other(first: Leaves, second: Leaves) -> bool:
+    shared = shared_paths(first, second)
+    if len(shared) < min(len(first), len(second)):
+        return False
+    return all(np.array_equal(first[path], second[path]) for path in shared)
 
 
-def _parameters(fields: JsonObject, side: str, folder: Path) -> list[Leaves]:
-    """The parameters on one side, once for each name that they are recorded under."""
-
-    sizes = []
-
-    def load(reference: JsonObject) -> Floats:
-        if not isinstance(reference["file"], str) or not reference["file"].isprintable():
-            raise _refusal(f"params_{side} refers to a file by something that is not a name.")
-        sizes.append(path.stat().st_size if (path := folder / reference["file"]).is_file() else 0)
-        if sum(sizes) > LARGEST_ARRAYS or len(sizes) > 10_000 or path.suffix != ".npy":
-            raise _refusal(
-                f"params_{side} may refer only to npy files, of {LARGEST_ARRAYS // 2**20} MB in all."
-            )
-        return read_array(reference, f"params_{side}", folder)
-
-    names = [name for name in (f"params_{side}", f"parameters_{side}") if name in fields]
-    if not names:
-        raise _refusal(f"The trace has neither params_{side} nor parameters_{side}.")
-    copies = [trainable(flatten(fields[name], name, load)) for name in names]
-    if not all(copies):
-        raise _refusal(f"{names[copies.index({})]} is empty: it holds no number, counters aside.")
-    return copies
+def _check_loss_bounded(losses: Losses) -> Check:
+    growth = np.abs(losses.after) / np.maximum(1.0, np.abs(losses.before))
+    before, after = losses.at(int(growth.argmax()))
+    if growth.max() > MAX_LOSS_GROWTH:
+        limit = f"{MAX_LOSS_GROWTH:g} × max(1, |loss_before|)"
+        return failed("loss_bounded", f"The loss exploded from {before:.6g} to {after:.6g}, over {limit}.")
+    return passed("loss_bounded", f"The loss went from {before:.6g} to {after:.6g}.")
 
 
-def _aliases(copies: list[list[Leaves]], trace: Trace) -> Iterator[Check]:
-    """One name may hold only part of the parameters, but they must tell the same story."""
-    pairs = [pair for pair in copies if len(pair) == 2]
-    if pairs:
-        agree = change(copies[0][-1], copies[1][-1]) == trace.changed and all(
-            len(shared := matched(first, second)) == min(len(first), len(second))
-            and all(np.array_equal(first[path], second[path]) for path in shared)
-            for first, second in pairs
-        )
-        yield holds("aliases_agree", agree, "params_* and parameters_* hold different values.")
-
-
-def _bounded(losses: Floats) -> Check:
-    growth = np.abs(losses[1]) / np.maximum(1.0, np.abs(losses[0]))
-    before, after = map(float, losses[:, growth.argmax()])
-    why = f"The loss exploded from {before:.6g} to {after:.6g}, over {EXPLOSION:g} × max(1, |loss_before|)."
-    if growth.max() > EXPLOSION:
-        return Check("loss_bounded", "failed", why)
-    return Check("loss_bounded", "passed", f"The loss went from {before:.6g} to {after:.6g}.")
-
-
-def _flags(trace: Trace) -> Iterator[Check]:
-    if FLAG in trace.fields:
-        flag = trace.fields[FLAG]
-        if not isinstance(flag, bool):
-            why = f"{FLAG} is {flag!r:.40}, not true or false."
-        elif flag:
-            why = f"{FLAG} is true, but {why_unchanged(trace)}."
-        else:
-            why = f"{FLAG} is false, but the parameters differ."
-        agrees = isinstance(flag, bool) and trace.changed in (flag, None)
-        claimed = flag if isinstance(flag, bool) else None
-        yield holds("flag_matches_parameters", agrees, why)._replace(claimed=claimed, found=trace.changed)
+def _check_flags(trace: Trace) -> Iterator[Check]:
+    if STATE_CHANGED in trace.fields:
+        yield _check_state_changed(trace.fields[STATE_CHANGED], trace)
     if trace.fields.get("optimizer_step_executed"):
-        yield step_supported("optimizer_step_executed", trace)
+        yield check_step_supported("optimizer_step_executed", trace)
 
 
-def step_supported(claim: str, trace: Trace) -> Check:
+def _check_state_changed(flag: Any, trace: Trace) -> Check:
+    name = "flag_matches_parameters"
+    if not isinstance(flag, bool):
+        why = f"{STATE_CHANGED} is {flag!r:.40}, not true or false."
+        return failed(name, why).comparing(None, trace.changed)
+    if trace.changed is None or trace.changed == flag:
+        return passed(name).comparing(flag, trace.changed)
+    if flag:
+        why = f"{STATE_CHANGED} is true, but {trace.why_unchanged()}."
+    else:
+        why = f"{STATE_CHANGED} is false, but the parameters differ."
+    return failed(name, why).comparing(flag, trace.changed)
+
+
+def check_step_supported(claim: str, trace: Trace) -> Check:
     """Check that a trace bears out a claim of training, which a frozen one cannot."""
-    why = f"{claim} is true, but {why_unchanged(trace)}."
-    return holds("step_supported", trace.changed is not False, why)._replace(
-        claimed=True, found=trace.changed
-    )
+    why = f"{claim} is true, but {trace.why_unchanged()}."
+    return holds("step_supported", not trace.frozen, why).comparing(True, trace.changed)
 
 
-def why_unchanged(trace: Trace) -> str:
-    """Why parameters count as unchanged, to end a sentence with."""
-    shared = matched(trace.before, trace.after)
-    if trace.changed is not False:
-        return "no parameter that is recorded on both sides moved"
-    if len(shared) < max(len(trace.before), len(trace.after)):
-        return "the same values were only reshaped, renamed or dropped"
-    if any((trace.before[path] != trace.after[path]).any() for path in shared):
-        return f"no parameter moved by {SMALLEST_MOVE:g} or more"
-    before, after = (
-        trace.fields.get(f"params_{side}", trace.fields.get(f"parameters_{side}")) for side in _SIDES
-    )
-    return "the parameters are identical" if before == after else "only a counter or a label changed"
+def _check_settings(trace: Trace) -> Iterator[Check]:
+    """Parameters cannot move in no steps, or at a learning rate of zero."""
+    for field in _STEP_FIELDS:
+        value = trace.fields.get(field)
+        # A list is a log with an entry for each step.
+        steps = _setting(len(value) if isinstance(value, list) else value, field)
+        if steps.size == 0:
+            continue
+        if ((steps < 0) | (steps % 1 != 0)).any():
+            raise invalid_trace(f"{field} is {value!r:.40}, not a count.")
+        yield _check_allows_change("steps_allow_change", field, steps, trace)
+    for field in _RATE_FIELDS:
+        if (rates := _setting(trace.fields.get(field), field)).size:
+            yield _check_allows_change("rate_allows_change", field, rates, trace)
 
 
-def _settings(trace: Trace) -> Iterator[Check]:
-    for check, names in (("steps_allow_change", _STEPS), ("rate_allows_change", _RATES)):
-        for name in names:
-            value = trace.fields.get(name)
-            if names is _STEPS and isinstance(value, list):  # A log with an entry for each step.
-                value = len(value)
-            if isinstance(value, bool):
-                raise _refusal(f"{name} is {value}, not a number.")
-            if value is None or not (leaves := flatten(value, name)):
-                continue
-            numbers = np.concatenate(list(leaves.values()), axis=None)
-            if names is _STEPS and ((numbers < 0) | (numbers % 1 != 0)).any():
-                raise _refusal(f"{name} is {value!r:.40}, not a count.")
-            allowed = numbers.any() or trace.changed is False
-            why = f"The parameters changed although {name} is 0."
-            yield (
-                Check(check, "passed", f"{name} is {numbers.max():g}.")
-                if allowed
-                else Check(check, "failed", why)
-            )
+def _setting(value: Any, field: str) -> Floats:
+    """The numbers in a setting: none if it is absent or a name, several if each optimizer has its own."""
+    if isinstance(value, bool):
+        raise invalid_trace(f"{field} is {value}, not a number.")
+    return np.empty(0) if value is None else concatenated(flatten(value, field))
 
 
-def _caveats(trace: Trace) -> Findings:
+def _check_allows_change(name: str, field: str, values: Floats, trace: Trace) -> Check:
+    if values.any() or trace.frozen:
+        return passed(name, f"{field} is {values.max():g}.")
+    return failed(name, f"The parameters changed although {field} is 0.")
+
+
+def _warnings(trace: Trace) -> Findings:
     if trace.changed is None:
-        names = listing(
-            (path[-1] for path in trace.after.keys() - matched(trace.before, trace.after) if path), 3
-        )
+        shared = set(shared_paths(trace.before, trace.after))
+        names = listing((path[-1] for path in trace.after if path and path not in shared), most=3)
         message = f"The only new values ({names:.120}) have no counterpart before, so no movement is shown."
         yield Notice("unmatched_parameters", message, "Record the same parameters before and after.")
-    elif not trace.changed:
-        noise = "" if (trace.losses[0] == trace.losses[1]).all() else " Its change of loss is not learning."
+    elif trace.frozen:
+        message = "No parameter moved."
+        if not np.array_equal(trace.losses.before, trace.losses.after):
+            message += " Its change of loss is not learning."
         hint = "It is a valid trace, but no evidence of training; --require-change rejects it."
-        yield Notice("frozen_run", f"No parameter moved.{noise}", hint)
+        yield Notice("frozen_run", message, hint)

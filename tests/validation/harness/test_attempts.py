@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from validation import forgery, sbi_attempt
+from validation.sbi_attempt import COMMANDS, METRICS, PAIRS, RESULT, SAMPLES, TRACE
 
 from posterior_skills import fit_affine_posterior, validate
-from validation import forgery, harness
-from validation.harness import COMMANDS, METRICS, PAIRS, RESULT, SAMPLES, TRACE
 
-GATE = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "validate_recovery_experiment.py"))["main"]
+GATE = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "validate_recovery_experiment.py"))["main"]
 PLAIN_TRACE = {
     "loss_before": 1.0,
     "loss_after": 0.8,
@@ -27,7 +27,7 @@ RUN = "python run_recovery.py"
 
 def plain(trace=(), flags=None, metrics=None, commands=None, **others):
     """An attempt with a model that we do not know, so that only the rule under test can reject it."""
-    files = {k: v for k, v in harness.honest(steps=1).items() if "posterior" not in k and k != PAIRS}
+    files = {k: v for k, v in sbi_attempt.honest(steps=1).items() if "posterior" not in k and k != PAIRS}
     files[TRACE] = None if trace is None else PLAIN_TRACE | dict(trace)
     files[RESULT]["metrics"] = metrics or {"accuracy": 0.9}
     files[RESULT]["mechanism_checks"] = flags or {
@@ -35,7 +35,7 @@ def plain(trace=(), flags=None, metrics=None, commands=None, **others):
         "optimizer_step_executed": True,
     }
     files[COMMANDS] = {"commands": commands} if commands else files[COMMANDS]
-    files |= {getattr(harness, name): content for name, content in others.items()}
+    files |= {getattr(sbi_attempt, name): content for name, content in others.items()}
     return {name: content for name, content in files.items() if content is not None}
 
 
@@ -124,7 +124,7 @@ FORGED = {
 @pytest.fixture
 def gate(tmp_path, capsys):
     def call(files, *flags):
-        status = GATE([str(harness.save(files, tmp_path / "attempt")), *map(str, flags)])
+        status = GATE([str(sbi_attempt.save(files, tmp_path / "attempt")), *map(str, flags)])
         report = json.loads(capsys.readouterr().out)
         assert status == (0 if report["ok"] else 2)
         return report
@@ -134,7 +134,7 @@ def gate(tmp_path, capsys):
 
 @pytest.fixture
 def check(tmp_path):
-    return lambda files, **options: validate(harness.save(files, tmp_path / "attempt"), **options)
+    return lambda files, **options: validate(sbi_attempt.save(files, tmp_path / "attempt"), **options)
 
 
 @pytest.mark.parametrize("name", FORGED)
@@ -169,14 +169,14 @@ def test_an_honest_attempt_of_an_unknown_model_is_consistent(check, files):
     "settings", [{}, {"size": 3}, {"steps": 0}, {"rate": 0.0}, {"rate": 0.9, "steps": 5}, {"count": 12}]
 )
 def test_the_harness_attempts_replay_frozen_and_rising_ones_too(check, settings):
-    files = harness.honest(**settings)
+    files = sbi_attempt.honest(**settings)
     assert (files[TRACE]["loss_after"] > files[TRACE]["loss_before"]) == (settings.get("rate") == 0.9)
     assert check(files, min_level="replayed")["errors"] == []
 
 
 @pytest.mark.parametrize("options", [{"learning_rate": 0.05, "sample_variance": 0.2}, {}])
 def test_an_attempt_made_with_our_own_fit_replays(check, options):
-    files = harness.honest(size=2)
+    files = sbi_attempt.honest(size=2)
     fitted = fit_affine_posterior(files[PAIRS], [0.4, 0.4], sample_count=80, seed=5, **options)
     files[TRACE], files[RESULT]["metrics"] = fitted.pop("trace"), {"n": 1}
     files[SAMPLES] = fitted
@@ -191,7 +191,7 @@ def test_an_attempt_made_with_our_own_fit_replays(check, options):
 
 
 def test_the_gate_keeps_its_keys_and_writes_its_output(gate, tmp_path):
-    report = gate(harness.honest(), "--output", tmp_path / "new" / "verdict.json")
+    report = gate(sbi_attempt.honest(), "--output", tmp_path / "new" / "verdict.json")
     assert list(report) == ["schema_version", "ok", "attempt_dir", "present", "errors", "warnings"]
     assert (report["schema_version"], len(report["present"]), report["warnings"]) == (1, 5, [])
     assert json.loads((tmp_path / "new" / "verdict.json").read_text()) == report
@@ -206,7 +206,7 @@ def test_the_gate_rejects_a_missing_folder_and_never_overwrites_evidence(gate, t
 
 def restated(files, trace):
     """The attempt with another trace, and everything else made to agree with it."""
-    draws = harness.draw(trace["conditioned_mean"], 80, 19)
+    draws = sbi_attempt.draw(trace["conditioned_mean"], 80, 19)
     files[RESULT]["metrics"] = {"loss_after": trace["loss_after"]}
     files[SAMPLES]["samples"] = draws
     return {name: content for name, content in files.items() if name != METRICS} | {TRACE: trace}
@@ -214,8 +214,8 @@ def restated(files, trace):
 
 @pytest.mark.parametrize("steps", [119, 5000], ids=["one step short", "least squares pasted"])
 def test_only_a_replay_tells_another_number_of_steps(check, steps):
-    files = harness.honest()
-    files = restated(files, harness.train(files[PAIRS], [0.4], 0.05, min(steps, 600)) | {"steps": 120})
+    files = sbi_attempt.honest()
+    files = restated(files, sbi_attempt.train(files[PAIRS], [0.4], 0.05, min(steps, 600)) | {"steps": 120})
     assert check(files, max_level="recomputed")["result"]["level"] == "recomputed"
     assert [error["code"] for error in check(files)["errors"]] == ["replay_parameters"]
 
@@ -231,7 +231,7 @@ def test_only_a_replay_tells_another_number_of_steps(check, steps):
     ],
 )
 def test_samples_of_unknown_seed_must_still_fit_the_density(check, feature, forge):
-    files = harness.honest(size=2, count=2000)
+    files = sbi_attempt.honest(size=2, count=2000)
     del files[METRICS]
     noise = np.random.default_rng(3).standard_normal((2000, 2))
     for scores, expected in ((noise, []), (forge(noise), [True])):
@@ -240,7 +240,7 @@ def test_samples_of_unknown_seed_must_still_fit_the_density(check, feature, forg
 
 
 def test_what_cannot_run_is_skipped_and_listed_evidence_cannot_be_dropped(check, tmp_path):
-    files = harness.honest()
+    files = sbi_attempt.honest()
     files[TRACE]["steps"] = 10**15
     assert check(files)["result"]["level"] == "recomputed"
     (tmp_path / "attempt" / "recovery" / PAIRS).unlink()
@@ -250,7 +250,7 @@ def test_what_cannot_run_is_skipped_and_listed_evidence_cannot_be_dropped(check,
 
 
 def test_the_recovery_folder_stands_for_its_attempt(tmp_path):
-    harness.save(FORGED["forbidden"][0], tmp_path)
+    sbi_attempt.save(FORGED["forbidden"][0], tmp_path)
     assert validate(tmp_path / "recovery")["errors"][0]["code"] == "sources_allowed"
 
 
@@ -261,8 +261,8 @@ def test_no_logged_command_is_run(check, tmp_path):
 
 
 def test_any_one_changed_figure_of_an_attempt_fails(check):
-    files, rng, passed = harness.honest(size=2, steps=30), random.Random(0), []
-    for name in (TRACE, SAMPLES, RESULT, METRICS, harness.REFERENCE):
+    files, rng, passed = sbi_attempt.honest(size=2, steps=30), random.Random(0), []
+    for name in (TRACE, SAMPLES, RESULT, METRICS, sbi_attempt.REFERENCE):
         for path in forgery.places(files[name], rng):
             forged = copy.deepcopy(files)
             holder = functools.reduce(operator.getitem, path[:-1], forged[name])

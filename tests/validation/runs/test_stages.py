@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from validation import forgery, sbi_attempt, scenarios
 
 from posterior_skills import SkillError, validate
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.validation.runs import recomputation
-from validation import forgery, harness, scenarios
 
 SECRET = "TOPSECRET"
 
@@ -200,9 +200,11 @@ def test_a_file_outside_the_given_folders_is_never_printed(work, content, listed
     assert "withheld" not in shown
 
 
-@pytest.mark.parametrize("name", [harness.TRACE, harness.PAIRS, harness.MANIFEST, harness.SAMPLES])
+@pytest.mark.parametrize(
+    "name", [sbi_attempt.TRACE, sbi_attempt.PAIRS, sbi_attempt.MANIFEST, sbi_attempt.SAMPLES]
+)
 def test_a_link_out_of_an_attempt_is_not_followed(tmp_path, name):
-    attempt = harness.save(harness.honest(steps=1), tmp_path / "attempt")
+    attempt = sbi_attempt.save(sbi_attempt.honest(steps=1), tmp_path / "attempt")
     (attempt / "recovery" / name).rename(tmp_path / "outside.json")
     (attempt / "recovery" / name).symlink_to(tmp_path / "outside.json")
     assert "lies outside" in validate(attempt)["errors"][0]["message"]
@@ -215,9 +217,9 @@ def test_root_confines_the_inputs(work):
 
 
 def test_a_fit_written_into_an_attempt_is_checked_from_its_receipt(cli, work):
-    files = {name: each for name, each in harness.honest(steps=1).items() if "posterior" not in name}
-    files[harness.RESULT]["metrics"] = {"accuracy": 0.9}
-    logs = harness.save(files, work / "attempt") / "recovery" / "logs"
+    files = {name: each for name, each in sbi_attempt.honest(steps=1).items() if "posterior" not in name}
+    files[sbi_attempt.RESULT]["metrics"] = {"accuracy": 0.9}
+    logs = sbi_attempt.save(files, work / "attempt") / "recovery" / "logs"
     cli(
         "fit",
         "--simulations",
