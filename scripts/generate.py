@@ -14,7 +14,8 @@ from posterior_skills.io.schemas import load_schema
 
 ROOT = Path(__file__).resolve().parents[1]
 STUB = ROOT / "src" / "posterior_skills" / "__init__.pyi"
-ALWAYS_NEEDED = ("click", "jsonschema", "numpy", "orjson", "threadpoolctl")
+# Every skill loads posteriors and tables, which may be FITS, HDF5 or have YAML beside them.
+ALWAYS_NEEDED = ("astropy", "click", "h5py", "jsonschema", "numpy", "orjson", "pyyaml", "threadpoolctl")
 LINKS = {"scripts/posterior_skills": "../../../src/posterior_skills", "schemas": "../../schemas"}
 
 

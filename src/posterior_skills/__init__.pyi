@@ -16,8 +16,15 @@ from posterior_skills.hvis.fitting import fit_mixture as fit_mixture
 from posterior_skills.hvis.model_json import as_mixture as as_mixture
 from posterior_skills.hvis.model_json import mixture_to_json as mixture_to_json
 from posterior_skills.hvis.placement import place_in_atlas as place_in_atlas
-from posterior_skills.io.samplers import read_results_file as read_results_file
+from posterior_skills.io.documents import save_posterior as save_posterior
+from posterior_skills.io.load import load_posterior as load_posterior
+from posterior_skills.io.samplers.read import read_results_file as read_results_file
+from posterior_skills.io.tables.load import load_table as load_table
+from posterior_skills.io.tables.table import Table as Table
 from posterior_skills.posterior.axes import AxisSpec as AxisSpec
+from posterior_skills.posterior.base import Posterior as Posterior
+from posterior_skills.posterior.gaussian import GaussianPosterior as GaussianPosterior
+from posterior_skills.posterior.samples import SamplePosterior as SamplePosterior
 from posterior_skills.summary.api import summarize_results as summarize_results
 from posterior_skills.summary.api import summarize_results_file as summarize_results_file
 from posterior_skills.summary.result import ResultsSummary as ResultsSummary

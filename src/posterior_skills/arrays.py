@@ -60,9 +60,19 @@ def require_shape(array: NDArray[Any], shape: tuple[int | None, ...], field: str
         raise InputError("wrong_shape", f"{field} has shape {array.shape}, not {wanted}.", hint)
 
 
-def require_finite(array: Floats, field: str) -> None:
+def require_finite(array: NDArray[Any], field: str) -> None:
     """Refuse NaN, null and infinities, naming the entries."""
     if not np.isfinite(array).all():
         entries = listing(np.argwhere(~np.isfinite(np.atleast_1d(array))).tolist(), most=5)
         message = f"{field} must be finite, but has NaN, null or infinity at {entries}."
         raise InputError("not_finite", message, "Replace those entries with numbers.")
+
+
+def require_weights(weights: Floats) -> None:
+    """Refuse weights that are not finite, are negative or are all zero."""
+    require_finite(weights, "weights")
+    if weights.min() < 0:
+        message = f"Weight {int(weights.argmin())} is {weights.min():g}."
+        raise InputError("invalid_weights", message, "Weights cannot be negative; exponentiate log weights.")
+    if weights.max() == 0:
+        raise InputError("invalid_weights", "All weights are zero.", "Give some draw a positive weight.")

@@ -5,10 +5,11 @@ import pytest
 from scipy import signal, stats
 
 from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.preparation import prepare
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.autocorrelation import autocorrelation_time
-from posterior_skills.stats.convergence import Layout, convergence
+from posterior_skills.stats.convergence import SplitChains, convergence
 
 
 @pytest.fixture
@@ -23,22 +24,30 @@ def autoregressive(rng, shape, memory, start=None):
     return signal.lfilter([1], [1, -memory], noise)
 
 
-def run_of(chains, kind=Kind.MCMC, **fields):
+def run_of(chains, sampling=Sampling.MCMC, weights=None, logpost=None, **origin):
     x = np.concatenate(chains)
-    chain = np.repeat(np.arange(len(chains)), [len(each) for each in chains])
-    fields = {"logpost": -(x**2) / 2, "chain": chain, "weighting": "equal"} | fields
-    return SamplerRun(
-        format="table", sampler="test", kind=kind, axes=(AxisSpec("x"),), values=x[:, None], **fields
+    chain = np.repeat(np.arange(len(chains)), [len(each) for each in chains]) if sampling.is_markov else None
+    logpost = -(x**2) / 2 if logpost is None else logpost
+    return SamplePosterior(
+        (AxisSpec("x"),),
+        x[:, None],
+        weights,
+        logpost,
+        chain,
+        sampling,
+        origin=Origin(format="table", **origin),
     )
 
 
 def statistics_of(series):
     rows = np.arange(series[0].size)
-    return convergence(series.reshape(len(series), -1), Layout(rows.reshape(series.shape[1:]), len(rows)))
+    return convergence(
+        series.reshape(len(series), -1), SplitChains(rows.reshape(series.shape[1:]), len(rows))
+    )
 
 
 def codes(draws):
-    return [reason.code for reason in draws.trust.reasons]
+    return [reason.code for reason in draws.provenance.trust.reasons]
 
 
 @pytest.mark.parametrize("memory", [0, 0.5, 0.97, 0.995])
@@ -65,19 +74,19 @@ def test_rhat_agrees_with_its_definition_under_ties(rng):
 
 def test_a_given_burn_in_is_cut_from_each_chain():
     draws = prepare(run_of([[100.0, 1, 2, 3]] * 2), burn_in=1)
-    assert (draws.mean[0], draws.burn_in.steps) == (2, (1, 1))
+    assert (draws.mean[0], draws.cut.burn_in) == (2, ("given", 1, 2))
 
 
 def test_the_callers_fraction_wins_over_the_files():
     draws = prepare(run_of([np.arange(10.0)], adaptation_rows=(3,)), burn_in=0.6)
-    assert (len(draws.rows), draws.burn_in) == (4, ("given", (6,)))
-    assert prepare(run_of([np.arange(10.0)], adaptation_rows=(3,))).burn_in.steps == (3,)
+    assert (len(draws.samples), draws.cut.burn_in) == (4, ("given", 6, 6))
+    assert prepare(run_of([np.arange(10.0)], adaptation_rows=(3,))).cut.burn_in.steps == 3
 
 
-@pytest.mark.parametrize("kind", [Kind.NESTED, Kind.GRID, Kind.PRIOR])
+@pytest.mark.parametrize("kind", [Sampling.NESTED, Sampling.GRID, Sampling.PRIOR])
 def test_a_run_without_a_start_has_no_burn_in(rng, kind):
-    run = run_of([autoregressive(rng, (500,), 0.9, start=50)], kind, chain=None)
-    assert len(prepare(run).rows) == 500
+    run = run_of([autoregressive(rng, (500,), 0.9, start=50)], kind)
+    assert len(prepare(run).samples) == 500
     with pytest.raises(ValueError, match="burn-in of 10 was asked for, but this is"):
         prepare(run, burn_in=10)
 
@@ -91,51 +100,51 @@ def test_a_senseless_burn_in_is_refused(burn_in):
 def test_automatic_burn_in_removes_a_transient(rng):
     chains = autoregressive(rng, (4, 5000), 0.9, start=[200, -300, 40, 0])
     draws = prepare(run_of(chains))
-    assert 50 < draws.burn_in.steps[0] < 400
-    assert (draws.std[0], draws.trust.verdict) == (pytest.approx(1, abs=0.05), "ok")
-    assert prepare(run_of(chains, warmed_up=True)).burn_in.mode == "none"
+    assert 50 < draws.cut.burn_in.steps < 400
+    assert (draws.std[0], draws.trust) == (pytest.approx(1, abs=0.05), "ok")
+    assert prepare(run_of(chains, warmed_up=True)).cut.burn_in.mode == "none"
 
 
 def test_a_transient_that_is_kept_is_not_trusted(rng):
     chains = autoregressive(rng, (4, 5000), 0.5, start=[200, -300, 40, 0])
-    assert prepare(run_of(chains), burn_in=0).trust.reasons[0].code == "burn_in_too_short"
+    assert prepare(run_of(chains), burn_in=0).provenance.trust.reasons[0].code == "burn_in_too_short"
 
 
 def test_automatic_burn_in_leaves_an_equilibrium_alone(rng):
-    cuts = [prepare(run_of(autoregressive(rng, (4, 2000), 0.7))).burn_in.steps[0] for _ in range(30)]
+    cuts = [prepare(run_of(autoregressive(rng, (4, 2000), 0.7))).cut.burn_in.steps for _ in range(30)]
     assert np.count_nonzero(cuts) <= 1
 
 
 def test_a_sorted_table_is_not_cut_and_not_trusted(rng):
     draws = prepare(run_of([np.sort(rng.standard_normal(2000))]))
-    assert (len(draws.rows), draws.trust.verdict) == (2000, "unreliable")
+    assert (len(draws.samples), draws.trust) == (2000, "unreliable")
 
 
 def test_an_ensemble_started_as_a_ball_is_left_to_spread(rng):
     draws = prepare(
-        run_of(autoregressive(rng, (40, 2500), 0.9, start=rng.normal(0, 1e-4, 40)), Kind.ENSEMBLE)
+        run_of(autoregressive(rng, (40, 2500), 0.9, start=rng.normal(0, 1e-4, 40)), Sampling.ENSEMBLE)
     )
-    assert draws.burn_in.steps[0] >= 10
-    assert draws.trust.verdict == "ok"
+    assert draws.cut.burn_in.steps >= 10
+    assert draws.trust == "ok"
 
 
 def test_many_walkers_do_not_make_up_for_a_short_run(rng):
-    draws = prepare(run_of(autoregressive(rng, (200, 300), 0.85), Kind.ENSEMBLE))
+    draws = prepare(run_of(autoregressive(rng, (200, 300), 0.85), Sampling.ENSEMBLE))
     assert (codes(draws), draws.diagnostics.ess > 400) == (["ensemble_too_short"], True)
 
 
 def test_one_stranded_walker_is_found(rng):
     walkers = autoregressive(rng, (150, 1000), 0.5)
     walkers[17] += 30
-    draws = prepare(run_of(walkers, Kind.ENSEMBLE))
-    assert draws.trust.verdict == "unreliable"
-    assert "17" in draws.trust.reasons[0].message
+    draws = prepare(run_of(walkers, Sampling.ENSEMBLE))
+    assert draws.trust == "unreliable"
+    assert "17" in draws.provenance.trust.reasons[0].message
 
 
 @pytest.mark.parametrize(("shift", "verdict"), [(0, "ok"), (0.5, "doubtful"), (3, "unreliable")])
 def test_chains_that_disagree_lower_the_verdict(rng, shift, verdict):
     chains = rng.standard_normal((12, 1000)) + shift * (np.arange(12)[:, None] < 2)
-    assert prepare(run_of(chains)).trust.verdict == verdict
+    assert prepare(run_of(chains)).trust == verdict
 
 
 def test_multiplicities_are_expanded_for_the_diagnostics(rng):
@@ -153,8 +162,7 @@ def test_importance_weights_lower_a_chains_size(rng):
 
 def test_the_error_of_a_weighted_mean_is_its_scatter(rng):
     runs = [
-        prepare(run_of([x], Kind.NESTED, chain=None, weights=np.exp(x)))
-        for x in rng.standard_normal((300, 2000))
+        prepare(run_of([x], Sampling.NESTED, weights=np.exp(x))) for x in rng.standard_normal((300, 2000))
     ]
     errors = [draws.diagnostics.mcse_mean[0] for draws in runs]
     assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(
@@ -164,7 +172,7 @@ def test_the_error_of_a_weighted_mean_is_its_scatter(rng):
 
 def test_chains_of_unequal_length_are_all_examined(rng):
     long = np.concatenate([rng.standard_normal(3000), rng.normal(4, 1, 3000)])
-    assert prepare(run_of([long, rng.standard_normal(1000)]), burn_in=0).trust.verdict == "unreliable"
+    assert prepare(run_of([long, rng.standard_normal(1000)]), burn_in=0).trust == "unreliable"
     assert codes(prepare(run_of([rng.standard_normal(4000), rng.standard_normal(5)]))) == ["short_chain"]
 
 

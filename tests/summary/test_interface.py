@@ -84,7 +84,6 @@ def test_options_select_and_switch_off(table):
 @pytest.mark.parametrize(
     ("kind", "dropped", "options"),
     [
-        (KeyError, ["post"], {}),
         (KeyError, [], {"parameter_keys": ["nothing"]}),
         (KeyError, [], {"parameter_keys": ["sfh--tau"], **PAIR}),
         (ValueError, ["sfh--tau", "dust--tau", "dust--av"], {}),

@@ -2,11 +2,14 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
+#     "astropy>=6.1",
 #     "click>=8.1",
+#     "h5py>=3.11",
 #     "jsonschema>=4.18",
 #     "matplotlib>=3.9",
 #     "numpy>=2.0",
 #     "orjson>=3.10",
+#     "pyyaml>=6.0.1",
 #     "threadpoolctl>=3.5",
 # ]
 # ///

@@ -13,7 +13,8 @@ from posterior_skills.approximation.neighbourhood import Neighbourhood
 from posterior_skills.approximation.verdicts import judge_observation, judge_sampler
 from posterior_skills.errors import InputError
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.kinds import Provenance, SamplePosterior, source_id
+from posterior_skills.posterior.provenance import Provenance, source_id
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, trust_to_json, worst
 from posterior_skills.stats.moments import mean_and_std
 

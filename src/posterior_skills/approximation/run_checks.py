@@ -17,7 +17,8 @@ from posterior_skills.contract.checks import Check, close, equal, holds, skipped
 from posterior_skills.errors import Notice
 from posterior_skills.io.jsonio import plain
 from posterior_skills.posterior.axes import axis_to_json
-from posterior_skills.posterior.kinds import Posterior, SamplePosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.samples import SamplePosterior
 
 LEVEL = "recomputed"
 NOT_COMPARED = ("environment", "params_file", "arrays")
@@ -78,7 +79,7 @@ def check_warnings(claimed: Sequence[Notice], found: Sequence[Notice]) -> Check:
 def check_draws(
     model: Model,
     observation: Floats,
-    stored: Posterior,
+    stored: AnyPosterior,
     sampler: JsonObject,
     request: JsonObject,
     index: int = 0,
@@ -128,10 +129,10 @@ def _check_density(stored: SamplePosterior, density: Floats, fresh: Floats, limi
     ]
 
 
-def check_posterior(stored: Posterior, expected: Conditioned) -> Check:
+def check_posterior(stored: AnyPosterior, expected: Conditioned) -> Check:
     """Compare all of a posterior document but its draws."""
 
-    def described(posterior: Posterior) -> JsonObject:
+    def described(posterior: AnyPosterior) -> JsonObject:
         trust, receipts, lineage = posterior.provenance
         optional = {
             name: getattr(posterior, name, None) is not None

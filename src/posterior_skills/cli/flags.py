@@ -10,6 +10,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.io.jsonio import parse_json
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[\]]*\])")  # So that Z[1,1] is one name.
 _SCALARS = {"integer": click.INT, "number": click.FLOAT, "string": click.STRING}
 
 
@@ -74,7 +75,7 @@ def _value(text: Any, field: JsonObject, name: str) -> Any:
         return text
     if text.lstrip().startswith(("{", "[")):
         return parse_json(text, f"The value of {name}")
-    words = [word.strip() for word in text.split(",")]
+    words = [word.strip() for word in _COMMA_OUTSIDE_BRACKETS.split(text)]
     if all(map(_NUMBER.fullmatch, words)) and field.get("items", {}).get("type") != "string":
         numbers = [int(word) if word.lstrip("+-").isdigit() else float(word) for word in words]
         if len(numbers) == 1 and kinds & {"number", "integer"}:

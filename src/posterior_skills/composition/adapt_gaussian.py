@@ -13,7 +13,7 @@ from posterior_skills.composition.spaces import LOG_BASES, AxisMap
 from posterior_skills.composition.units import Conversion
 from posterior_skills.errors import InputError, listing
 from posterior_skills.posterior.axes import LogNormal
-from posterior_skills.posterior.kinds import GaussianPosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.stats.lognormal import Moments, take_logarithm
 
 MODEL = "joint_log_normal"

@@ -12,7 +12,7 @@ from posterior_skills.composition.spaces import AxisMap
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import map_threads
 from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
-from posterior_skills.posterior.kinds import SamplePosterior
+from posterior_skills.posterior.samples import SamplePosterior
 
 _BLOCK = 1 << 17  # Numbers per block of rows, which stays in the cache while its columns are mapped.
 _ASSUMPTION = (

@@ -9,7 +9,8 @@ from posterior_skills.composition.adapt_samples import adapt_samples
 from posterior_skills.composition.matching import match
 from posterior_skills.composition.receipt import AdaptationReceipt
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.kinds import GaussianPosterior, SamplePosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.samples import SamplePosterior
 
 Kind = TypeVar("Kind", GaussianPosterior, SamplePosterior)
 

@@ -19,7 +19,7 @@ from posterior_skills.composition.schema import PosteriorSchema
 from posterior_skills.errors import InputError, InputTypeError
 from posterior_skills.io.documents import read_posterior, save_posterior
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.kinds import GaussianPosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
 
 
 class SchematizedPosterior:

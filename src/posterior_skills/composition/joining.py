@@ -10,14 +10,12 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.errors import InputError, listing
-from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, require_distinct
-from posterior_skills.posterior.kinds import (
-    GaussianPosterior,
-    Posterior,
-    Provenance,
-    SamplePosterior,
-    outside,
-)
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, outside, require_distinct
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.provenance import Provenance
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import judge_sample_size, worst
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.lognormal import Moments
@@ -55,8 +53,8 @@ def _stacked(blocks: Sequence[Moments]) -> Moments:
 
 
 def join(
-    blocks: Sequence[Posterior], seed: int, count: int | None = None, assume_independent: bool = False
-) -> Posterior:
+    blocks: Sequence[AnyPosterior], seed: int, count: int | None = None, assume_independent: bool = False
+) -> AnyPosterior:
     """Join any mix of kinds. The result is Gaussian if every block is and no `count` of draws is asked for.
 
     A lone block of draws keeps its rows and weights. Several are each resampled to the size of the largest
@@ -92,7 +90,7 @@ def join(
         weights=frame.weights,
         logpost=np.sum(densities, axis=0) if len(densities) == len(ordered) else None,
         chain=frame.chain,
-        sampling=frame.sampling if frame.sampling != "grid" or not gaussians else None,
+        sampling=frame.sampling if frame.sampling != "grid" or not gaussians else Sampling.INDEPENDENT,
         ess=ess,
         provenance=provenance._replace(trust=worst([provenance.trust, enough])),
     )
@@ -168,7 +166,7 @@ def _log_density(block: GaussianPosterior, noise: Floats, samples: Floats) -> Fl
     return np.asarray(density) if np.isfinite(density).all() else None
 
 
-def _provenance(blocks: Sequence[Posterior], assume_independent: bool) -> Provenance:
+def _provenance(blocks: Sequence[AnyPosterior], assume_independent: bool) -> Provenance:
     if not blocks:
         raise InputError("no_blocks", "There is nothing to join.", "Give at least one posterior.")
     require_distinct(

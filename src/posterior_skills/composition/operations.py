@@ -13,17 +13,20 @@ from posterior_skills.io.jsonio import inline_or_file
 from posterior_skills.io.load import load_posterior
 from posterior_skills.io.outputs import Outputs
 from posterior_skills.io.schemas import check_schema
-from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, axis_from_json
-from posterior_skills.posterior.kinds import GaussianPosterior, NewReceipt, Posterior, outside
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, axis_from_json, outside
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.provenance import NewReceipt
 
 
-def _adapt(request: JsonObject) -> Outcome[Posterior]:
+def _adapt(request: JsonObject) -> Outcome[AnyPosterior]:
     from posterior_skills.composition.adaptation import adapt_posterior
 
     if not any(request.get(field) for field in ("to", "source", "rename", "to_gaussian")):
         hint = """Give the target schema, as in --to '{"axes": [{"name": "rate", "space": "log"}]}'."""
         raise InputError("invalid_request", "The request does not say what to adapt to.", hint)
-    given, notices = load_posterior(request["posterior"])
+    given = load_posterior(request["posterior"])
+    notices = given.notices
     posterior: Any = _declared(given, request)
     target = tuple(map(axis_from_json, _entries(request["to"], "to"))) if "to" in request else posterior.axes
     posterior, _ = adapt_posterior(
@@ -41,7 +44,7 @@ def _entries(value: Any, field: str) -> list[JsonObject]:
     return list(schema["axes"])
 
 
-def _declared(posterior: Posterior, request: JsonObject) -> Posterior:
+def _declared(posterior: AnyPosterior, request: JsonObject) -> AnyPosterior:
     from posterior_skills.composition.matching import declare
 
     declarations = _entries(request["source"], "source") if "source" in request else []
@@ -57,7 +60,7 @@ def _declared(posterior: Posterior, request: JsonObject) -> Posterior:
     return posterior if isinstance(posterior, GaussianPosterior) or not declarations else posterior.checked()
 
 
-def _target_notices(posterior: Posterior, target: Sequence[AxisSpec]) -> Iterator[Notice]:
+def _target_notices(posterior: AnyPosterior, target: Sequence[AxisSpec]) -> Iterator[Notice]:
     bounded = [(index, axis) for index, axis in enumerate(target) if axis.bounds != UNBOUNDED]
     if not bounded:
         return
@@ -71,17 +74,17 @@ def _target_notices(posterior: Posterior, target: Sequence[AxisSpec]) -> Iterato
         yield Notice("outside_target_bounds", message, "Check that the target is meant for this posterior.")
 
 
-def _join(request: JsonObject) -> Outcome[Posterior]:
+def _join(request: JsonObject) -> Outcome[AnyPosterior]:
     from posterior_skills.composition.joining import join
 
     loaded = [load_posterior(source) for source in request["posteriors"]]
-    blocks = [_reduced(posterior, request) for posterior, _ in loaded]
+    blocks = [_reduced(posterior, request) for posterior in loaded]
     joined = join(blocks, request["seed"], request.get("sample_count"), request["assume_independent"])
-    notices = [notice for _, found in loaded for notice in found]
+    notices = [notice for posterior in loaded for notice in posterior.notices]
     return _outcome(joined, [*notices, *overlap_notices(blocks)])
 
 
-def _reduced(posterior: Posterior, request: JsonObject) -> Posterior:
+def _reduced(posterior: AnyPosterior, request: JsonObject) -> AnyPosterior:
     if not request["to_gaussian"]:
         return posterior
     from posterior_skills.composition.reduction import to_gaussian
@@ -89,14 +92,14 @@ def _reduced(posterior: Posterior, request: JsonObject) -> Posterior:
     return to_gaussian(posterior)
 
 
-def _outcome(posterior: Posterior, notices: Iterable[Notice]) -> Outcome[Posterior]:
+def _outcome(posterior: AnyPosterior, notices: Iterable[Notice]) -> Outcome[AnyPosterior]:
     receipts = [receipt for receipt in posterior.provenance.receipts if isinstance(receipt, NewReceipt)]
     trust = posterior.provenance.trust
     warnings = (*(trust.reasons if trust else ()), *notices, *receipt_notices(receipts))
     return Outcome(describe(posterior, receipts), posterior, warnings)
 
 
-def _write(posterior: Posterior, request: JsonObject, outputs: Outputs) -> None:
+def _write(posterior: AnyPosterior, request: JsonObject, outputs: Outputs) -> None:
     if outputs.folder:
         write_posterior(posterior, outputs)
 

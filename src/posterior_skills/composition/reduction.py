@@ -7,7 +7,9 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, listing
 from posterior_skills.posterior.axes import UNBOUNDED, unwrapped
-from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, judge_sample_size, unreliable, worst
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.moments import covariance, mean_and_std
@@ -16,7 +18,7 @@ DOUBTFUL_DISTANCE = 0.03
 UNRELIABLE_DISTANCE = 0.15
 
 
-def to_gaussian(posterior: Posterior) -> GaussianPosterior:
+def to_gaussian(posterior: AnyPosterior) -> GaussianPosterior:
     """The normal with the draws' mean and covariance.
 
     Its last receipt gives Kolmogorov distances, the largest error in a probability, between it and the draws:

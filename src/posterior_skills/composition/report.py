@@ -7,14 +7,15 @@ import numpy as np
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import Notice, listing
 from posterior_skills.posterior.axes import axis_to_json, unwrapped
-from posterior_skills.posterior.kinds import GaussianPosterior, Posterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.trust import trust_to_json
 from posterior_skills.stats.moments import mean_and_std
 
 _LARGEST_SHOWN_COV = 8
 
 
-def describe(posterior: Posterior, receipts: Sequence[JsonObject]) -> JsonObject:
+def describe(posterior: AnyPosterior, receipts: Sequence[JsonObject]) -> JsonObject:
     """The result of a call that made this posterior, and added these receipts to it."""
     if isinstance(posterior, GaussianPosterior):
         quantiles = posterior.quantiles([0.05, 0.5, 0.95])
@@ -55,7 +56,7 @@ def receipt_notices(receipts: Sequence[JsonObject]) -> Iterator[Notice]:
             yield Notice("model_unchecked", message, "Adapt the draws instead, if you have them.")
 
 
-def overlap_notices(blocks: Sequence[Posterior]) -> Iterator[Notice]:
+def overlap_notices(blocks: Sequence[AnyPosterior]) -> Iterator[Notice]:
     """Where blocks seem to hold one quantity under two names, or one has dropped what another brings."""
     owners: dict[str, dict[int, str]] = {}
     for number, block in enumerate(blocks):

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from posterior_skills.errors import InputError, InputTypeError, listing
 from posterior_skills.posterior.axes import AxisSpec, require_distinct
-from posterior_skills.posterior.kinds import GaussianPosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
 
 
 @dataclass(frozen=True, init=False)

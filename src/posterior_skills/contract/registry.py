@@ -10,7 +10,18 @@ from posterior_skills.bundle import PACKAGE
 if TYPE_CHECKING:
     from posterior_skills.contract.operation import AnyOperation
 
-_SHARED_API = ("errors:SkillError",)
+# Every skill offers these too.
+_SHARED_API = (
+    "errors:SkillError",
+    "io.documents:save_posterior",
+    "io.load:load_posterior",
+    "io.tables.load:load_table",
+    "io.tables.table:Table",
+    "posterior.axes:AxisSpec",
+    "posterior.base:Posterior",
+    "posterior.gaussian:GaussianPosterior",
+    "posterior.samples:SamplePosterior",
+)
 
 
 class Skill(NamedTuple):
@@ -27,7 +38,7 @@ class Skill(NamedTuple):
     api
         The places of the names that its script and the package offer to Python callers.
     requires
-        The distributions that it needs beyond NumPy, click, jsonschema, orjson and threadpoolctl.
+        The distributions that it needs beyond those that every skill does, which cover loading any input.
     group
         The subcommand of ``posterior-skills`` that its operations go under, if any.
     """

@@ -18,7 +18,7 @@ from posterior_skills.hvis.report import axis_columns, environment, status_of
 from posterior_skills.io.jsonio import parse_json, plain, read_json
 from posterior_skills.io.numpy_files import read_numpy
 from posterior_skills.io.spreadsheet import inert
-from posterior_skills.io.tables import read_table
+from posterior_skills.io.tables import load_table
 
 LEVEL = "recomputed"
 # t-SNE is chaotic, so another machine's layout differs, and with it these.
@@ -36,7 +36,7 @@ def check_add(run: Run, compute: Callable[[JsonObject], Outcome[Any]]) -> Iterat
     """The atlas is the same before and after, and each counter grew by what the placements show."""
     before, repeat = _before(run), "counted_at" in run.request
     after = before if repeat else store.load(Path(run.request["state"]), before.step["step"] + 1)
-    placements, claimed = read_table(run.folder / "placements.csv"), read_json(run.folder / "counters.json")
+    placements, claimed = load_table(run.folder / "placements.csv"), read_json(run.folder / "counters.json")
     count, novel = len(placements), int(placements.numbers("novel").sum()) if len(placements) else 0
     yield equal("atlas_unmoved", after.step["sha256"], before.step["sha256"], LEVEL)
     yield equal("records_placed", run.result["batch"]["n_records"], count, LEVEL)
@@ -57,7 +57,7 @@ def check_generation(run: Run, compute: Callable[[JsonObject], Outcome[Any]]) ->
     """`atlas.csv` and the reply describe the stored generation, which follows from the one before."""
     first = run.operation == "init"
     after = store.load(Path(run.request["state"]), 0 if first else run.request["at_step"] + 1)
-    atlas, written = after.stream.atlas.coordinates, read_table(run.folder / "atlas.csv")
+    atlas, written = after.stream.atlas.coordinates, load_table(run.folder / "atlas.csv")
     yield close("atlas_file", written.matrix(list(axis_columns(atlas))), atlas, level=LEVEL)
     yield from _matches(run, after)
     if not first:
@@ -95,7 +95,7 @@ def _loose_replay(run: Run, outcome: Outcome[Any], table: str, unstable: Collect
     yield from _agree("result", run.result, plain(outcome.result), {"environment", *unstable})
     parts, change = outcome.product.parts, outcome.product.change
     text = [name for name, cells in parts[0].items() if cells.dtype.kind not in "fiu"]
-    written = read_table(run.folder / table, text=text).columns
+    written = load_table(run.folder / table, text=text).columns
     for name in parts[0].keys() - set(unstable) if len(parts[0]["row"]) else ():
         found = np.concatenate([part.get(name, np.full(len(part["row"]), "")) for part in parts])
         if name in text:

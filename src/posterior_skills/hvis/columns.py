@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, MissingNameError, listing
-from posterior_skills.io.tables.table import made_up_names
+from posterior_skills.posterior.names import made_up_names
 
 Cells: TypeAlias = NDArray[Any]
 """One column: floats with NaN for missing, or text with "" for missing."""

@@ -8,7 +8,7 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import Notice
 from posterior_skills.io.documents import posterior_from_json
 from posterior_skills.io.tables import Table
-from posterior_skills.posterior.kinds import GaussianPosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.stats.weights import kish_size
 
 GAUSSIAN_DRAWS = 2000

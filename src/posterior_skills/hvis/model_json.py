@@ -13,7 +13,7 @@ from posterior_skills.hvis.mixture import Mixture
 from posterior_skills.hvis.vector_field import VectorField
 from posterior_skills.io.jsonio import plain
 from posterior_skills.io.schemas import check_schema
-from posterior_skills.io.tables.table import made_up_names
+from posterior_skills.posterior.names import made_up_names
 
 
 def as_mixture(model: Any) -> Mixture:

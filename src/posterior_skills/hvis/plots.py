@@ -13,7 +13,7 @@ from posterior_skills.hvis.placement import Descent
 from posterior_skills.hvis.report import axis_columns
 from posterior_skills.hvis.stream import Stream
 from posterior_skills.io.jsonio import read_json
-from posterior_skills.io.tables import read_table
+from posterior_skills.io.tables import load_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,7 +45,7 @@ def picture_of(stream: Stream, step: JsonObject, runs: list[Path], label: str | 
     parts, axes = [], list(axis_columns(stream.atlas.coordinates))
     for run in runs:
         _require_same_map(run, step)
-        table = read_table(run / "placements.csv", text=[label or "component"], numbers=[*axes, "novel"])
+        table = load_table(run / "placements.csv", text=[label or "component"], numbers=[*axes, "novel"])
         groups = table.columns[table.find(label or "component")]
         parts.append((table.matrix(axes), as_text(groups), table.numbers("novel") > 0))
     points, groups, novel = map(np.concatenate, zip(*parts, strict=True))

@@ -10,7 +10,7 @@ import numpy as np
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.hvis.columns import MOST_LEVELS, Cells, Columns, as_text
 from posterior_skills.io.jsonio import read_json
-from posterior_skills.io.tables import Table, iter_table, read_table
+from posterior_skills.io.tables import Table, iter_table, load_table
 from posterior_skills.io.tables.table import folded, stacked
 
 CHUNK = 16_384
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
 def whole_table(path: Path, text: Collection[str] = ()) -> Table:
     """A table, or the draws of a posterior document."""
     draws = _draws(path)
-    return read_table(path, text=text) if draws is None else draws
+    return load_table(path, text=text) if draws is None else draws
 
 
 def batches(path: Path, columns: Columns, carried: Collection[str]) -> Iterator[Batch]:

@@ -28,7 +28,7 @@ from posterior_skills.hvis.sources import all_records, not_data, whole_table
 from posterior_skills.hvis.stream import Stream
 from posterior_skills.io.jsonio import inline_or_file
 from posterior_skills.io.outputs import Outputs
-from posterior_skills.io.tables import Table, read_table
+from posterior_skills.io.tables import Table, load_table
 
 MOST_COLUMNS = 2000
 
@@ -123,7 +123,7 @@ def _held_out(
 
 
 def _supplied(path: str, count: int, settings: Settings) -> Cells:
-    table = read_table(Path(path))
+    table = load_table(Path(path))
     axes = list(axis_columns(np.empty((0, settings.emb_dim))))
     return as_coordinates(
         table.matrix(axes if "x" in table.columns else None), path, (count, settings.emb_dim)

@@ -1,5 +1,6 @@
 """The posterior document: a posterior as JSON, with its large arrays beside it."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,24 +9,73 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers, JsonObject
 from posterior_skills.arrays import require_finite
-from posterior_skills.errors import InputError
-from posterior_skills.io.jsonio import read_json
+from posterior_skills.errors import InputError, InputTypeError
+from posterior_skills.io.files import read_bytes
+from posterior_skills.io.jsonio import parse_json, read_json
 from posterior_skills.io.numpy_files import read_array
 from posterior_skills.io.outputs import Outputs, staged
 from posterior_skills.io.schemas import check_schema
+from posterior_skills.io.signatures import HEAD_BYTES, is_json_lines
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json, axis_to_json
-from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, Provenance, SamplePosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.provenance import Provenance
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import trust_from_json, trust_to_json
 
 FILE_NAME = "posterior.json"
+# The other kinds of draws are told apart by whether they have chains.
+_STORED_SAMPLINGS = (Sampling.ENSEMBLE, Sampling.NESTED, Sampling.GRID)
 
 
-def read_posterior(path: Path | str) -> Posterior:
+def read_posterior(path: Path | str) -> AnyPosterior:
     """Read and check a posterior document."""
     return posterior_from_json(read_json(Path(path)), str(path), Path(path).parent)
 
 
-def posterior_from_json(document: Any, origin: str, folder: Path) -> Posterior:
+def is_document(content: object) -> bool:
+    """Whether parsed JSON is meant as a posterior document, rather than as a table with such columns."""
+    if not isinstance(content, dict):
+        return False
+    axes = content.get("axes")
+    has_axes = isinstance(axes, list) and all(isinstance(axis, dict) for axis in axes)
+    return has_axes or isinstance(content.get("kind"), str) or content.keys() >= {"mean", "cov"}
+
+
+def find_document(path: Path, required: bool = False) -> AnyPosterior | None:
+    """The posterior document that is this file, or is in this folder; None if it is something else."""
+    file, content = _document_at(path, required)
+    if content is None:
+        return None
+    if isinstance(content, dict) and "parameter_keys" in content:
+        hint = f"Give its folder, or the {FILE_NAME} in that."
+        raise InputError("invalid_document", f"{file} is a summary, which holds no draws.", hint)
+    return posterior_from_json(content, str(file), file.parent)
+
+
+def names_document(path: Path) -> bool:
+    """Whether a path is a posterior document, or a folder that holds one."""
+    return _document_at(path, required=False)[1] is not None
+
+
+def _document_at(path: Path, required: bool) -> tuple[Path, Any]:
+    if os.path.isfile(path / FILE_NAME):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+        path, required = path / FILE_NAME, True
+    if required:
+        return path, read_json(path)
+    if not path.name.lower().endswith((".json", ".json.gz")):
+        return path, None
+    text = read_bytes(path)
+    # Other JSON can be large, and should not be parsed twice.
+    is_other = len(text) > HEAD_BYTES and not any(key in text for key in (b'"axes"', b'"kind"', b'"cov"'))
+    if is_other or (text.strip() and is_json_lines(path, text[:HEAD_BYTES])):
+        return path, None
+    content = parse_json(text, str(path))
+    return path, content if is_document(content) else None
+
+
+def posterior_from_json(document: Any, origin: str, folder: Path) -> AnyPosterior:
     """Check a parsed document. Errors call it `origin`; the files that it names are relative to `folder`."""
     check_schema(document, "posterior", origin)
     provenance = Provenance(
@@ -75,10 +125,16 @@ def _samples(
         weights,
         logpost,
         None if chain is None else _whole_numbers(chain),
-        document.get("sampling"),
+        _sampling(document),
         document.get("ess"),
         provenance,
     ).checked()
+
+
+def _sampling(document: JsonObject) -> Sampling:
+    if "sampling" in document and (document["sampling"] != Sampling.ENSEMBLE or "chain" in document):
+        return Sampling(document["sampling"])
+    return Sampling.MCMC if "chain" in document else Sampling.INDEPENDENT
 
 
 def _whole_numbers(chain: Floats) -> Integers:
@@ -88,7 +144,7 @@ def _whole_numbers(chain: Floats) -> Integers:
     return chain.astype(np.int32)
 
 
-def write_posterior(posterior: Posterior, outputs: Outputs, name: str = FILE_NAME) -> None:
+def write_posterior(posterior: AnyPosterior, outputs: Outputs, name: str = FILE_NAME) -> None:
     """Stage a posterior document, with its large arrays as npy files beside it."""
     prefix = "" if name == FILE_NAME else f"{Path(name).stem}."
 
@@ -100,17 +156,31 @@ def write_posterior(posterior: Posterior, outputs: Outputs, name: str = FILE_NAM
         kind, body = "gaussian", stored({"mean": posterior.mean, "cov": posterior.cov})
         if any(axis.link for axis in posterior.axes):
             body["normal"] = stored(posterior.normal._asdict(), "normal_")
-    else:
+    elif isinstance(posterior, SamplePosterior):
         fields = ("samples", "weights", "logpost", "chain")
         kind, body = "samples", stored({field: getattr(posterior, field) for field in fields})
-        body |= {field: value for field in ("sampling", "ess") if (value := getattr(posterior, field))}
+        if posterior.sampling in _STORED_SAMPLINGS:
+            body["sampling"] = posterior.sampling.value
+        if posterior.ess:
+            body["ess"] = posterior.ess
+    else:
+        message = f"Only a Posterior can be saved, not a {type(posterior).__name__}."
+        raise InputTypeError("wrong_type", message, "Pass it through load_posterior first.")
     trust, receipts, lineage = posterior.provenance
     head = {"schema_version": 1, "kind": kind, "axes": [axis_to_json(axis) for axis in posterior.axes]}
     tail = {**trust_to_json(trust), "receipts": receipts, "lineage": lineage}
     outputs.json(name, head | body | tail, key=Path(name).stem)
 
 
-def save_posterior(posterior: Posterior, path: Path | str) -> None:
-    """Write a posterior document to `path`, atomically."""
+def save_posterior(posterior: AnyPosterior, path: Path | str) -> None:
+    """Write a posterior document, with any large arrays beside it, all or nothing.
+
+    Parameters
+    ----------
+    posterior
+        What `load_posterior` or an operation gave.
+    path
+        The JSON file. Its folder is made if need be.
+    """
     with staged(Path(path).parent) as outputs:
         write_posterior(posterior, outputs, Path(path).name)

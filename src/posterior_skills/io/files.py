@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, cast
 
-from posterior_skills.errors import InputError
+from posterior_skills.errors import InputError, SkillError
 from posterior_skills.parallel import in_background
 
 LARGEST_TEXT = 1 << 30
@@ -131,3 +131,20 @@ def read_bytes(path: Path) -> bytes:
         message = f"{path} has more than {LARGEST_TEXT:,} bytes, the limit for a file of this kind."
         raise InputError("too_large", message, "Keep large arrays in npy or npz files.")
     return b"".join(parts)
+
+
+@contextmanager
+def decoding(path: Path, kind: str) -> Iterator[None]:
+    """Explain a library's failure on a damaged binary file, which can be an exception of any type."""
+    try:
+        yield
+    except (SkillError, ImportError):
+        raise
+    except Exception as error:
+        message = f"{path} cannot be read as {kind}: {str(error).rstrip('.')[:200]}."
+        raise InputError("malformed_file", message, "Copy or write the file again.") from None
+
+
+def is_path(source: object) -> bool:
+    """Whether a source names a file, rather than being the data itself."""
+    return isinstance(source, str | os.PathLike)

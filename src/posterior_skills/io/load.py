@@ -1,82 +1,222 @@
-"""A posterior from whatever the user has: a posterior document, a run's folder, or a sampler's files."""
+"""The one way in: a `Posterior` from whatever the user has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from posterior_skills.aliases import JsonObject
-from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.documents import FILE_NAME, posterior_from_json
-from posterior_skills.io.jsonio import read_json
-from posterior_skills.posterior.kinds import Posterior, SamplePosterior
-
-if TYPE_CHECKING:
-    from posterior_skills.posterior.run import SamplerRun
-
-DOCUMENT_FORMAT = "posterior"
-_DOCUMENT_KEYS = {"axes", "kind", "mean", "cov", "schema_version"}
+from posterior_skills.errors import InputError
+from posterior_skills.io.documents import find_document, is_document, names_document, posterior_from_json
+from posterior_skills.io.files import is_path
+from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.posterior.declarations import declared_axes
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.origin import DOCUMENT_FORMAT, Sampling
+from posterior_skills.posterior.samples import SamplePosterior
 
 
-def find_document(source: str | Path | JsonObject, format: str | None = None) -> Posterior | None:
-    """The posterior document that `source` is or names, or None if it is left to the chain readers."""
-    if isinstance(source, dict):
-        return posterior_from_json(source, "The posterior", Path())
-    path = Path(source)
-    path = path / FILE_NAME if (path / FILE_NAME).is_file() else path
-    if format != DOCUMENT_FORMAT and (
-        format is not None or not path.name.lower().endswith((".json", ".json.gz"))
-    ):
-        return None
-    content: Any = read_json(path)
-    if format is None and isinstance(content, dict) and not _DOCUMENT_KEYS & content.keys():
-        return None
-    return posterior_from_json(content, str(path), path.parent)
+def load_posterior(
+    source: Any,
+    *,
+    parameters: str | Iterable[str] | None = None,
+    burn_in: float | str = "auto",
+    bounds: Mapping[str, Sequence[float | None]] | None = None,
+    periods: Mapping[str, float] | None = None,
+    weights: Any = None,
+    format: str | None = None,
+    delimiter: str | None = None,
+    posterior_key: str | None = None,
+    logprior_key: str | None = None,
+    loglike_key: str | None = None,
+    parameter_columns: Iterable[str] | None = None,
+    parameter_prefix: str | None = None,
+    allow_points: bool = False,
+) -> AnyPosterior:
+    """Load a posterior with its weights, chains and bounds, cut its burn-in, and judge it.
+
+    Read ``trust`` and ``warnings`` on the result before using its numbers. An option that could have no
+    effect on the source is refused.
+
+    Parameters
+    ----------
+    source
+        - A sampler's file, the root name or folder of a run, or a list of the files of one run.
+        - A posterior document: its file, the folder that holds it, or its content as a dict.
+        - An array: (draws, parameters), (chains, draws, parameters) or (steps, walkers, parameters).
+        - A data frame, an Astropy table or a dict of arrays; or a list of tables or matrices, a chain each.
+        - An object of ArviZ, xarray, GetDist, anesthetic, emcee or dynesty.
+        - A `Posterior`, or a result of this package that holds one, such as a `ResultsSummary`.
+    parameters
+        The axes to keep: names, short names, whole vectors (``"theta"``) or patterns (``"theta*"``). The
+        verdict rests on all the axes.
+    burn_in
+        ``"auto"``, the steps to cut from each chain, or a fraction below 1. A posterior that was loaded
+        or saved before loses nothing automatically.
+    bounds, periods
+        Hard limits as ``(low, high)``, with None for an open side, and the periods of angles; by parameter.
+    weights
+        The name of a column, or a weight for each row, in place of the source's own.
+    format
+        The format of the files, if it is not to be told from them.
+    delimiter
+        The character between the cells of a text table, if it is not to be told from the file.
+    posterior_key, logprior_key, loglike_key
+        A table's columns of those logarithms, if they do not have the usual names.
+    parameter_columns
+        A table's columns that are parameters although their names suggest otherwise.
+    parameter_prefix
+        The text that marks the names of a table's parameters, ``"--"`` by default. If no name holds it, every
+        column of numbers is a parameter, apart from a sampler's bookkeeping.
+    allow_points
+        Accept an optimiser's output or a list of points, which is no sample of a posterior.
+
+    Examples
+    --------
+    >>> posterior = load_posterior({"mass": [1.0, 2.0, 4.0], "weight": [0.5, 0.25, 0.25]})
+    >>> posterior.names, posterior.mean, posterior.trust
+    (['mass'], array([2.]), 'unreliable')
+    """
+    columns = ColumnOptions(
+        posterior_key=posterior_key,
+        logprior_key=logprior_key,
+        loglike_key=loglike_key,
+        parameter_columns=None if parameter_columns is None else _names(parameter_columns),
+        parameter_prefix=parameter_prefix,
+        weights=weights,
+    )
+    paths = _paths(source)
+    if paths is None:
+        _refuse_file_options(format, delimiter)
+    posterior = _existing_posterior(source, paths, format)
+    if posterior is None:
+        posterior = _read_run(source, paths, format, delimiter, columns)
+    elif delimiter is not None or columns.for_tables_only() or weights is not None:
+        posterior = _with_options(posterior, delimiter, columns)
+    if bounds or periods:
+        axes = declared_axes(posterior.axes, bounds or {}, periods or {})
+        posterior = replace(posterior, axes=axes)
+    is_changed = bool(bounds or periods) or weights is not None
+    result = _prepared(posterior, burn_in, is_changed)
+    if isinstance(result, SamplePosterior) and result.sampling is Sampling.POINTS and not allow_points:
+        message = f"The rows are points from {result.origin.sampler}, which are no posterior sample."
+        raise InputError("no_posterior_sample", message, "Use the output of a sampler.")
+    return result if parameters is None else result.select(parameters)
 
 
-def document_run(posterior: SamplePosterior) -> "SamplerRun":
-    """A document's draws as a run. They are a posterior already, so they have no burn-in left to cut."""
-    from posterior_skills.posterior.run import Kind, SamplerRun
+def holds_posterior(source: Any) -> bool:
+    """Whether a file or an object is a posterior or a sampler's output, as opposed to plain records.
 
-    plain = Kind.INDEPENDENT if posterior.chain is None else Kind.MCMC
-    named = Kind(posterior.sampling or plain)
-    return SamplerRun(
-        format=DOCUMENT_FORMAT,
-        sampler="unknown",
-        kind=plain if named == Kind.ENSEMBLE and posterior.chain is None else named,
-        weighting="equal" if posterior.weights is None else "weights",
-        axes=posterior.axes,
-        values=posterior.samples,
-        weights=posterior.weights,
-        chain=posterior.chain,
-        logpost=posterior.logpost,
-        warmed_up=True,
+    A plain table is one only if it has columns that no one but a sampler writes.
+    """
+    if _held_posterior(source) is not None or is_document(source):
+        return True
+    paths = _paths(source)
+    if paths is None:
+        from posterior_skills.io.objects.read import object_holds_draws
+
+        return object_holds_draws(source)
+    from posterior_skills.io.samplers.recognise import files_hold_draws
+
+    return any(map(names_document, paths)) or files_hold_draws(paths)
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _paths(source: Any) -> list[Path] | None:
+    """The paths that the source is, or None if it is an object."""
+    if is_path(source):
+        return [Path(source)]
+    if isinstance(source, list | tuple) and all(map(is_path, source)):
+        return [Path(item) for item in source]
+    return None
+
+
+def _refuse_file_options(format: str | None, delimiter: str | None) -> None:
+    for name, value in (("format", format), ("delimiter", delimiter)):
+        if value is not None:
+            message = f"The {name} {value!r} was given, but the source is not a file."
+            raise InputError("invalid_option", message, "Leave it out.")
+
+
+def _held_posterior(source: Any) -> AnyPosterior | None:
+    if isinstance(source, AnyPosterior):
+        return source
+    is_ours = type(source).__module__.startswith("posterior_skills.")
+    held = getattr(source, "posterior", None) if is_ours else None
+    return held if isinstance(held, AnyPosterior) else None
+
+
+def _existing_posterior(source: Any, paths: list[Path] | None, format: str | None) -> AnyPosterior | None:
+    """What the source is or names if that is a posterior already, rather than the rows of a run."""
+    if paths is not None:
+        if format not in (None, DOCUMENT_FORMAT):
+            return None
+        found = [find_document(path, required=format is not None) for path in paths]
+    else:
+        items = source if isinstance(source, list | tuple) and not _is_rows(source) else [source]
+        found = [_posterior_in_memory(item) for item in items]
+    if len(found) > 1 and any(found):
+        hint = "Give one at a time; `join` combines independent posteriors."
+        raise InputError("mixed_inputs", "A posterior cannot be one of several chains.", hint)
+    return found[0] if found else None
+
+
+def _is_rows(items: Sequence[Any]) -> bool:
+    return bool(items) and not any(
+        is_document(item) or _held_posterior(item) for item in (items[0], items[-1])
     )
 
 
-def read_source(
-    sources: Sequence[str | Path | JsonObject], format: str | None = None
-) -> "Posterior | SamplerRun":
-    """One posterior document, or the run in these files."""
-    documents = [document for source in sources if (document := find_document(source, format))]
-    if documents and len(sources) > 1:
-        hint = "Give one document at a time; `join` combines independent posteriors."
-        raise InputError("mixed_inputs", "A posterior document cannot be one of several chains.", hint)
-    if documents:
-        return documents[0]
-    from posterior_skills.io.samplers import read_run
-
-    return read_run([Path(str(source)) for source in sources], format)
+def _posterior_in_memory(source: Any) -> AnyPosterior | None:
+    if is_document(source):
+        return posterior_from_json(source, "The posterior", Path())
+    posterior = _held_posterior(source)
+    if isinstance(posterior, SamplePosterior) and not posterior.provenance.lineage:  # Built by hand.
+        return posterior.checked()
+    return posterior
 
 
-def load_posterior(source: str | Path | JsonObject) -> tuple[Posterior, tuple[Notice, ...]]:
-    """A document as it is, or a sampler's files with automatic burn-in and a verdict; and any warnings."""
-    content = read_source([source])
-    if isinstance(content, Posterior):
-        return content, ()
-    from posterior_skills.posterior.preparation import prepare
+def _read_run(
+    source: Any, paths: list[Path] | None, format: str | None, delimiter: str | None, columns: ColumnOptions
+) -> SamplePosterior:
+    if paths is None:
+        from posterior_skills.io.objects.read import read_object
 
-    if content.kind == "points":
-        message = f"{source} holds points from {content.sampler}, which are no posterior sample."
-        raise InputError("no_posterior_sample", message, "Use the output of a sampler.")
-    draws = prepare(content)
-    return draws.posterior, draws.notices
+        return read_object(source, columns)
+    from posterior_skills.io.samplers.read import read_run
+
+    return read_run(paths, format, delimiter, columns)
+
+
+def _with_options(posterior: AnyPosterior, delimiter: str | None, columns: ColumnOptions) -> AnyPosterior:
+    """Of the options for reading, a posterior takes only new weights."""
+    from posterior_skills.io.samplers.runs import refuse_table_options, with_weights
+    from posterior_skills.io.tables.load import refuse_delimiter
+
+    refuse_delimiter(delimiter, "the source is a posterior document")
+    refuse_table_options(columns, "the source is a posterior")
+    if not isinstance(posterior, SamplePosterior):
+        raise InputError("invalid_option", "A Gaussian has no rows to weigh.", "Leave the weights out.")
+    return with_weights(posterior, columns.weights)
+
+
+def _prepared(posterior: AnyPosterior, burn_in: float | str, is_changed: bool) -> AnyPosterior:
+    """A posterior that has its verdict is left as it is, unless something is to be done to it."""
+    if isinstance(posterior, GaussianPosterior) and burn_in not in ("auto", 0):
+        raise InputError("burn_in_not_applicable", "A Gaussian has no rows to cut.", "Leave the burn-in out.")
+    if not isinstance(posterior, SamplePosterior):
+        return posterior
+    is_run = not posterior.provenance.lineage
+    has_weightless_rows = posterior.weights is not None and not posterior.weights.all()
+    if is_run or is_changed or has_weightless_rows or burn_in != "auto":
+        from posterior_skills.posterior.preparation import prepare
+
+        return prepare(posterior, burn_in)
+    if posterior.trust is None:
+        from posterior_skills.posterior.verdict import judged
+
+        return judged(posterior)
+    return posterior

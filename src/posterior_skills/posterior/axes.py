@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
-from posterior_skills.aliases import Floats, JsonObject
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers, JsonObject
 from posterior_skills.errors import InputError, InputTypeError, listing
 from posterior_skills.stats.angles import unwrap
 
@@ -124,3 +126,8 @@ def unwrapped(axes: Sequence[AxisSpec], samples: Floats, weights: Floats | None)
         if axis.period:
             samples[:, index] = unwrap(samples[:, index], weights, axis.period, start=axis.bounds[0])
     return samples
+
+
+def outside(axis: AxisSpec, values: Floats) -> Integers:
+    """The positions of values beyond the axis's bounds."""
+    return np.flatnonzero((values < axis.bounds[0]) | (values > axis.bounds[1]))

@@ -14,7 +14,6 @@ from posterior_skills.aliases import Floats, Integers
 from posterior_skills.stats.autocorrelation import effective_size
 from posterior_skills.stats.ordering import flat_order, sort_rows
 
-FEWEST_STEPS = 4
 _TAILS = (0.05, 0.95)
 
 
@@ -27,7 +26,7 @@ class Convergence(NamedTuple):
     ess_mean: Floats
 
 
-class Layout:
+class SplitChains:
     """Which of n rows each chain is at in each step, given as `rows`: (chains, steps)."""
 
     def __init__(self, rows: Integers, n: int) -> None:
@@ -104,28 +103,28 @@ def _score_nodes() -> tuple[Floats, Floats]:
     return logits, np.array(list(map(NormalDist().inv_cdf, (1 / (1 + np.exp(-logits))).tolist())))
 
 
-def convergence(columns: Floats, layout: Layout) -> Convergence:
+def convergence(columns: Floats, chains: SplitChains) -> Convergence:
     """The statistics of finite `columns`, (parameters, n)."""
-    ranking = _Ranking.of(*sort_rows(columns), layout.counts)
+    ranking = _Ranking.of(*sort_rows(columns), chains.counts)
     median, spread = ranking.quantile(0.5), ranking.ascending[:, -1:] - ranking.ascending[:, :1]
     # The distances from the median fall and then rise, and a stable sort merges two runs in one pass.
     distances = np.abs(ranking.ascending - median)
     refold = flat_order(np.argsort(distances, kind="stable"))
-    folded = _Ranking.of(distances.take(refold), ranking.order.take(refold), layout.counts)
-    bulk = layout.split(ranking.normal_scores())
-    rhat = np.fmax(_rhat(bulk), _rhat(layout.split(folded.normal_scores())))
-    if layout.halves.size < layout.rows.size:
-        ranking = _Ranking.of(ranking.ascending, ranking.order, layout.unsplit_counts)
+    folded = _Ranking.of(distances.take(refold), ranking.order.take(refold), chains.counts)
+    bulk = chains.split(ranking.normal_scores())
+    rhat = np.fmax(_rhat(bulk), _rhat(chains.split(folded.normal_scores())))
+    if chains.halves.size < chains.rows.size:
+        ranking = _Ranking.of(ranking.ascending, ranking.order, chains.unsplit_counts)
     others = np.empty((3, *columns.shape), dtype=np.float32)
     np.divide(columns - median, np.where(spread > 0, spread, 1), out=others[0])
     for indicators, level in zip(others[1:], _TAILS, strict=True):
         np.less_equal(columns, ranking.quantile(level), out=indicators)
     if bulk.size < 50_000:  # One call does for all four, where calls cost more than arithmetic.
         sizes = effective_size(
-            np.concatenate([bulk, layout.split(others.reshape(-1, columns.shape[1]))])
+            np.concatenate([bulk, chains.split(others.reshape(-1, columns.shape[1]))])
         ).reshape(4, -1)
     else:
-        sizes = np.array([effective_size(bulk), *(effective_size(layout.split(each)) for each in others)])
+        sizes = np.array([effective_size(bulk), *(effective_size(chains.split(each)) for each in others)])
     return Convergence(rhat, sizes[0], sizes[2:].min(axis=0), sizes[1])
 
 

@@ -2,25 +2,19 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from posterior_skills.errors import InputError, MissingNameError
+from posterior_skills.errors import InputError
 from posterior_skills.io.files import anchored
-from posterior_skills.io.load import read_source
-from posterior_skills.io.samplers import read_results_file, run_from_table
-from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior
-from posterior_skills.posterior.run import SamplerRun
+from posterior_skills.io.load import load_posterior
+from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.summary.build import DEFAULT_PERCENTILES, Options, summarise
-from posterior_skills.summary.declarations import declared
 from posterior_skills.summary.evidence import estimate
 from posterior_skills.summary.result import ResultsSummary
 from posterior_skills.summary.sources import as_source
-
-_COLUMN_KEYWORDS = {"posterior_key": "post", "logprior_key": "prior", "loglike_key": None, "weights": None}
 
 
 def summarize_results(
@@ -53,6 +47,8 @@ def summarize_results(
     periods: Mapping[str, float] | None = None,
     assume_normalised: bool = False,
     seed: int = 0,
+    format: str | None = None,
+    delimiter: str | None = None,
 ) -> ResultsSummary:
     """Summarise a table of draws, with the weights that its sampler calls for.
 
@@ -95,12 +91,23 @@ def summarize_results(
     keys = [parameter_keys] if isinstance(parameter_keys, str) else parameter_keys
     pairs, bins = (parameter_key_pairs or ()) if compute_2d else (), pdf_bins_1d if compute_1d else None
     options = Options(keys, percentiles, hdi_mass, bins, kde_1d, pairs, pdf_bins_2d, kde_2d, parameter_prefix)
-    if not isinstance(table, SamplerRun | SamplePosterior | GaussianPosterior):
-        columns = {"posterior_key": posterior_key, "logprior_key": logprior_key, "loglike_key": loglike_key}
-        table = _table_run(
-            table, parameter_keys=keys, parameter_prefix=parameter_prefix, weights=weights, **columns
-        )
-    source = as_source(declared(table, bounds or {}, periods or {}, parameter_prefix), burn_in)
+    is_table = hasattr(table, "colnames") or hasattr(table, "columns") or isinstance(table, dict | np.ndarray)
+    posterior = load_posterior(
+        table,
+        burn_in=burn_in,
+        bounds=bounds,
+        periods=periods,
+        weights=weights,
+        posterior_key=None if posterior_key == "post" else posterior_key,
+        logprior_key=None if logprior_key == "prior" else logprior_key,
+        loglike_key=loglike_key,
+        parameter_columns=keys if is_table and not isinstance(table, AnyPosterior) else None,
+        parameter_prefix=None if parameter_prefix == "--" else parameter_prefix,
+        format=format,
+        delimiter=delimiter,
+        allow_points=True,
+    )
+    source = as_source(posterior)
     summary = summarise(source, options)
     summary.posterior_key, summary.extra_info = posterior_key, dict(extra_info or {})
     if estimate_evidence:
@@ -114,30 +121,6 @@ def summarize_results(
     if verbose:
         print(summary.to_markdown(), file=sys.stderr)
     return summary
-
-
-def _table_run(table: Any, **keywords: Any) -> SamplerRun:
-    run = run_from_table(table, **keywords)
-    if keywords["posterior_key"] and run.logpost is None and run.loglike is None and run.weights is None:
-        message = f"The table has no log posterior column {keywords['posterior_key']!r}."
-        hint = "Name it with posterior_key, or pass posterior_key=None if the rows are plain draws."
-        raise MissingNameError("missing_column", message, hint)
-    if run.logpost is not None and not np.isfinite(run.logpost).any():
-        message = f"The column {keywords['posterior_key']!r} has no finite row."
-        raise InputError(
-            "no_draws", message, "Drop the column and pass posterior_key=None, if the rows are draws."
-        )
-    return run
-
-
-def evidence_run(summary: ResultsSummary, table: Any, weights: Any, **keywords: Any) -> SamplerRun:
-    """The run in a table, with what a summary of it knows about its parameters."""
-    marked = any(keywords["parameter_prefix"] in key for key in summary.parameter_keys)
-    run = _table_run(
-        table, parameter_keys=None if marked else summary.parameter_keys, weights=weights, **keywords
-    )
-    known = {axis.name: axis for axis in summary.source.posterior.axes}
-    return replace(run, axes=tuple(known.get(axis.name, axis) for axis in run.axes))
 
 
 def summarize_results_file(
@@ -156,15 +139,6 @@ def summarize_results_file(
     paths = [results_path] if isinstance(results_path, str | Path) else list(results_path)
     if {anchored(path) for path in paths} & {anchored(path) for path in (output_fits, output_json) if path}:
         raise InputError("output_is_input", "An output would replace the input file.", "Choose another path.")
-    content: Posterior | SamplerRun | Any
-    if all(
-        isinstance(kwargs.get(key, usual), str | None) and kwargs.get(key, usual) == usual
-        for key, usual in _COLUMN_KEYWORDS.items()
-    ):
-        content = read_source(paths, format)
-    elif len(paths) == 1:
-        content = read_results_file(paths[0], delimiter=delimiter)
-    else:
-        message = "Columns can be named for one file only."
-        raise InputError("invalid_option", message, "Stack the tables, and call summarize_results.")
-    return summarize_results(content, output_fits=output_fits, output_json=output_json, **kwargs)
+    chosen = None if delimiter == "\t" else delimiter
+    outputs: dict[str, Any] = {"output_fits": output_fits, "output_json": output_json}
+    return summarize_results(paths, format=format, delimiter=chosen, **outputs | kwargs)

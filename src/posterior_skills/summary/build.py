@@ -9,7 +9,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.posterior.names import find, short_names, split_key
+from posterior_skills.posterior.names import select_axes, short_names, single_axes, split_key
 from posterior_skills.summary.describe import Wanted
 from posterior_skills.summary.marginal import BINS, Density
 from posterior_skills.summary.result import ResultsSummary
@@ -60,7 +60,7 @@ def summarise(source: Source, options: Options) -> ResultsSummary:
     wanted = (
         range(len(everything))
         if options.parameters is None
-        else find(options.parameters, everything, options.delimiter)
+        else select_axes(options.parameters, everything, options.delimiter)
     )
     if not 0 < len(columns := list(dict.fromkeys(wanted))) <= MOST_PARAMETERS:
         message = f"There are {len(columns)} parameters to summarise."
@@ -106,7 +106,7 @@ def _add_densities(summary: ResultsSummary, options: Options) -> None:
         if marginal.density and options.bins_1d:
             summary.pdf_1d[name] = _curves(marginal.density, options.bins_1d, options.kde_1d)
     for pair in options.pairs:
-        x, y = find(pair, summary.parameter_keys, options.delimiter)
+        x, y = single_axes(pair, summary.parameter_keys, options.delimiter)
         if x == y or (joint := summary.joint(x, y, options.bins_2d, options.kde_2d)) is None:
             message = f"{names[x]!r} and {names[y]!r} have no joint density."
             raise InputError("invalid_option", message, "Pair two different parameters that both vary.")

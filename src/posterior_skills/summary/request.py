@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.io.load import read_source
+from posterior_skills.io.load import load_posterior
 from posterior_skills.summary.build import Options, summarise
-from posterior_skills.summary.declarations import declared
 from posterior_skills.summary.evidence.estimate import Evidence, estimate_evidence
 from posterior_skills.summary.result import ResultsSummary
 from posterior_skills.summary.sources import as_source
@@ -21,9 +20,15 @@ def requested_summary(sources: Sequence[Any], request: JsonObject, densities: bo
         bins_1d=Options.bins_1d if densities else None,
         pairs=request.get("pair", ()),
     )
-    content = read_source(sources, request.get("format"))
-    content = declared(content, request.get("bounds", {}), request.get("periods", {}), options.delimiter)
-    return summarise(as_source(content, request["burn_in"]), options)
+    posterior = load_posterior(
+        sources,
+        burn_in=request["burn_in"],
+        format=request.get("format"),
+        bounds=request.get("bounds"),
+        periods=request.get("periods"),
+        allow_points=True,
+    )
+    return summarise(as_source(posterior), options)
 
 
 def requested_evidence(summary: ResultsSummary, request: JsonObject) -> Evidence | None:

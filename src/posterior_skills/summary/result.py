@@ -14,10 +14,11 @@ import numpy as np
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import Notice
 from posterior_skills.io.jsonio import plain
+from posterior_skills.io.load import load_posterior
 from posterior_skills.io.outputs import staged
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.diagnostics import Diagnostics
 from posterior_skills.stats.covariance import standardise
+from posterior_skills.stats.diagnostics import Diagnostics
 from posterior_skills.summary.evidence.estimate import Evidence, estimate_evidence
 from posterior_skills.summary.joint import Joint
 from posterior_skills.summary.marginal import Marginal
@@ -162,17 +163,21 @@ class ResultsSummary:
         weights: Any = None,
     ) -> Evidence:
         """Estimate `evidence` from a table, with this summary's bounds and burn-in."""
-        from posterior_skills.summary.api import evidence_run
-
-        keys = {
-            "logprior_key": logprior_key,
-            "loglike_key": loglike_key,
-            "parameter_prefix": parameter_prefix,
-        }
-        run = evidence_run(self, table, weights, posterior_key=logpost_key or self.posterior_key, **keys)
-        self.evidence = estimate_evidence(
-            as_source(run, self.reading["burn_in"]["steps"]), method, trim=hme_trim_frac
+        key = logpost_key or self.posterior_key
+        known = self.source.posterior.axes
+        posterior = load_posterior(
+            table,
+            burn_in=self.reading["burn_in"]["steps"],
+            bounds={axis.name: axis.bounds for axis in known},
+            periods={axis.name: axis.period for axis in known if axis.period},
+            weights=weights,
+            posterior_key=None if key == "post" else key,
+            logprior_key=None if logprior_key == "prior" else logprior_key,
+            loglike_key=loglike_key,
+            parameter_columns=self.parameter_keys,
+            parameter_prefix=parameter_prefix,
         )
+        self.evidence = estimate_evidence(as_source(posterior), method, trim=hme_trim_frac)
         return self.evidence
 
     def to_json_dict(self) -> JsonObject:

@@ -11,7 +11,7 @@ SKILLS = (
             "summary.api:summarize_results",
             "summary.api:summarize_results_file",
             "summary.result:ResultsSummary",
-            "io.samplers:read_results_file",
+            "io.samplers.read:read_results_file",
         ),
         requires=("astropy", "h5py", "matplotlib", "pyyaml", "scipy"),
     ),

@@ -7,15 +7,17 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.load import DOCUMENT_FORMAT, document_run
+from posterior_skills.errors import Notice, listing
 from posterior_skills.parallel import map_threads
-from posterior_skills.posterior.diagnostics import Diagnostics, no_diagnostics
-from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior, outside
-from posterior_skills.posterior.preparation import Draws, prepare, source_json
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.axes import outside
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust
+from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.covariance import standardise
+from posterior_skills.stats.diagnostics import Diagnostics, no_diagnostics
 from posterior_skills.stats.moments import covariance
 from posterior_skills.stats.weights import kish_size
 from posterior_skills.summary import describe, joint
@@ -38,24 +40,20 @@ class BestPoint(NamedTuple):
 class DrawsSource:
     """The kept rows of a run or of a document."""
 
-    draws: Draws
-
-    @property
-    def posterior(self) -> SamplePosterior:
-        return self.draws.posterior
+    posterior: SamplePosterior
 
     @property
     def diagnostics(self) -> Diagnostics:
-        return self.draws.diagnostics
+        return self.posterior.diagnostics
 
     @property
     def trust(self) -> Trust:
-        return self.draws.trust
+        return self.posterior.provenance.trust or Trust()
 
     @property
     def is_sample(self) -> bool:
         """Whether the rows are a sample of the posterior at all."""
-        return self.draws.run.kind != Kind.POINTS
+        return self.posterior.sampling != Sampling.POINTS
 
     @cached_property
     def weights(self) -> Floats:
@@ -66,17 +64,17 @@ class DrawsSource:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return self.draws.notices
+        return self.posterior.notices
 
     def reading(self) -> JsonObject:
-        return {"kind": self.draws.run.kind.value, **source_json(self.draws.run, self.draws.burn_in)}
+        return self.posterior.reading()
 
     def best_point(self) -> BestPoint:
-        samples, likelihood = self.posterior.samples, self.draws.run.loglike
+        samples, likelihood = self.posterior.samples, self.posterior.loglike
         if self.posterior.logpost is not None:
             row, basis = int(self.posterior.logpost.argmax()), "posterior"
-        elif likelihood is not None and not np.isnan(likelihood[self.draws.rows]).all():
-            row, basis = int(np.nanargmax(likelihood[self.draws.rows])), "likelihood"
+        elif likelihood is not None and not np.isnan(likelihood).all():
+            row, basis = int(np.nanargmax(likelihood)), "likelihood"
         elif len(samples) == 1:
             row, basis = 0, "posterior"
         else:
@@ -86,12 +84,12 @@ class DrawsSource:
     def moments(self, chosen: list[int]) -> tuple[Floats, Floats]:
         """The mean and standard deviation of the chosen parameters."""
         scale = 1.0 if self.is_sample else np.nan
-        return self.draws.mean[chosen] * scale, self.draws.std[chosen] * scale
+        return self.posterior.mean[chosen] * scale, self.posterior.std[chosen] * scale
 
     def covariance(self, chosen: list[int]) -> Floats:
-        everything = chosen == list(range(len(self.draws.columns)))
-        columns = self.draws.columns if everything else self.draws.columns[chosen]
-        return covariance(columns.T, self.posterior.weights, self.draws.mean[chosen]) * (
+        everything = chosen == list(range(len(self.posterior.columns)))
+        columns = self.posterior.columns if everything else self.posterior.columns[chosen]
+        return covariance(columns.T, self.posterior.weights, self.posterior.mean[chosen]) * (
             1.0 if self.is_sample else np.nan
         )
 
@@ -117,7 +115,7 @@ class DrawsSource:
 
     def _batch(self, batch: list[int], wanted: Wanted) -> list[tuple[Marginal, Floats]]:
         laws = Empirical.of_rows(
-            self.draws.columns[batch], None if self.posterior.weights is None else self.weights
+            self.posterior.columns[batch], None if self.posterior.weights is None else self.weights
         )
         parts = [self._unsmoothed(index, law, wanted) for index, (law, _) in zip(batch, laws, strict=True)]
         smoothed = iter(describe.of_draws([part for part in parts if isinstance(part, Sampled)], wanted))
@@ -138,7 +136,7 @@ class DrawsSource:
             return describe.without_values("missing" if self.is_sample else "point", wanted)
         axis, least, most = self.posterior.axes[index], law.values[0], law.values[-1]
         if most - least <= 1e-14 * max(abs(least), abs(most)):  # A constant, give or take its last digits.
-            return describe.fixed_at(float(self.draws.mean[index]), wanted)
+            return describe.fixed_at(float(self.posterior.mean[index]), wanted)
         if self._is_lattice(index):
             return describe.of_grid(law, axis, wanted)
         return (
@@ -148,7 +146,7 @@ class DrawsSource:
     def joint(
         self, pair: tuple[int, int], ranges: tuple[Density, Density], bins: int, smooth: bool
     ) -> joint.Joint:
-        columns = self.draws.columns[list(pair)]
+        columns = self.posterior.columns[list(pair)]
         if all(map(self._is_lattice, pair)):
             return joint.of_grid(columns, self.weights, ranges, bins)
         return joint.of_draws(columns, self.weights, ranges, min(map(self.size, pair)), bins, smooth)
@@ -178,14 +176,7 @@ class GaussianSource:
         )
 
     def reading(self) -> JsonObject:
-        burn_in = {"mode": "none", "steps": 0, "rows": 0, "declared_warmup_rows": 0}
-        return {
-            "kind": "gaussian",
-            "format": DOCUMENT_FORMAT,
-            "sampler": "none",
-            "weighting": "exact",
-            "burn_in": burn_in,
-        }
+        return self.posterior.reading()
 
     def best_point(self) -> BestPoint:
         mean, cov = self.posterior.normal
@@ -215,12 +206,8 @@ class GaussianSource:
 Source: TypeAlias = DrawsSource | GaussianSource
 
 
-def as_source(content: Posterior | SamplerRun, burn_in: float | str = "auto") -> Source:
-    """What a reader or a document gave, ready to be summarised."""
-    if isinstance(content, SamplerRun):
-        return DrawsSource(prepare(content, burn_in))
-    if isinstance(content, SamplePosterior):
-        return DrawsSource(prepare(document_run(content), burn_in, content))
-    if burn_in not in ("auto", 0):
-        raise InputError("burn_in_not_applicable", "A Gaussian has no rows to cut.", "Leave the burn-in out.")
-    return GaussianSource(content)
+def as_source(posterior: AnyPosterior) -> Source:
+    """A loaded posterior, ready to be summarised."""
+    if isinstance(posterior, SamplePosterior):
+        return DrawsSource(judged(posterior))
+    return GaussianSource(posterior)

@@ -12,9 +12,12 @@ from astropy.table import MaskedColumn, Table
 
 from posterior_skills.errors import InputError, MissingNameError, SkillError
 from posterior_skills.io.files import recording
-from posterior_skills.io.samplers import FORMATS, read_results_file, read_run, run_from_table
-from posterior_skills.io.tables import read_table
-from posterior_skills.posterior.run import Kind
+from posterior_skills.io.objects.read import read_object
+from posterior_skills.io.samplers.detect import FORMATS
+from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.io.samplers.read import read_results_file, read_run
+from posterior_skills.io.tables import load_table
+from posterior_skills.posterior.origin import Sampling
 
 LN3 = np.log(3)
 
@@ -34,12 +37,16 @@ def read(files, format=None):
     return read_run(write(files), format)
 
 
+def read_table(table, **options):
+    return read_object(table, ColumnOptions(**options))
+
+
 def mean(run):
-    return np.average(run.values[:, 0], weights=run.weights)
+    return np.average(run.samples[:, 0], weights=run.weights)
 
 
 def codes(run):
-    return [notice.code for notice in (*run.notices, *(doubt.reasons[0] for doubt in run.doubts))]
+    return [notice.code for notice in run.warnings]
 
 
 def cosmosis(sampler, columns, rows, before="", after=""):
@@ -53,45 +60,45 @@ def stan(settings, body):
 
 
 SAMPLERS = [
-    ("metropolis", "post", [(0, 0), (4, LN3)], "#nsample=1\n", "", Kind.MCMC, 2),
-    ("zeus", "post", [(0, 0), (4, LN3), (9, 0)], "#walkers=2\n", "", Kind.ENSEMBLE, 2),
-    ("multinest", "weight", [(9, 1), (0, 0.25), (4, 0.75)], "", "#nsample=2\n", Kind.NESTED, 3),
-    ("polychord", "weight", [(0, 0.1), (4, 0.3)], "", "#nsample=2\n9\t1\n", Kind.NESTED, 3),
-    ("dynesty", "log_weight like", [(0, -900, 0), (4, LN3 - 900, 0)], "", "", Kind.NESTED, 3),
-    ("pocomc", "log_weight", [(0, 0), (4, LN3)], "", "", Kind.INDEPENDENT, 3),
+    ("metropolis", "post", [(0, 0), (4, LN3)], "#nsample=1\n", "", Sampling.MCMC, 2),
+    ("zeus", "post", [(0, 0), (4, LN3), (9, 0)], "#walkers=2\n", "", Sampling.ENSEMBLE, 2),
+    ("multinest", "weight", [(9, 1), (0, 0.25), (4, 0.75)], "", "#nsample=2\n", Sampling.NESTED, 3),
+    ("polychord", "weight", [(0, 0.1), (4, 0.3)], "", "#nsample=2\n9\t1\n", Sampling.NESTED, 3),
+    ("dynesty", "log_weight like", [(0, -900, 0), (4, LN3 - 900, 0)], "", "", Sampling.NESTED, 3),
+    ("pocomc", "log_weight", [(0, 0), (4, LN3)], "", "", Sampling.INDEPENDENT, 3),
     (
         "pmc",
         "component log_weight",
         [(9, 0, 0), (0, 0, 0), (4, 1, LN3)],
         "",
         "#nsample=2\n",
-        Kind.INDEPENDENT,
+        Sampling.INDEPENDENT,
         3,
     ),
-    ("grid", "like", [(0, 0), (4, LN3)], "", "", Kind.GRID, 3),
-    ("snake", "prior post", [(0, 1, 0), (4, 0, LN3)], "", "", Kind.GRID, 3),
+    ("grid", "like", [(0, 0), (4, LN3)], "", "", Sampling.GRID, 3),
+    ("snake", "prior post", [(0, 1, 0), (4, 0, LN3)], "", "", Sampling.GRID, 3),
     (
         "apriori",
         "prior post",
         [(0, 0, 0), (4, -LN3, 0), (9, "-inf", "-inf")],
         "#nsample=1\n",
         "",
-        Kind.PRIOR,
+        Sampling.PRIOR,
         3,
     ),
-    ("importance", "old_post log_weight post", [(0, 0, 0, 0), (4, 0, LN3, LN3)], "", "", Kind.MCMC, 3),
+    ("importance", "old_post log_weight post", [(0, 0, 0, 0), (4, 0, LN3, LN3)], "", "", Sampling.MCMC, 3),
     (
         "importance",
         "old_weight log_weight",
         [(0, 0.1, LN3), (4, 0.9, 0), (9, 0, "nan")],
         "",
         "",
-        Kind.NESTED,
+        Sampling.NESTED,
         3,
     ),
-    ("importance", "log_weight log_weight", [(0, -LN3, 0), (4, 0, 0)], "", "", Kind.NESTED, 3),
-    ("maxlike", "post", [(4, 0)], "", "", Kind.POINTS, 4),
-    ("fisher", "", [(2500,)], "#mu_0=0.3\n", "", Kind.POINTS, 0.3),
+    ("importance", "log_weight log_weight", [(0, -LN3, 0), (4, 0, 0)], "", "", Sampling.NESTED, 3),
+    ("maxlike", "post", [(4, 0)], "", "", Sampling.POINTS, 4),
+    ("fisher", "", [(2500,)], "#mu_0=0.3\n", "", Sampling.POINTS, 0.3),
 ]
 
 
@@ -99,8 +106,8 @@ SAMPLERS = [
 def test_each_cosmosis_sampler_has_its_weight(sampler, columns, rows, before, after, kind, answer):
     direct = read({"c.txt": cosmosis(sampler, columns, rows, before, after)})
     table = read_results_file("c.txt")
-    for run in (direct, run_from_table(table)):
-        assert (run.kind, mean(run), len(run.axes)) == (kind, pytest.approx(answer), 1)
+    for run in (direct, read_table(table)):
+        assert (run.sampling, mean(run), len(run.axes)) == (kind, pytest.approx(answer), 1)
     assert "someone" not in repr((direct, table.meta))
 
 
@@ -112,7 +119,7 @@ def test_a_derived_twin_keeps_its_own_column():
 def test_unfinished_runs_are_doubted():
     nested = read({"c.txt": cosmosis("polychord", "weight", [(0, 0.5)])})
     grid = read({"c.txt": cosmosis("grid", "post", [(0, 0), (1, 0)], "#nsample_dimension=3\n")})
-    assert [doubt.reasons[0].code for doubt in nested.doubts + grid.doubts] == ["unfinished_run"] * 2
+    assert [run.provenance.trust.reasons[0].code for run in (nested, grid)] == ["unfinished_run"] * 2
 
 
 def test_log_weights_of_several_files_share_one_scale():
@@ -161,13 +168,13 @@ def test_files_that_are_not_one_run_are_refused(first, second, code):
 def test_side_files_are_found_whatever_the_root_name(root):
     write({root + name[1:]: content for name, content in GETDIST.items()})
     run = read_run([Path(root)])
-    assert ([axis.name for axis in run.axes], len(run.values)) == (["x", "y"], 3)
+    assert ([axis.name for axis in run.axes], len(run.samples)) == (["x", "y"], 3)
 
 
 def test_multinest_stores_minus_twice_the_log_likelihood():
     stats = "Nested Sampling Global Log-Evidence  :  -0.25E+01  +/-  0.69-309\n"
     run = read({"m.txt": "1.0 10.0 0.5\n", "mstats.dat": stats})
-    assert (run.format, run.loglike.tolist(), run.log_z) == ("multinest", [-5], -2.5)
+    assert (run.origin.format, run.loglike.tolist(), run.log_z) == ("multinest", [-5], -2.5)
     assert read({"n.txt": "1.0 10.0 0.5\n"}, "multinest").loglike.tolist() == [-5]
 
 
@@ -190,20 +197,20 @@ def test_a_tempered_cobaya_chain_is_cooled():
 
 
 STAN = [
-    ("save_warmup = true,num_warmup = 2", "lp__,x.2.1\n1,100\n1,100\n1,1\n1,3\n", Kind.MCMC),
-    ("save_warmup = 1,num_warmup = 3,thin = 2", "lp__;x.2.1\n1;100\n1;100\n1;1\n1;3\n", Kind.MCMC),
-    ("save_warmup = 1,num_warmup = 9,algorithm = fixed_param", "lp__,x.2.1\n0,1\n0,3\n", Kind.MCMC),
-    ("method = optimize", "lp__,x.2.1\n-9,100\n-1,2\n", Kind.POINTS),
-    ("method = variational", "lp__,log_g__,x.2.1\n0,0,100\n0,1,1\n0,1,3\n", Kind.INDEPENDENT),
-    ("method = pathfinder", "lp_approx__,lp__,x.2.1\n0, 1, 1\n0, 1, 3\n", Kind.INDEPENDENT),
-    ("method = laplace", "log_p__,log_q__,x.2.1\n0,1,1\n0,1,3\n", Kind.INDEPENDENT),
+    ("save_warmup = true,num_warmup = 2", "lp__,x.2.1\n1,100\n1,100\n1,1\n1,3\n", Sampling.MCMC),
+    ("save_warmup = 1,num_warmup = 3,thin = 2", "lp__;x.2.1\n1;100\n1;100\n1;1\n1;3\n", Sampling.MCMC),
+    ("save_warmup = 1,num_warmup = 9,algorithm = fixed_param", "lp__,x.2.1\n0,1\n0,3\n", Sampling.MCMC),
+    ("method = optimize", "lp__,x.2.1\n-9,100\n-1,2\n", Sampling.POINTS),
+    ("method = variational", "lp__,log_g__,x.2.1\n0,0,100\n0,1,1\n0,1,3\n", Sampling.INDEPENDENT),
+    ("method = pathfinder", "lp_approx__,lp__,x.2.1\n0, 1, 1\n0, 1, 3\n", Sampling.INDEPENDENT),
+    ("method = laplace", "log_p__,log_q__,x.2.1\n0,1,1\n0,1,3\n", Sampling.INDEPENDENT),
 ]
 
 
 @pytest.mark.parametrize(("settings", "body", "kind"), STAN)
 def test_stan_keeps_only_its_draws(settings, body, kind):
     run = read({"s.csv": stan(settings, body)})
-    assert (run.kind, mean(run), [axis.name for axis in run.axes]) == (kind, 2, ["x[2,1]"])
+    assert (run.sampling, mean(run), [axis.name for axis in run.axes]) == (kind, 2, ["x[2,1]"])
     assert run.logpost is None
 
 
@@ -227,7 +234,7 @@ def test_bilby_priors_are_read_as_text():
         ("phi", "\\phi", 6, False),
         ("q", None, None, True),
     ]
-    assert (run.kind, run.log_z) == (Kind.NESTED, -3)
+    assert (run.sampling, run.log_z) == (Sampling.NESTED, -3)
 
 
 def write_hdf5():
@@ -244,13 +251,13 @@ def write_hdf5():
 def test_hdf5_formats_are_told_apart():
     for name, format in write_hdf5().items():
         run = read_run([Path(name)])
-        assert (run.format, mean(run)) == (format, 2)
+        assert (run.origin.format, mean(run)) == (format, 2)
 
 
 def test_a_plain_table_knows_its_bookkeeping():
     run = read({"t.csv": ",ID,Chain,x,Log Weight,log_prob\n" + f"0,7,b,0,0,-1\n1,8,a,4,{LN3},-2\n"})
     assert ([axis.name for axis in run.axes], run.chain.tolist()) == (["x"], [1, 0])
-    assert (mean(run), run.logpost.tolist(), run.normalised) == (pytest.approx(3), [-1, -2], False)
+    assert (mean(run), run.logpost.tolist(), run.origin.normalised) == (pytest.approx(3), [-1, -2], False)
 
 
 def test_samplers_own_columns_in_a_plain_table_are_no_parameters():
@@ -261,8 +268,8 @@ def test_samplers_own_columns_in_a_plain_table_are_no_parameters():
         read_run([Path("d.npz")]),
         read({"s.csv": "lp__,divergent__,a\n1,0,2\n2,1,3\n3,0,4\n"}),
     )
-    assert (nested.kind, mean(nested), len(nested.axes)) == (Kind.NESTED, pytest.approx(3), 1)
-    assert (stan_draws.logpost, stan_draws.divergences, mean(stan_draws)) == (None, 1, 3)
+    assert (nested.sampling, mean(nested), len(nested.axes)) == (Sampling.NESTED, pytest.approx(3), 1)
+    assert (stan_draws.logpost, stan_draws.origin.divergences, mean(stan_draws)) == (None, 1, 3)
 
 
 def test_a_column_with_units_in_its_cells_is_not_dropped_silently():
@@ -272,8 +279,8 @@ def test_a_column_with_units_in_its_cells_is_not_dropped_silently():
 def test_arrays_with_an_axis_of_walkers():
     np.savez("w.npz", chain=np.zeros((30, 4, 2)), log_prob=np.zeros((30, 4)), names=["a", "b"])
     run = read_run([Path("w.npz")])
-    assert (run.kind, [axis.name for axis in run.axes], run.chain[:5].tolist()) == (
-        Kind.ENSEMBLE,
+    assert (run.sampling, [axis.name for axis in run.axes], run.chain[:5].tolist()) == (
+        Sampling.ENSEMBLE,
         ["a", "b"],
         [0, 1, 2, 3, 0],
     )
@@ -283,29 +290,29 @@ def test_arrays_with_an_axis_of_walkers():
 def test_draws_weigh_the_same_and_a_lattice_by_its_posterior(convert):
     rng = np.random.default_rng(0)
     grid = rng.permutation(np.mgrid[-5:5:41j, -5:5:31j].reshape(2, -1), axis=1)
-    for (x, y), kind in [(rng.normal(size=(2, 4000)), Kind.MCMC), (grid, Kind.GRID)]:
-        run = run_from_table(convert({"a--x": x, "a--y": y, "a--r": x + y, "post": -(x**2 + y**2) / 2}))
-        assert run.kind is kind
-        assert np.average(run.values[:, 0] ** 2, weights=run.weights) == pytest.approx(1, abs=0.07)
+    for (x, y), kind in [(rng.normal(size=(2, 4000)), Sampling.MCMC), (grid, Sampling.GRID)]:
+        run = read_table(convert({"a--x": x, "a--y": y, "a--r": x + y, "post": -(x**2 + y**2) / 2}))
+        assert run.sampling is kind
+        assert np.average(run.samples[:, 0] ** 2, weights=run.weights) == pytest.approx(1, abs=0.07)
 
 
 def test_an_uneven_grid_is_weighted_by_its_cells():
     x = np.geomspace(1e-4, 30, 300)
-    assert mean(run_from_table({"x": x, "post": -x})) == pytest.approx(1, abs=1e-3)
+    assert mean(read_table({"x": x, "post": -x})) == pytest.approx(1, abs=1e-3)
 
 
 def test_keys_weights_and_masks():
     table = Table({"a--x": [0, 4], "a--y": MaskedColumn([1, 2], mask=[0, 1], unit="m"), "w": [1, 3]})
-    assert mean(run_from_table(table, weights="w")) == mean(run_from_table(table, weights=[1, 3])) == 3
-    run = run_from_table(table, parameter_keys=["w"])
+    assert mean(read_table(table, weights="w")) == mean(read_table(table, weights=[1, 3])) == 3
+    run = read_table(table, parameter_columns=["w"])
     assert [(axis.name, axis.unit) for axis in run.axes] == [("a--x", ""), ("a--y", "m"), ("w", "")]
-    assert np.isnan(run.values[1, 1])
+    assert np.isnan(run.samples[1, 1])
     with pytest.raises(MissingNameError):
-        run_from_table(table, posterior_key="lp")
+        read_table(table, posterior_key="lp")
     with pytest.raises(InputError, match="no parameters"):
-        run_from_table({"post": [1.0]})
+        read_table({"post": [1.0]})
     with pytest.raises(InputError, match="negative"):
-        run_from_table(table, weights=[1, -1])
+        read_table(table, weights=[1, -1])
 
 
 def samples():
@@ -359,10 +366,10 @@ def test_any_mangled_file_gives_a_run_or_a_clean_error(seed):
             try:
                 run = read_run(paths, rng.choice(FORMATS) if rng.random() < 0.2 else None)
                 for column in (run.weights, run.chain, run.logpost):
-                    assert column is None or column.shape == run.values.shape[:1]
-                assert run.values.shape[1] == len(run.axes)
+                    assert column is None or column.shape == run.samples.shape[:1]
+                assert run.samples.shape[1] == len(run.axes)
                 outcomes.add("run")
-                read_table(target)
+                load_table(target)
             except SkillError:
                 outcomes.add("error")
     assert outcomes == {"run", "error"}

@@ -6,31 +6,33 @@ import re
 import numpy as np
 import pytest
 
-from posterior_skills.io.samplers import read_results_file, read_run, run_from_table
-from posterior_skills.posterior.run import Kind
+from posterior_skills.io.objects.read import read_object
+from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.io.samplers.read import read_results_file, read_run
+from posterior_skills.posterior.origin import Sampling
 
 SETS = {
-    "arviz/centered_eight": ("arviz", Kind.MCMC),
-    "bilby/linear_regression": ("bilby", Kind.NESTED),
-    "cmdstan/logistic": ("cmdstan", Kind.MCMC),
-    "cmdstan/matrix_warmup": ("cmdstan", Kind.MCMC),
-    "cobaya/anesthetic_cb": ("cobaya", Kind.MCMC),
-    "cosmosis/emcee_cluster": ("cosmosis", Kind.ENSEMBLE),
-    "cosmosis/emcee_old_demo5": ("cosmosis", Kind.ENSEMBLE),
-    "cosmosis/grid_old_demo7": ("cosmosis", Kind.GRID),
-    "cosmosis/metropolis_run20": ("cosmosis", Kind.MCMC),
-    "cosmosis/multinest_cluster": ("cosmosis", Kind.NESTED),
-    "cosmosis/nautilus_des_lcdm": ("cosmosis", Kind.NESTED),
-    "cosmosis/polychord_des_sn_flcdm": ("cosmosis", Kind.NESTED),
-    "cosmosis/polychord_des_sn_w0wa_planck": ("cosmosis", Kind.NESTED),
-    "emcee/aborted_preallocated": ("emcee", Kind.ENSEMBLE),
-    "emcee/generated_complete": ("emcee", Kind.ENSEMBLE),
-    "getdist/anesthetic_gd": ("getdist", Kind.MCMC),
-    "getdist/montepython": ("getdist", Kind.MCMC),
-    "getdist/planck18": ("getdist", Kind.MCMC),
-    "multinest/anesthetic_mn": ("multinest", Kind.NESTED),
-    "multinest/bayeshazel": ("multinest", Kind.NESTED),
-    "polychord/pc": ("polychord", Kind.NESTED),
+    "arviz/centered_eight": ("arviz", Sampling.MCMC),
+    "bilby/linear_regression": ("bilby", Sampling.NESTED),
+    "cmdstan/logistic": ("cmdstan", Sampling.MCMC),
+    "cmdstan/matrix_warmup": ("cmdstan", Sampling.MCMC),
+    "cobaya/anesthetic_cb": ("cobaya", Sampling.MCMC),
+    "cosmosis/emcee_cluster": ("cosmosis", Sampling.ENSEMBLE),
+    "cosmosis/emcee_old_demo5": ("cosmosis", Sampling.ENSEMBLE),
+    "cosmosis/grid_old_demo7": ("cosmosis", Sampling.GRID),
+    "cosmosis/metropolis_run20": ("cosmosis", Sampling.MCMC),
+    "cosmosis/multinest_cluster": ("cosmosis", Sampling.NESTED),
+    "cosmosis/nautilus_des_lcdm": ("cosmosis", Sampling.NESTED),
+    "cosmosis/polychord_des_sn_flcdm": ("cosmosis", Sampling.NESTED),
+    "cosmosis/polychord_des_sn_w0wa_planck": ("cosmosis", Sampling.NESTED),
+    "emcee/aborted_preallocated": ("emcee", Sampling.ENSEMBLE),
+    "emcee/generated_complete": ("emcee", Sampling.ENSEMBLE),
+    "getdist/anesthetic_gd": ("getdist", Sampling.MCMC),
+    "getdist/montepython": ("getdist", Sampling.MCMC),
+    "getdist/planck18": ("getdist", Sampling.MCMC),
+    "multinest/anesthetic_mn": ("multinest", Sampling.NESTED),
+    "multinest/bayeshazel": ("multinest", Sampling.NESTED),
+    "polychord/pc": ("polychord", Sampling.NESTED),
 }
 
 
@@ -57,11 +59,11 @@ def test_every_set_is_listed(expected):
 @pytest.mark.parametrize("name", SETS)
 def test_moments_and_evidence_match(chains, expected, name):
     run, reference = read_run(sorted((chains / name).iterdir())), expected[name]
-    assert (run.format, run.kind) == SETS[name]
-    mean = np.average(run.values, axis=0, weights=run.weights)
-    std = np.sqrt(np.average((run.values - mean) ** 2, axis=0, weights=run.weights))
-    wanted = {our_name(key, run.format): v for key, v in reference["params"].items()}
-    if run.format == "cobaya":
+    assert (run.origin.format, run.sampling) == SETS[name]
+    mean = np.average(run.samples, axis=0, weights=run.weights)
+    std = np.sqrt(np.average((run.samples - mean) ** 2, axis=0, weights=run.weights))
+    wanted = {our_name(key, run.origin.format): v for key, v in reference["params"].items()}
+    if run.origin.format == "cobaya":
         assert np.average(-2 * run.loglike, weights=run.weights) == pytest.approx(wanted["chi2"]["mean"])
         del wanted["chi2"], wanted["chi2__norm"]
     assert {axis.name for axis in run.axes} == set(wanted)
@@ -79,7 +81,7 @@ def test_moments_and_evidence_match(chains, expected, name):
         assert run.logpost.max() == pytest.approx(reference["max_logpost"])
     if count := reference.get("chains", reference.get("walkers")):
         assert run.chain.max() + 1 == count
-    assert run.divergences == reference.get("divergences")
+    assert run.origin.divergences == reference.get("divergences")
 
 
 def test_a_folder_whose_files_share_no_root_name_is_refused(chains):
@@ -90,17 +92,17 @@ def test_a_folder_whose_files_share_no_root_name_is_refused(chains):
 @pytest.mark.parametrize("name", [name for name in SETS if name != "cmdstan/matrix_warmup"])
 def test_a_folder_or_root_name_gives_the_same_run(chains, expected, name):
     whole = read_run(sorted((chains / name).iterdir()))
-    np.testing.assert_array_equal(read_run([chains / name]).values, whole.values)
+    np.testing.assert_array_equal(read_run([chains / name]).samples, whole.samples)
     if root := expected[name].get("root"):
-        np.testing.assert_array_equal(read_run([chains / name / root]).values, whole.values)
+        np.testing.assert_array_equal(read_run([chains / name / root]).samples, whole.samples)
 
 
 @pytest.mark.parametrize("name", [name for name in SETS if name.startswith("cosmosis")])
 def test_the_results_table_gives_the_same_run_and_names_nobody(chains, name):
     path = min((chains / name).iterdir())
     table = read_results_file(path)
-    direct, indirect = read_run([path]), run_from_table(table)
-    for field in ("values", "weights", "chain", "logpost", "kind", "log_z", "normalised", "sampler"):
+    direct, indirect = read_run([path]), read_object(table, ColumnOptions())
+    for field in ("samples", "weights", "chain", "logpost", "sampling", "origin"):
         np.testing.assert_array_equal(getattr(direct, field), getattr(indirect, field))
     assert [axis.bounds for axis in direct.axes] == [axis.bounds for axis in indirect.axes]
     assert np.isfinite([axis.bounds for axis in direct.axes]).all()
@@ -110,9 +112,9 @@ def test_the_results_table_gives_the_same_run_and_names_nobody(chains, name):
 @pytest.mark.parametrize("name", ["multinest_cluster", "nautilus_des_lcdm", "polychord_des_sn_w0wa_planck"])
 def test_a_nested_run_is_recognised_in_getdist_layout(chains, tmp_path, name):
     run = read_run([chains / "cosmosis" / name])
-    np.savetxt(tmp_path / "run.txt", np.column_stack([run.weights, -run.logpost, run.values]))
+    np.savetxt(tmp_path / "run.txt", np.column_stack([run.weights, -run.logpost, run.samples]))
     (tmp_path / "run.paramnames").write_text("\n".join(axis.name for axis in run.axes))
-    assert read_run([tmp_path / "run"]).kind is Kind.NESTED
+    assert read_run([tmp_path / "run"]).sampling is Sampling.NESTED
 
 
 def test_stan_methods_other_than_sampling(chains):
@@ -120,9 +122,9 @@ def test_stan_methods_other_than_sampling(chains):
         read_run([chains / "cmdstan/edge_cases" / f"{name}.csv"])
         for name in ("rosenbrock_mle", "variational", "no_param_hmc_sample")
     )
-    assert (optimum.kind, optimum.values.tolist()) == (Kind.POINTS, [[1.00001, 1.00001]])
-    assert (variational.kind, len(variational.values)) == (Kind.INDEPENDENT, 1000)
-    assert [doubt.reasons[0].code for doubt in variational.doubts + simulated.doubts] == [
+    assert (optimum.sampling, optimum.samples.tolist()) == (Sampling.POINTS, [[1.00001, 1.00001]])
+    assert (variational.sampling, len(variational.samples)) == (Sampling.INDEPENDENT, 1000)
+    assert [run.provenance.trust.reasons[0].code for run in (variational, simulated)] == [
         "approximate_draws",
         "fixed_parameters",
     ]
@@ -130,5 +132,5 @@ def test_stan_methods_other_than_sampling(chains):
 
 def test_montepython_marks_adaptation_and_scaled_values(chains):
     run = read_run([chains / "getdist/montepython"])
-    assert run.adaptation_rows == (632, 692)
+    assert run.origin.adaptation_rows == (632, 692)
     assert "A_s" in next(notice.message for notice in run.notices if notice.code == "scaled_values")

@@ -8,8 +8,8 @@ import pytest
 
 from posterior_skills.errors import InputError
 from posterior_skills.io.files import recording
-from posterior_skills.io.tables import iter_table, read_table
-from posterior_skills.io.tables.rows import read_rows
+from posterior_skills.io.samplers.text import read_rows
+from posterior_skills.io.tables import iter_table, load_table
 
 CLEAN = "a,größe\n1.5,2\n-0.25,1234.5\n3,0.004\n"
 FORMS = {
@@ -49,7 +49,7 @@ def plain(table):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("form", FORMS)
 def test_everyday_forms_give_the_clean_table(saved, form, pack):
-    table = read_table(saved(pack(FORMS[form].encode())))
+    table = load_table(saved(pack(FORMS[form].encode())))
     assert plain(table) == {"a": [1.5, -0.25, 3], "größe": [2, 1234.5, 0.004]}
 
 
@@ -72,18 +72,18 @@ def test_everyday_forms_give_the_clean_table(saved, form, pack):
 )
 def test_what_is_ambiguous_or_broken_is_named(saved, content, code, words):
     with pytest.raises(InputError, match=words) as caught:
-        read_table(saved(content))
+        load_table(saved(content))
     assert caught.value.code == code
 
 
 def test_types_can_be_forced(saved):
     path = saved('ID,note,x\n007,"two\n\nlines",\n8,NA,2\n')
-    table = read_table(path, text=["id"])
+    table = load_table(path, text=["id"])
     assert plain(table)["ID"] == ["007", "8"]
     assert plain(table)["note"] == ["two\n\nlines", "NA"]
     np.testing.assert_array_equal(table.numbers(" X"), [np.nan, 2])
     with pytest.raises(InputError, match="Line 2"):
-        read_table(path, numbers=["note"])
+        load_table(path, numbers=["note"])
 
 
 @pytest.mark.parametrize("content", ["", "a,b\n"])
@@ -113,7 +113,7 @@ def test_every_format_gives_the_same_bits_in_even_chunks(tmp_path, kind):
 
 
 def test_json_lines_are_flattened(saved):
-    table = read_table(saved('{"a": {"b": 1}, "c": [2, "u"]}\n{"a": {"b": 3}, "c": [4]}\n{"a": {', "t.jsonl"))
+    table = load_table(saved('{"a": {"b": 1}, "c": [2, "u"]}\n{"a": {"b": 3}, "c": [4]}\n{"a": {', "t.jsonl"))
     assert plain(table) == {"a.b": [1, 3], "c[0]": [2, 4], "c[1]": ["u", ""]}
     assert [notice.code for notice in table.notices] == ["cut_off_line"]
 

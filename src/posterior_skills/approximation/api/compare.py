@@ -18,14 +18,16 @@ from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.load import load_posterior
 from posterior_skills.io.numpy_files import read_numpy
 from posterior_skills.posterior.axes import AxisSpec, unwrapped
-from posterior_skills.posterior.kinds import GaussianPosterior, Posterior, SamplePosterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, judge_sample_size, trust_to_json, worst
 from posterior_skills.stats.moments import mean_and_std
 
 MOST_AXES = 500
 
 
-def read_draws(source: str | Path | JsonObject) -> Posterior:
+def read_draws(source: str | Path | JsonObject) -> AnyPosterior:
     """A posterior document, a sampler's files, or bare rows of draws, whose axes are ``theta_0``, ..."""
     suffix = "" if isinstance(source, dict) else Path(source).suffix.lower()
     content = None
@@ -38,7 +40,7 @@ def read_draws(source: str | Path | JsonObject) -> Posterior:
         or isinstance(content, dict)
         or getattr(getattr(content, "dtype", None), "names", None)
     ):
-        return load_posterior(source)[0]
+        return load_posterior(source)
     rows = to_floats(content, str(source))
     rows = rows[:, None] if rows.ndim == 1 else rows
     require_shape(rows, (None, None), str(source), "Give one set of draws, with a row for each.")
@@ -47,7 +49,7 @@ def read_draws(source: str | Path | JsonObject) -> Posterior:
     ).checked()
 
 
-def _complete(posterior: Posterior) -> dict[str, AxisSpec]:
+def _complete(posterior: AnyPosterior) -> dict[str, AxisSpec]:
     """The axes that have no missing values, by name."""
     if isinstance(posterior, GaussianPosterior):
         return {axis.name: axis for axis in posterior.axes}
@@ -55,7 +57,7 @@ def _complete(posterior: Posterior) -> dict[str, AxisSpec]:
     return {axis.name: axis for axis, gap in zip(posterior.axes, gaps, strict=True) if not gap}
 
 
-def _shared_axes(first: Posterior, second: Posterior) -> list[AxisSpec]:
+def _shared_axes(first: AnyPosterior, second: AnyPosterior) -> list[AxisSpec]:
     ours, theirs = _complete(first), _complete(second)
     shared = [axis for name, axis in ours.items() if name in theirs]
     if not shared:
@@ -75,16 +77,16 @@ def _shared_axes(first: Posterior, second: Posterior) -> list[AxisSpec]:
     return [axis if axis.period else theirs[axis.name] for axis in shared]
 
 
-def _columns(posterior: Posterior, axes: Sequence[AxisSpec]) -> list[int]:
+def _columns(posterior: AnyPosterior, axes: Sequence[AxisSpec]) -> list[int]:
     places = {axis.name: index for index, axis in enumerate(posterior.axes)}
     return [places[axis.name] for axis in axes]
 
 
-def _size(posterior: Posterior) -> float:
+def _size(posterior: AnyPosterior) -> float:
     return posterior.effective_size() if isinstance(posterior, SamplePosterior) else np.inf
 
 
-def _equal_draws(posterior: Posterior, axes: Sequence[AxisSpec], rng: np.random.Generator) -> Floats:
+def _equal_draws(posterior: AnyPosterior, axes: Sequence[AxisSpec], rng: np.random.Generator) -> Floats:
     """Unweighted draws of these axes, with each chain's in their order."""
     if isinstance(posterior, GaussianPosterior):
         draws = posterior.from_standard(rng.standard_normal((MOST_CLASSIFIED, len(posterior.axes))))
@@ -98,7 +100,7 @@ def _equal_draws(posterior: Posterior, axes: Sequence[AxisSpec], rng: np.random.
     return posterior.samples[rows][:, _columns(posterior, axes)]
 
 
-def _moments(posterior: Posterior, axes: Sequence[AxisSpec], draws: Floats) -> Floats:
+def _moments(posterior: AnyPosterior, axes: Sequence[AxisSpec], draws: Floats) -> Floats:
     """Exact means and spreads, (2, d); an angle's come from its draws, laid out about one centre."""
     columns = _columns(posterior, axes)
     if isinstance(posterior, GaussianPosterior):
@@ -120,7 +122,7 @@ def _axis_records(
     ]
 
 
-def compare_posteriors(first: Posterior, second: Posterior, seed: int = 0) -> Outcome[None]:
+def compare_posteriors(first: AnyPosterior, second: AnyPosterior, seed: int = 0) -> Outcome[None]:
     """Compare two posteriors on the axes that they share by name."""
     axes, rng = _shared_axes(first, second), np.random.default_rng(seed)
     ours, theirs = _equal_draws(first, axes, rng), _equal_draws(second, axes, rng)

@@ -94,9 +94,9 @@ def _observed(source: Any) -> tuple[Any, tuple[Notice, ...]]:
         return read_numpy(path), ()
     if path.suffix.lower() == ".json":
         return read_json(path), ()
-    from posterior_skills.io.tables.read import read_table
+    from posterior_skills.io.tables import load_table
 
-    table = read_table(path)
+    table = load_table(path)
     message = f"The columns {listing(table.numeric_names)} were taken as those of x by position, not by name."
     by_position = Notice("columns_by_position", message, "Check that they are in the order of x's columns.")
     return table.matrix(), table.notices + ((by_position,) if table.named else ())

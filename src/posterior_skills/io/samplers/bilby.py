@@ -1,7 +1,6 @@
 """bilby results, as JSON or HDF5. Priors name Python classes, which are read as text and never imported."""
 
 import json
-import math
 import re
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,18 @@ import numpy as np
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError
-from posterior_skills.io.samplers.samplers import KINDS
-from posterior_skills.io.samplers.sides import axis
-from posterior_skills.io.tables.arrays import as_table
-from posterior_skills.io.tables.numbers import to_number
-from posterior_skills.io.tables.read import HDF5
-from posterior_skills.io.tables.records import load_json
+from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.samplers.draws_table import SAMPLINGS
+from posterior_skills.io.samplers.settings import sampler_name
+from posterior_skills.io.samplers.sidecars import described_axis
+from posterior_skills.io.signatures import HDF5
+from posterior_skills.io.tables.cells import ColumnTypes
+from posterior_skills.io.tables.numbers import finite_number
+from posterior_skills.io.tables.objects import object_table
 from posterior_skills.io.tables.streams import first_bytes
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.samples import SamplePosterior
 
 _NESTED = re.compile(r"nest|nessai|polychord|nautilus")
 _FIELDS = (
@@ -29,9 +31,9 @@ _KEYWORD = re.compile(r"(\w+)=('[^']*'|[^,)]*)")
 _POSITIVE = ("HalfGaussian", "HalfNormal", "LogNormal", "LogGaussian", "Exponential", "Gamma", "ChiSquared")
 
 
-def read(path: Path) -> SamplerRun:
+def read(path: Path) -> SamplePosterior:
     """The equally weighted posterior of a result, which bilby has already cut, thinned or resampled."""
-    result = _load_hdf5(path) if first_bytes(path, 4) == HDF5 else load_json(path)
+    result = _load_hdf5(path) if first_bytes(path, 4) == HDF5 else read_json(path)
     columns = _mapping(result, "posterior")
     columns = _mapping(columns, "content") or columns
     sampled = _names(result, "search_parameter_keys")
@@ -39,32 +41,32 @@ def read(path: Path) -> SamplerRun:
         message = f"{path} is no bilby result with a posterior and its search_parameter_keys."
         raise InputError("no_parameters", message, "Give the result file of a finished run.")
     usable = {name: item for name, item in columns.items() if name in sampled or _is_real(item)}
-    table = as_table(usable, str(path))
+    table = object_table(usable, ColumnTypes(), str(path))
     left_out = {*sampled, *_names(result, "fixed_parameter_keys"), "log_likelihood", "log_prior"}
     names = sampled + [name for name in table.numeric_names if name not in left_out]
     loglike, logprior = (table.columns.get(name) for name in ("log_likelihood", "log_prior"))
     with np.errstate(all="ignore"):
         if loglike is not None and result.get("use_ratio"):  # The column is then relative to pure noise.
-            loglike = loglike + (_finite(result.get("log_noise_evidence")) or 0.0)
+            loglike = loglike + (finite_number(result.get("log_noise_evidence")) or 0.0)
         logpost = None if loglike is None or logprior is None else loglike + logprior
-    sampler = str(result.get("sampler")).lower()[:40]
-    is_nested = KINDS.get(sampler) is Kind.NESTED or _NESTED.search(sampler)
-    priors, log_z = _mapping(result, "priors"), _finite(result.get("log_evidence"))
-    return SamplerRun(
-        format="bilby",
-        sampler=sampler,
-        kind=Kind.NESTED if is_nested else Kind.MCMC,
-        weighting="equal",
+    sampler = sampler_name(str(result.get("sampler")))
+    is_nested = SAMPLINGS.get(sampler) is Sampling.NESTED or _NESTED.search(sampler)
+    priors, log_z = _mapping(result, "priors"), finite_number(result.get("log_evidence"))
+    return SamplePosterior(
+        sampling=Sampling.NESTED if is_nested else Sampling.MCMC,
         axes=tuple(_axis(name, priors.get(name), name not in sampled) for name in names),
-        values=table.matrix(names),
+        samples=table.matrix(names),
         logpost=logpost,
         loglike=loglike,
-        logprior=logprior,
-        # A constraint cuts the prior, and log_prior may not allow for that.
-        normalised=logpost is not None and bool(priors) and "Constraint" not in str(priors),
-        log_z=log_z,
-        log_z_error=None if log_z is None else _finite(result.get("log_evidence_err")),
-        warmed_up=not is_nested,
+        origin=Origin(
+            format="bilby",
+            sampler=sampler,
+            # A constraint cuts the prior, and log_prior may not allow for that.
+            normalised=logpost is not None and bool(priors) and "Constraint" not in str(priors),
+            log_z=log_z,
+            log_z_error=None if log_z is None else finite_number(result.get("log_evidence_err")),
+            warmed_up=not is_nested,
+        ),
     )
 
 
@@ -76,11 +78,6 @@ def _mapping(parent: Any, key: str) -> JsonObject:
 def _names(result: Any, key: str) -> list[str]:
     found = result.get(key) if isinstance(result, dict) else None
     return [str(name) for name in found] if isinstance(found, list) else []
-
-
-def _finite(value: Any) -> float | None:
-    number = to_number(str(value))
-    return number if number is not None and math.isfinite(number) else None
 
 
 def _is_real(column: Any) -> bool:
@@ -100,9 +97,9 @@ def _axis(name: str, prior: Any, derived: bool) -> AxisSpec:
             str(prior.get("__name__")) if isinstance(prior, dict) else "",
             _mapping(prior, "kwargs"),
         )
-    low, high = _finite(keywords.get("minimum")), _finite(keywords.get("maximum"))
+    low, high = finite_number(keywords.get("minimum")), finite_number(keywords.get("maximum"))
     unit = keywords.get("unit")
-    return axis(
+    return described_axis(
         name,
         (0.0 if low is None and family in _POSITIVE else low, high),
         label=keywords.get("latex_label") if keywords.get("latex_label") != name else None,

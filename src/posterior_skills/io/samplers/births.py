@@ -7,14 +7,18 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.paths import side_file
-from posterior_skills.io.samplers.sides import described_axes
-from posterior_skills.io.tables.rows import read_rows
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.io.samplers.sidecars import described_axes
+from posterior_skills.io.samplers.text import read_rows
+from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.stats.nested import weigh_dead_points
 
 _LOG_ZERO = -1e30  # what both samplers write for a likelihood of zero
 
 
-def read_births(path: Path, root: str, format: str, dead_extras: int = 0, live_extras: int = 0) -> SamplerRun:
+def read_births(
+    path: Path, root: str, format: str, dead_extras: int = 0, live_extras: int = 0
+) -> SamplePosterior:
     """A run from its dead and live points: parameters, ln L, ln L at birth, and some extra columns."""
     dead = read_rows(path)
     width = dead.values.shape[1] - dead_extras
@@ -42,23 +46,25 @@ def read_births(path: Path, root: str, format: str, dead_extras: int = 0, live_e
     loglike = np.where(points[kept, -2] <= _LOG_ZERO, -np.inf, points[kept, -2])
     if not np.isfinite(loglike).any():
         raise InputError("no_rows", f"No point in {path} has a likelihood above zero.", "Check the model.")
-    weights, log_z, error = weigh(loglike, births[kept])
+    weights, log_z, error = weigh_dead_points(loglike, births[kept])
     axes, notices = described_axes(path, width - 2, [root, root.rstrip("_-.")])
     if live is None and weights[-1] > 1e-2 * weights.max():
         message = f"{path.name} ends while its points still carry weight, and no live points lie beside it."
         notices += (Notice("unfinished_run", message, "Copy the phys_live-birth.txt file along with it."),)
-    return SamplerRun(
-        format=format,
-        sampler=format,
-        kind=Kind.NESTED,
-        weighting="likelihood × prior volume, from births and deaths",
+    return SamplePosterior(
+        sampling=Sampling.NESTED,
         axes=axes,
-        values=points[kept, :-2],
+        samples=points[kept, :-2],
         weights=weights,
         loglike=loglike,
-        log_z=log_z,
-        log_z_error=error,
         notices=(*dead.notices, *notices),
+        origin=Origin(
+            format=format,
+            sampler=format,
+            weighting="likelihood × prior volume, from births and deaths",
+            log_z=log_z,
+            log_z_error=error,
+        ),
     )
 
 
@@ -74,22 +80,3 @@ def _live_points(path: Path, root: str, width: int) -> Floats | None:
         message = f"{file} has {live.shape[1]} columns, where {path.name} calls for {width}."
         raise InputError("chains_disagree", message, "Check that both are of one run, and check the format.")
     return live
-
-
-def weigh(deaths: Floats, births: Floats) -> tuple[Floats, float, float]:
-    """Weights that sum to 1, ln Z and its error, for points sorted by their log likelihood at death.
-
-    With n live points, a death shrinks the prior volume X by n/(n+1), and the weight is L·ΔX by the trapezoid
-    rule (Skilling 2006). The error carries the variance 1/n² of each log shrinkage through to ln Z.
-    """
-    born = np.maximum(np.searchsorted(np.sort(births), deaths, side="left"), np.isneginf(births).sum())
-    live = np.maximum(born - np.arange(len(deaths)), 1)
-    log_volume = np.concatenate([[0.0], np.cumsum(np.log(live / (live + 1))), [-np.inf]])
-    log_width = log_volume[:-2] + np.log(-np.expm1(log_volume[2:] - log_volume[:-2]) / 2)
-    log_mass = deaths + log_width
-    with np.errstate(over="ignore"):
-        weights = np.exp(log_mass - log_mass.max())
-        log_z = float(log_mass.max() + np.log(weights.sum()))
-        weights /= weights.sum()
-        sensitivity = (1 - np.cumsum(weights)) - np.exp(deaths + log_volume[1:-1] - log_z)
-    return weights, log_z, float(np.sqrt(np.sum((sensitivity / live) ** 2)))

@@ -8,17 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.tables.rows import Rows, read_rows
+from posterior_skills.io.samplers.text import Rows, read_rows
 from posterior_skills.io.tables.table import Table, require_unique
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.samples import SamplePosterior
 
 _SETTING = re.compile(r"\s*(\w+)\s*=\s*(\S*)")
 _INDICES = re.compile(r"(?:\.\d+)+")
 _APPROXIMATE = ("variational", "pathfinder", "laplace")
+_SAMPLINGS = {"optimize": Sampling.POINTS} | dict.fromkeys(_APPROXIMATE, Sampling.INDEPENDENT)
 
 
-def read(path: Path) -> SamplerRun:
+def read(path: Path) -> SamplePosterior:
     """The run in one output file."""
     rows = read_rows(path, ",", has_header=True)
     require_unique(rows.header, path)
@@ -34,25 +36,18 @@ def read(path: Path) -> SamplerRun:
     names = [name for name in rows.header if not name.endswith("__")]
     divergent = table.columns.get("divergent__", table.columns.get("n_divergent__"))
     is_fixed = settings.get("algorithm", settings.get("sampler_t")) == "fixed_param"
-    run = SamplerRun(
-        format="cmdstan",
-        sampler="fixed_param"
-        if is_fixed
-        else settings.get("engine", method)
-        if method == "sample"
-        else method,
-        kind=Kind.POINTS
-        if method == "optimize"
-        else Kind.INDEPENDENT
-        if method in _APPROXIMATE
-        else Kind.MCMC,
-        weighting="equal",
+    run = SamplePosterior(
+        sampling=_SAMPLINGS.get(method, Sampling.MCMC),
         axes=tuple(AxisSpec(_bracketed(name)) for name in names),
-        values=table.matrix(names),
-        warmed_up=True,
-        warmup_rows=warmup,
-        divergences=None if divergent is None else int(np.count_nonzero(divergent > 0)),
+        samples=table.matrix(names),
         notices=(*rows.notices, *_doubts(method, is_fixed, table, settings, path)),
+        origin=Origin(
+            format="cmdstan",
+            sampler="fixed_param" if is_fixed else _sampler(method, settings),
+            warmed_up=True,
+            warmup_rows=warmup,
+            divergences=None if divergent is None else int(np.count_nonzero(divergent > 0)),
+        ),
     )
     return _with_missing_values_derived(run)
 
@@ -66,6 +61,10 @@ def _method(settings: dict[str, str], rows: Rows) -> str:
     if any("Point Estimate" in comment.text for comment in rows.comments):
         return "optimize"
     return "variational" if "log_g__" in rows.header else "sample"
+
+
+def _sampler(method: str, settings: dict[str, str]) -> str:
+    return settings.get("engine", method) if method == "sample" else method
 
 
 def _count(settings: dict[str, str], *keys: str) -> int | None:
@@ -112,9 +111,9 @@ def _doubts(method: str, is_fixed: bool, table: Table, settings: dict[str, str],
     return notices
 
 
-def _with_missing_values_derived(run: SamplerRun) -> SamplerRun:
+def _with_missing_values_derived(run: SamplePosterior) -> SamplePosterior:
     """The file does not mark generated quantities, but only those can be other than finite."""
-    finite = np.asarray(np.isfinite(run.values).all(axis=0))
+    finite = np.asarray(np.isfinite(run.samples).all(axis=0))
     if finite.all():
         return run
     return replace(

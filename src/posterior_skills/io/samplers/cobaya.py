@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,32 +10,32 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.samplers.merge import ScaledRun
 from posterior_skills.io.samplers.paths import roots, side_file
-from posterior_skills.io.samplers.sides import axis, side_text
-from posterior_skills.io.samplers.weights import checked, look_nested
+from posterior_skills.io.samplers.sidecars import described_axis, side_text
+from posterior_skills.io.samplers.text import read_rows
+from posterior_skills.io.samplers.weights import checked_weights, cooled, describe_weights
 from posterior_skills.io.tables.numbers import to_number
-from posterior_skills.io.tables.rows import read_rows
 from posterior_skills.io.tables.table import Table, require_unique
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.run import Kind, SamplerRun
-from posterior_skills.stats.weights import are_whole, from_logarithms
+from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.stats.nested import look_nested
 
 _BOOKKEEPING = re.compile(r"weight|minuslogpost|(?:minuslogprior|chi2)(?:__.*)?")
-_KINDS = {"polychord": Kind.NESTED, "minimize": Kind.POINTS, "evaluate": Kind.POINTS}
+_KINDS = {"polychord": Sampling.NESTED, "minimize": Sampling.POINTS, "evaluate": Sampling.POINTS}
 # The support of SciPy's distributions, before `loc` and `scale`.
 _SUPPORTS = dict.fromkeys(("uniform", "beta", "triang", "powerlaw", "arcsine"), (0, 1)) | dict.fromkeys(
     ("halfnorm", "expon", "gamma", "invgamma", "lognorm", "halfcauchy", "rayleigh", "chi2"), (0, math.inf)
 )
 
 
-def read(path: Path) -> SamplerRun:
+def read(path: Path) -> SamplePosterior:
     """The run in one chain file."""
     table = _columns(path)
     stems = [*roots(path), re.sub(r"\.(?:minimum|bestfit)$", ".minimize", roots(path)[0])]
     info = _load_yaml(side_file(path, ".updated.yaml", ".updated.yml", ".input.yaml", stems=stems))
     sampler = next(iter(_section(info, "sampler")), "mcmc")
-    weights, logpost = checked(table.numbers("weight"), str(path)), -table.numbers("minuslogpost")
+    weights, logpost = checked_weights(table.numbers("weight"), str(path)), -table.numbers("minuslogpost")
     loglike = -table.columns["chi2"] / 2 if "chi2" in table.columns else None
     logprior = -table.columns["minuslogprior"] if "minuslogprior" in table.columns else None
     name = str(sampler).rpartition(".")[2].lower()
@@ -44,36 +43,37 @@ def read(path: Path) -> SamplerRun:
         info, "sampler"
     )
     kind = (
-        Kind.POINTS
+        Sampling.POINTS
         if stems[-1].endswith(".minimize")
-        else _KINDS.get(name, Kind.NESTED if is_nested else Kind.MCMC)
+        else _KINDS.get(name, Sampling.NESTED if is_nested else Sampling.MCMC)
     )
     names = [name for name in table.columns if not _BOOKKEEPING.fullmatch(name)]
     options = _section(_section(info, "sampler"), sampler)
-    evidence = _load_yaml(side_file(path, ".logZ")) if kind is Kind.NESTED else {}
+    evidence = _load_yaml(side_file(path, ".logZ")) if kind is Sampling.NESTED else {}
     message = "No .updated.yaml lies beside the chain, so bounds, labels and derived parameters are unknown."
     missing = () if info else (Notice("no_side_file", message, "Copy it along with the chains."),)
-    run = SamplerRun(
-        format="cobaya",
-        sampler="minimize" if kind is Kind.POINTS and name == "mcmc" else name,
-        kind=kind,
-        weighting="multiplicity" if are_whole(weights) else "weight",
+    run = SamplePosterior(
+        sampling=kind,
         axes=tuple(_axis(name, _section(info, "params")) for name in names),
-        values=table.matrix(names),
+        samples=table.matrix(names),
         weights=weights,
         logpost=logpost,
         loglike=loglike,
-        logprior=logprior,
-        # Cobaya normalises each parameter's own prior, which is minuslogprior__0, but no external one.
-        normalised=bool(info)
-        and [name for name in table.columns if "minuslogprior__" in name] == ["minuslogprior__0"],
-        log_z=_number(evidence.get("logZ")),
-        log_z_error=_number(evidence.get("logZstd")),
-        warmed_up=bool(_number(_section(info, "post").get("skip"))),
         notices=(*table.notices, *missing),
+        origin=Origin(
+            format="cobaya",
+            sampler="minimize" if kind is Sampling.POINTS and name == "mcmc" else name,
+            weighting=describe_weights(weights),
+            # Cobaya normalises each parameter's own prior, which is minuslogprior__0, but no external one.
+            normalised=bool(info)
+            and [name for name in table.columns if "minuslogprior__" in name] == ["minuslogprior__0"],
+            log_z=_number(evidence.get("logZ")),
+            log_z_error=_number(evidence.get("logZstd")),
+            warmed_up=bool(_number(_section(info, "post").get("skip"))),
+        ),
     )
     temperature = _temperature(logpost, loglike, logprior) or _number(options.get("temperature")) or 1
-    return run if temperature == 1 else cooled(run, temperature, path)
+    return cooled(run, temperature, str(path))
 
 
 def _columns(path: Path) -> Table:
@@ -99,23 +99,6 @@ def _temperature(logpost: Floats, loglike: Floats | None, logprior: Floats | Non
         if not len(ratios) or not np.ptp(ratios) < 1e-3 * ratios[0]:
             return None
     return 1.0 if abs(ratios[0] - 1) < 1e-3 else float(f"{np.median(ratios):.6g}")
-
-
-def cooled(run: SamplerRun, temperature: float | None, path: Path) -> SamplerRun:
-    """Reweight draws from the posterior to the power 1/`temperature` back to the posterior."""
-    if temperature is None or not 0 < temperature < 1e6 or run.logpost is None or run.weights is None:
-        message = f"The side file of {path} gives the temperature as {temperature}."
-        raise InputError("invalid_metadata", message, "It must be a positive number.")
-    with np.errstate(all="ignore"):
-        factors, scale = from_logarithms(run.logpost * (temperature - 1))
-        cold = replace(run, weights=run.weights * factors, logpost=run.logpost * temperature)
-    message = f"The chain ran at temperature {temperature:g}, and was reweighted to the posterior."
-    notice = Notice("tempered_chain", message, "This costs effective draws; see the effective sample size.")
-    changes: JsonObject = {
-        "weighting": f"{run.weighting}, cooled from temperature {temperature:g}",
-        "notices": (*run.notices, notice),
-    }
-    return ScaledRun(**vars(cold) | changes, log_scale=scale)
 
 
 def _load_yaml(path: Path | None) -> JsonObject:
@@ -160,7 +143,7 @@ def _axis(name: str, parameters: JsonObject) -> AxisSpec:
     is_sampled = isinstance(prior, dict | list)
     if isinstance(prior, list):
         prior = dict(zip(("min", "max"), prior, strict=False))
-    return axis(
+    return described_axis(
         name,
         _limits(prior if isinstance(prior, dict) else entry),
         label=entry.get("latex"),

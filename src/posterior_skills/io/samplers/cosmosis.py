@@ -6,19 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.samplers.draws_table import APPENDING_SAMPLERS
 from posterior_skills.io.samplers.names import cosmosis_names
-from posterior_skills.io.samplers.samplers import APPENDING
+from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.settings import settings_of
 from posterior_skills.io.samplers.tabular import run_from_table
-from posterior_skills.io.tables.rows import Rows, read_rows
+from posterior_skills.io.samplers.text import Rows, read_rows
 from posterior_skills.io.tables.streams import first_bytes
 from posterior_skills.io.tables.table import Table, require_unique
-from posterior_skills.posterior.run import SamplerRun
+from posterior_skills.posterior.samples import SamplePosterior
 
 
-def read(path: Path) -> SamplerRun:
+def read(path: Path, delimiter: str | None, columns: ColumnOptions) -> SamplePosterior:
     """The run in a CosmoSIS file."""
-    return replace(run_from_table(load(path)), format="cosmosis")
+    run = run_from_table(load(path, delimiter), columns)
+    return replace(run, origin=replace(run.origin, format="cosmosis"))
 
 
 def load(path: Path, delimiter: str | None = None) -> Table:
@@ -41,7 +43,7 @@ def load(path: Path, delimiter: str | None = None) -> Table:
     require_unique(names, path)
     settings = settings_of({"comments": [comment.text for comment in rows.comments]})
     table = Table(dict(zip(names, rows.values.T, strict=True)), meta=settings, notices=rows.notices)
-    return _up_to_last_set(table, rows, path) if settings.get("sampler") in APPENDING else table
+    return _up_to_last_set(table, rows, path) if settings.get("sampler") in APPENDING_SAMPLERS else table
 
 
 def _marking_old(names: list[str]) -> list[str]:

@@ -1,17 +1,22 @@
 """emcee's HDF5 backend: (steps, walkers, parameters), of which the first ``iteration`` steps are valid."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.samplers.hdf5 import content, emcee_groups, members, open_hdf5
-from posterior_skills.io.tables.table import made_up_names, require_size
+from posterior_skills.io.tables.table import require_size
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.names import made_up_names
+from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.samples import SamplePosterior
 
 
-def read(path: Path) -> SamplerRun:
+def read(path: Path) -> SamplePosterior:
     """The run in the group ``mcmc``, or in the file's only group."""
     with open_hdf5(path) as file:
         groups = emcee_groups(file)
@@ -26,9 +31,8 @@ def read(path: Path) -> SamplerRun:
         allocated, walkers, count = datasets["chain"].shape
         steps = min(max(int(group.attrs["iteration"]), 0), allocated)
         require_size(steps * walkers, count, path)
-        values = content(datasets["chain"], path, steps).astype(np.float64, copy=False)
-        values = values.reshape(steps * walkers, count)
-        logpost = content(datasets["log_prob"], path, steps).astype(np.float64).reshape(steps * walkers)
+        samples = content(datasets["chain"], path, steps).astype(np.float64, copy=False)
+        logpost = content(datasets["log_prob"], path, steps).astype(np.float64, copy=False)
     notices = []
     if groups:
         message = f"The group 'mcmc' of {path.name} was read, and not {listing(groups)}."
@@ -36,14 +40,19 @@ def read(path: Path) -> SamplerRun:
     if steps < allocated:
         message = f"{path.name} has {steps} of the {allocated} steps that were asked for."
         notices.append(Notice("unfinished_run", message, "Unless it stopped on purpose, resume the sampler."))
-    return SamplerRun(
-        format="emcee",
-        sampler="emcee",
-        kind=Kind.ENSEMBLE,
-        weighting="equal",
-        axes=tuple(map(AxisSpec, made_up_names(count))),
-        values=values,
+    return replace(ensemble_run(samples, logpost, made_up_names(count)), notices=tuple(notices))
+
+
+def ensemble_run(
+    samples: Floats, logpost: Floats, names: Sequence[str], sampler: str = "emcee"
+) -> SamplePosterior:
+    """The run with these draws, (steps, walkers, parameters), and log posteriors, (steps, walkers)."""
+    steps, walkers, count = samples.shape
+    return SamplePosterior(
+        tuple(map(AxisSpec, names)),
+        samples.reshape(steps * walkers, count),
+        logpost=logpost.reshape(steps * walkers),
         chain=np.tile(np.arange(walkers), steps),
-        logpost=logpost,
-        notices=tuple(notices),
+        sampling=Sampling.ENSEMBLE,
+        origin=Origin(format="emcee", sampler=sampler),
     )

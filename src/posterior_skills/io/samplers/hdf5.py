@@ -9,8 +9,7 @@ from typing import Any
 import h5py
 
 from posterior_skills.errors import InputError, listing
-from posterior_skills.io.files import open_bytes, reading
-from posterior_skills.io.tables.arrays import decoding
+from posterior_skills.io.files import decoding, open_bytes, reading
 from posterior_skills.io.tables.table import require_size
 
 

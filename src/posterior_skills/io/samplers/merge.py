@@ -1,71 +1,76 @@
-"""Several files as the chains of one run."""
+"""Several files, or several objects, as the chains of one run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.errors import InputError, listing
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.provenance import Provenance
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.trust import worst
+
+_MAX_EQUAL_BY_DESIGN = 20  # A handful of rows, such as an optimiser's, can be equal without being a copy.
+_NUMBERS_IN_CACHE = 2**15  # Transposing is faster a block of this size at a time.
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ScaledRun(SamplerRun):
-    """A run whose true weights are `weights` times ``exp(log_scale)``, which other files must share."""
-
-    log_scale: float = 0.0
-
-
-def merged(runs: Sequence[SamplerRun], paths: Sequence[Path]) -> SamplerRun:
-    """One run from the runs in several files."""
+def merged(runs: Sequence[SamplePosterior], sources: Sequence[object]) -> SamplePosterior:
+    """One run from several. Errors name each by its entry in `sources`."""
     first = runs[0]
     if len(runs) == 1:
         return first
-    for run, path in zip(runs[1:], paths[1:], strict=True):
-        _require_alike(first, run, f"{paths[0]} and {path}")
-    if first.kind in (Kind.NESTED, Kind.GRID):
-        message = (
-            f"{listing(map(str, paths), most=3)} are separate {first.kind} runs, each with its own weights."
-        )
+    for run, source in zip(runs[1:], sources[1:], strict=True):
+        _require_alike(first, run, f"{sources[0]} and {source}")
+    if first.sampling in (Sampling.NESTED, Sampling.GRID):
+        names = listing(map(str, sources), most=3)
+        message = f"{names} are separate {first.sampling} runs, each with its own weights."
         raise InputError("cannot_merge", message, "Summarise each alone, and compare the results.")
-    _require_no_copies(runs, paths)
+    _require_no_copies(runs, sources)
     derived = {axis.name for run in runs for axis in run.axes if axis.derived}
-    divergences = [run.divergences for run in runs if run.divergences is not None]
-    parts: dict[str, Any] = {field.name: getattr(first, field.name) for field in fields(SamplerRun)}
-    parts |= {
-        name: _joined([getattr(run, name) for run in runs]) for name in ("logpost", "loglike", "logprior")
-    }
-    parts |= {
-        "axes": tuple(replace(axis, derived=axis.name in derived) for axis in first.axes),
-        "values": _values(runs),
-        "weights": _weights(runs),
-        "chain": _chains(runs) if first.kind in (Kind.MCMC, Kind.ENSEMBLE) else None,
-        "normalised": all(run.normalised for run in runs),
-        "log_z": None,
-        "log_z_error": None,
-        "warmed_up": all(run.warmed_up for run in runs),
-        "warmup_rows": sum(run.warmup_rows for run in runs),
-        "adaptation_rows": _adaptation(runs),
-        "divergences": sum(divergences) if divergences else None,
-        "doubts": tuple(dict.fromkeys(doubt for run in runs for doubt in run.doubts)),
-        "notices": tuple(dict.fromkeys(notice for run in runs for notice in run.notices)),
-    }
-    return SamplerRun(**parts)
+    verdicts = [run.provenance.trust for run in runs if run.provenance.trust]
+    return SamplePosterior(
+        axes=tuple(replace(axis, derived=axis.name in derived) for axis in first.axes),
+        samples=_samples(runs),
+        weights=_weights(runs),
+        logpost=_joined([run.logpost for run in runs]),
+        chain=_chains(runs) if first.sampling.is_markov else None,
+        sampling=first.sampling,
+        provenance=Provenance(trust=worst(verdicts) if verdicts else None),
+        loglike=_joined([run.loglike for run in runs]),
+        origin=_origin(runs),
+        notices=tuple(dict.fromkeys(notice for run in runs for notice in run.notices)),
+    )
 
 
-def _require_alike(first: SamplerRun, other: SamplerRun, both: str) -> None:
-    names, other_names = ({axis.name for axis in run.axes} for run in (first, other))
-    bounds = {axis.name: (axis.bounds, axis.unit) for axis in first.axes}
-    if (first.format, first.sampler, first.kind) != (other.format, other.sampler, other.kind):
-        cause = " against ".join(f"{run.sampler} ({run.format}, {run.kind})" for run in (first, other))
-    elif names != other_names:
-        cause = f"only one has the columns {listing(sorted(names ^ other_names))}"
+def _origin(runs: Sequence[SamplePosterior]) -> Origin:
+    origins = [run.origin for run in runs]
+    divergences = [origin.divergences for origin in origins if origin.divergences is not None]
+    adaptation = [rows for run in runs for rows in run.origin.adaptation_rows or (0,) * _chain_count(run)]
+    return replace(
+        origins[0],
+        log_weight_scale=max(origin.log_weight_scale for origin in origins),
+        normalised=all(origin.normalised for origin in origins),
+        log_z=None,
+        log_z_error=None,
+        warmed_up=all(origin.warmed_up for origin in origins),
+        warmup_rows=sum(origin.warmup_rows for origin in origins),
+        adaptation_rows=tuple(adaptation) if any(adaptation) else (),
+        divergences=sum(divergences) if divergences else None,
+    )
+
+
+def _require_alike(first: SamplePosterior, other: SamplePosterior, both: str) -> None:
+    kinds = [f"{run.origin.sampler} ({run.origin.format}, {run.sampling})" for run in (first, other)]
+    meanings = {axis.name: (axis.bounds, axis.unit) for axis in first.axes}
+    if kinds[0] != kinds[1]:
+        cause = " against ".join(kinds)
+    elif unshared := set(first.names) ^ set(other.names):
+        cause = f"only one has the columns {listing(sorted(unshared))}"
     elif (first.weights is None) != (other.weights is None):
         cause = "only one has weights"
-    elif moved := [axis.name for axis in other.axes if (axis.bounds, axis.unit) != bounds[axis.name]]:
+    elif moved := [axis.name for axis in other.axes if (axis.bounds, axis.unit) != meanings[axis.name]]:
         cause = f"they give {listing(moved)} different bounds or units"
     else:
         return
@@ -73,30 +78,30 @@ def _require_alike(first: SamplerRun, other: SamplerRun, both: str) -> None:
     raise InputError("chains_disagree", f"{both} are not chains of one run: {cause}.", hint)
 
 
-def _require_no_copies(runs: Sequence[SamplerRun], paths: Sequence[Path]) -> None:
-    """Copies would fake agreement. A handful of rows can be equal by design, so those pass."""
-    seen: dict[bytes, int] = {}
+def _require_no_copies(runs: Sequence[SamplePosterior], sources: Sequence[object]) -> None:
+    """Copies would fake agreement."""
+    by_last_row: dict[bytes, int] = {}
     for index, run in enumerate(runs):
-        earlier = seen.setdefault(run.values[-1].tobytes(), index)
-        if earlier != index and len(run.values) > 20 and np.array_equal(run.values, runs[earlier].values):
-            message = f"{paths[index]} holds the same draws as {paths[earlier]}."
+        earlier = by_last_row.setdefault(run.samples[-1].tobytes(), index)
+        if earlier == index or len(run.samples) <= _MAX_EQUAL_BY_DESIGN:
+            continue
+        if np.array_equal(run.samples, runs[earlier].samples):
+            message = f"{sources[index]} holds the same draws as {sources[earlier]}."
             raise InputError("duplicate_file", message, "Leave out the copy, or rerun it with another seed.")
 
 
-def _values(runs: Sequence[SamplerRun]) -> Floats:
-    """All rows, in the first file's order of columns."""
-    axes = runs[0].axes
-    values = np.empty((sum(len(run.values) for run in runs), len(axes)), order="F")
+def _samples(runs: Sequence[SamplePosterior]) -> Floats:
+    """All rows, in the first run's order of columns."""
+    names = runs[0].names
+    samples = np.empty((sum(len(run.samples) for run in runs), len(names)), order="F")
     start = 0
     for run in runs:
-        place = {axis.name: index for index, axis in enumerate(run.axes)}
-        ordered = run.values if run.axes == axes else run.values[:, [place[axis.name] for axis in axes]]
-        for block in np.array_split(
-            ordered, 1 + ordered.size // 2**15
-        ):  # Transposing is faster in the cache.
-            values[start : start + len(block)] = block
+        position = {name: index for index, name in enumerate(run.names)}
+        ordered = run.samples if run.names == names else run.samples[:, [position[name] for name in names]]
+        for block in np.array_split(ordered, 1 + ordered.size // _NUMBERS_IN_CACHE):
+            samples[start : start + len(block)] = block
             start += len(block)
-    return values
+    return samples
 
 
 def _joined(columns: Sequence[Floats | None]) -> Floats | None:
@@ -104,26 +109,25 @@ def _joined(columns: Sequence[Floats | None]) -> Floats | None:
     return np.concatenate(present) if len(present) == len(columns) else None
 
 
-def _weights(runs: Sequence[SamplerRun]) -> Floats | None:
-    scales = [run.log_scale if isinstance(run, ScaledRun) else 0.0 for run in runs]
-    factors = np.exp(np.array(scales) - max(scales))
+def _weights(runs: Sequence[SamplePosterior]) -> Floats | None:
+    """The weights on one scale."""
+    scales = np.array([run.origin.log_weight_scale for run in runs])
+    factors = np.exp(scales - scales.max())
     return _joined(
-        [None if run.weights is None else run.weights * f for run, f in zip(runs, factors, strict=True)]
+        [
+            None if run.weights is None else run.weights * factor
+            for run, factor in zip(runs, factors, strict=True)
+        ]
     )
 
 
-def _chain_count(run: SamplerRun) -> int:
+def _chain_count(run: SamplePosterior) -> int:
     return 1 if run.chain is None else int(run.chain.max()) + 1
 
 
-def _chains(runs: Sequence[SamplerRun]) -> Integers:
+def _chains(runs: Sequence[SamplePosterior]) -> Integers:
     labels, offset = [], 0
     for run in runs:
-        labels.append(np.full(len(run.values), offset) if run.chain is None else run.chain + offset)
+        labels.append(np.full(len(run.samples), offset) if run.chain is None else run.chain + offset)
         offset += _chain_count(run)
     return np.concatenate(labels)
-
-
-def _adaptation(runs: Sequence[SamplerRun]) -> tuple[int, ...]:
-    rows = tuple(count for run in runs for count in run.adaptation_rows or (0,) * _chain_count(run))
-    return rows if any(rows) else ()

@@ -9,9 +9,8 @@ from posterior_skills.io.tables.table import Table
 def with_cosmosis_names(table: Table) -> Table:
     """The table with its ``section--name`` columns in lower case."""
     names = cosmosis_names(list(table.columns))
-    units = {
-        new: table.units[old] for old, new in zip(table.columns, names, strict=True) if old in table.units
-    }
+    renamed = dict(zip(table.columns, names, strict=True))
+    units = {renamed[name]: unit for name, unit in table.units.items() if name in renamed}
     return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), units=units)
 
 

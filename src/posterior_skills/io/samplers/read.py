@@ -8,16 +8,23 @@ from typing import Any
 
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.files import reading
-from posterior_skills.io.samplers.detect import FORMATS, detect
-from posterior_skills.io.samplers.doubts import with_doubts
+from posterior_skills.io.samplers.detect import FORMATS, TABLE_FORMATS, detect
 from posterior_skills.io.samplers.merge import merged
+from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.paths import chain_files, other_chain
+from posterior_skills.io.samplers.runs import checked_run, refuse_table_options, with_weights
+from posterior_skills.io.tables.load import refuse_delimiter
 from posterior_skills.io.tables.table import require_unique
-from posterior_skills.posterior.axes import require_distinct
-from posterior_skills.posterior.run import Kind, SamplerRun
+from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.samples import SamplePosterior
 
 
-def read_run(paths: Sequence[Path], format: str | None = None) -> SamplerRun:
+def read_run(
+    paths: Sequence[Path],
+    format: str | None = None,
+    delimiter: str | None = None,
+    columns: ColumnOptions | None = None,
+) -> SamplePosterior:
     """Read the files of one sampler run.
 
     Parameters
@@ -26,30 +33,36 @@ def read_run(paths: Sequence[Path], format: str | None = None) -> SamplerRun:
         The chains of the run, the root name that they share, or a folder that holds just this run.
     format
         One of `FORMATS`. By default it is told from the files.
+    delimiter, columns
+        How to split and understand the columns, where the files are tables.
     """
     if format is not None and format not in FORMATS:
         hint = f"Use one of {listing(FORMATS, most=len(FORMATS))}, or leave it out."
         raise InputError("unknown_format", f"There is no format {format!r}.", hint)
-    given = [Path(path) for path in paths]
-    files = chain_files(given)
-    run = merged([_read_file(path, format) for path in files], files)
-    is_lone_chain = files == given[:1] == given and run.kind is Kind.MCMC and run.chain is None
-    if is_lone_chain and (other := other_chain(files[0])):
+    files, columns = chain_files(paths), columns or ColumnOptions()
+    if len(files) > 1 and not isinstance(columns.weights, str | None):
+        unweighted = read_run(files, format, delimiter, replace(columns, weights=None))
+        return with_weights(unweighted, columns.weights)
+    run = merged([_read_file(path, format, delimiter, columns) for path in files], files)
+    is_lone_chain = len(files) == 1 and run.sampling is Sampling.MCMC and run.chain is None
+    if is_lone_chain and files == list(paths) and (other := other_chain(files[0])):
         message = f"Only {files[0].name} was read, but {other.name} lies beside it."
         hint = "If they are chains of one run, give them all, or their root name, so that they are compared."
         run = replace(run, notices=(*run.notices, Notice("other_chains", message, hint)))
     return run
 
 
-def _read_file(path: Path, format: str | None) -> SamplerRun:
+def _read_file(
+    path: Path, format: str | None, delimiter: str | None, columns: ColumnOptions
+) -> SamplePosterior:
     with reading(path):
-        run: SamplerRun = import_module(f"{__package__}.{format or detect(path)}").read(path)
-    if not run.axes:
-        raise InputError("no_parameters", f"{path} holds no parameters.", "Give a file of posterior draws.")
-    if not len(run.values):
-        raise InputError("no_rows", f"{path} holds no draws yet.", "Let the sampler run past its warm-up.")
-    require_distinct(run.axes, f"Give each parameter of {path} a name of its own.")
-    return with_doubts(run)
+        format = format or detect(path)
+        reader = import_module(f"{__package__}.{format}")
+        if format in TABLE_FORMATS:
+            return checked_run(reader.read(path, delimiter, columns), str(path))
+        refuse_delimiter(delimiter, f"{path} is in the {format} format, which fixes its own")
+        refuse_table_options(columns, f"{path} is in the {format} format")
+        return checked_run(with_weights(reader.read(path), columns.weights), str(path))
 
 
 def read_results_file(path: Path | str, *, delimiter: str = "\t") -> Any:
@@ -70,20 +83,20 @@ def read_results_file(path: Path | str, *, delimiter: str = "\t") -> Any:
     """
     from astropy.table import Table as AstropyTable
 
-    from posterior_skills.io.samplers import cosmosis, table
     from posterior_skills.io.samplers.settings import settings_of
 
-    path, chosen = Path(path), None if delimiter == "\t" else delimiter
+    path = Path(path)
     with reading(path):
         format = detect(path)
-        if format not in ("cosmosis", "table"):
-            hint = "Give the file to summarize_results_file, which reads every format."
+        if format not in TABLE_FORMATS:
+            hint = "Give the file to load_posterior or summarize_results, which read every format."
             raise InputError("wrong_format", f"{path} is in the {format} format, not a results table.", hint)
-        found = (cosmosis if format == "cosmosis" else table).load(path, chosen)
-    names = [name.lower() for name in found.columns]
+        table = import_module(f"{__package__}.{format}").load(path, None if delimiter == "\t" else delimiter)
+    names = [name.lower() for name in table.columns]
     require_unique(names, f"Once its names are in lower case, {path}")
-    units = {name.lower(): unit for name, unit in found.units.items()}
-    meta = settings_of(found.meta) | ({"units": units} if units else {})
-    if found.notices:
-        meta["notices"] = [list(notice) for notice in found.notices]
-    return AstropyTable(list(found.columns.values()), names=names, meta=meta)
+    meta = settings_of(table.meta)
+    if table.units:
+        meta["units"] = {name.lower(): unit for name, unit in table.units.items()}
+    if table.notices:
+        meta["notices"] = [list(notice) for notice in table.notices]
+    return AstropyTable(list(table.columns.values()), names=names, meta=meta)

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from posterior_skills.aliases import Booleans
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.tables.table import Table
+from posterior_skills.io.samplers.settings import settings_of
+from posterior_skills.io.tables.table import Column, Table
 from posterior_skills.stats.weights import are_whole
 
 # The usual names of each role, the preferred first, in lower case and without spaces or punctuation.
@@ -27,9 +29,8 @@ _NAMES = {
     "other": "oldpost oldprior oldlike minuslogprior chi2 temperedpost",
 }
 _ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
-_INDEX_NAMES = frozenset(
-    ("index", "idx", "id", "row", "iteration", "iter", "step", "draw", "sample", "level0")
-)
+_STEP_NAMES = frozenset(("iteration", "iter", "step", "draw"))
+_INDEX_NAMES = _STEP_NAMES | {"index", "idx", "id", "row", "sample", "level0"}
 # Astronomers also write these for a period, a luminosity or a width.
 _DOUBTFUL = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
 # Columns of dynesty's results, known by the company of logvol: alone, logz may be a metallicity.
@@ -49,6 +50,12 @@ def _role(name: str) -> tuple[str, int] | None:
         if "--" in name or name in ("logP", "lnP") or name.lower() == "lp__"
         else _ROLES.get(_plain(name))
     )
+
+
+def role_of(name: str) -> str | None:
+    """The role that a column of this name usually has."""
+    found = _role(name)
+    return found[0] if found else None
 
 
 def find_roles(table: Table, named: Mapping[str, str], parameters: list[str]) -> dict[str, str]:
@@ -117,3 +124,28 @@ def numbers_as_text(table: Table, roles: Mapping[str, str]) -> list[Notice]:
     ]
     message = f"These columns hold text around their numbers, and were left out: {listing(names)}."
     return [Notice("text_columns", message, "If they are parameters, give plain numbers.")] if names else []
+
+
+def flags(column: Column) -> Booleans:
+    """A column of 0 and 1, or of false and true."""
+    if column.dtype.kind == "f":
+        return np.asarray(column > 0)
+    return np.isin(np.char.lower(column.astype(str)), ("true", "t"))
+
+
+def has_sampler_columns(table: Table) -> bool:
+    """Whether a table has columns that only a sampler writes, so that its rows are draws and not records.
+
+    Everyday words do not count alone: a feed may well have a ``weight``, a ``chain`` or a count of ``post``.
+    """
+    numeric = {name: column for name, column in table.columns.items() if column.dtype.kind == "f"}
+    roles = {role_of(name): name for name in numeric if _plain(name) not in _DOUBTFUL}
+    if "sampler" in settings_of(table.meta) or any(name.endswith("__") for name in numeric):
+        return True
+    if roles.get("weight") in table.index_names:
+        return True
+    logarithms = [roles[role] for role in ("post", "minuspost", "like", "log_weight") if role in roles]
+    if any(not are_whole(numeric[name]) for name in logarithms):
+        return True
+    has_steps = "weight" in roles or any(_plain(name) in _STEP_NAMES for name in numeric)
+    return has_steps and bool(roles.keys() & {"chain", "walker"})

@@ -12,8 +12,14 @@ from posterior_skills.io.tables.numbers import to_number
 _COUNTS = ("n_varied", "walkers", "nsample", "nsample_dimension")
 _NUMBERS = ("log_z", "log_z_error")
 _SYNONYMS = {"nwalkers": "walkers", "logz": "log_z", "log_z_err": "log_z_error", "logzerr": "log_z_error"}
+_MAX_SAMPLER_NAME = 40
 _SETTING = re.compile(r"\s?(\w+)\s*=([^#]*)")
 _FISHER_CENTRE = re.compile(r"mu_\d+")
+
+
+def sampler_name(stated: str) -> str:
+    """A sampler's name as replies repeat it."""
+    return stated.lower()[:_MAX_SAMPLER_NAME]
 
 
 def settings_of(meta: Mapping[str, Any]) -> JsonObject:
@@ -25,7 +31,7 @@ def settings_of(meta: Mapping[str, Any]) -> JsonObject:
     given = {_SYNONYMS.get(key, key): value for key, value in given.items() if value is not None}
     settings: JsonObject = {}
     if words := re.findall(r"[\w-]+", str(given.get("sampler", "")).lower()):
-        settings["sampler"] = words[-1][:40]
+        settings["sampler"] = sampler_name(words[-1])
     for key, value in given.items():
         if key in _COUNTS and str(value).strip():
             settings[key] = _count(key, value)

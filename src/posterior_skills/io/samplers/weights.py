@@ -1,13 +1,18 @@
-"""Weights, and what their pattern says about how the rows came about."""
+"""The weights that a sampler wrote."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.errors import InputError
-from posterior_skills.stats.weights import are_whole
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.stats.weights import are_whole, from_logarithms
+
+_MAX_TEMPERATURE = 1e6  # No sampler runs so hot, and the new weights would all underflow.
 
 
-def checked(weights: Floats, origin: str) -> Floats:
+def checked_weights(weights: Floats, origin: str) -> Floats:
     """A copy of weights, none of which may be negative."""
     if (negative := np.flatnonzero(weights < 0)).size:
         message = f"{origin} has the negative weight {weights[negative[0]]:g} in row {negative[0] + 1}."
@@ -16,19 +21,33 @@ def checked(weights: Floats, origin: str) -> Floats:
     return np.array(weights, dtype=np.float64)
 
 
-def look_nested(weights: Floats, height: Floats | None) -> bool:
-    """Whether rows are in the order of a nested run, which climbs in `height` from its first row to its last.
+def describe_weights(weights: Floats) -> str:
+    """What a chain's column of weights holds."""
+    return "multiplicity" if are_whole(weights) else "weight"
 
-    A Markov chain climbs only during burn-in, and its weights do not start from next to nothing.
-    """
-    if len(weights) < 10 or are_whole(weights):
-        return False
-    weights = np.nan_to_num(weights, nan=0.0, posinf=0.0)
-    weights = weights / max(weights.max(), np.finfo(float).tiny)
-    starts_light = bool(weights[: max(len(weights) // 50, 1)].mean() < 1e-3 * weights.mean())
-    if height is None:
-        return starts_light
-    if not np.ptp(weights) or 2 * len(np.unique(height)) <= len(height):
-        return False
-    climb = np.corrcoef(np.argsort(height), np.arange(len(height)))[0, 1]  # Spearman's, with the row number
-    return bool(climb > (0.5 if starts_light else 0.95))
+
+def cooled(run: SamplePosterior, temperature: float | None, origin: str) -> SamplePosterior:
+    """Reweight draws from the posterior to the power 1/`temperature` back to the posterior."""
+    if temperature == 1:
+        return run
+    if (
+        temperature is None
+        or not 0 < temperature < _MAX_TEMPERATURE
+        or run.logpost is None
+        or run.weights is None
+    ):
+        message = f"The temperature of {origin} is given as {temperature}."
+        raise InputError("invalid_metadata", message, "It must be a positive number, beside a log posterior.")
+    with np.errstate(all="ignore"):
+        factors, scale = from_logarithms(run.logpost * (temperature - 1))
+        weights, logpost = run.weights * factors, run.logpost * temperature
+    weighting = f"{run.origin.weighting}, cooled from temperature {temperature:g}"
+    message = f"The chain ran at temperature {temperature:g}, and was reweighted to the posterior."
+    notice = Notice("tempered_chain", message, "This costs effective draws; see the effective sample size.")
+    return replace(
+        run,
+        weights=weights,
+        logpost=logpost,
+        origin=replace(run.origin, weighting=weighting, log_weight_scale=scale),
+        notices=(*run.notices, notice),
+    )

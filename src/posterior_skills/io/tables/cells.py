@@ -39,12 +39,17 @@ def text_column(cells: Sequence[str]) -> Column:
     return np.array(stripped, dtype=str if max(map(len, stripped), default=0) <= _LONG_CELL else object)
 
 
-class Types:
+class ColumnTypes:
     """The type of each column of one file: forced by the caller, or fixed by its first cells with content."""
 
     def __init__(self, text: Collection[str] = (), numbers: Collection[str] = ()) -> None:
         self._forced = {folded(name): False for name in numbers} | {folded(name): True for name in text}
         self._exact = dict.fromkeys(numbers, False) | dict.fromkeys(text, True)
+
+    @property
+    def forces(self) -> bool:
+        """Whether the caller fixed the type of any column."""
+        return bool(self._forced)
 
     def is_text(self, name: str) -> bool | None:
         """Whether the column holds text. None while that is open."""

@@ -10,8 +10,8 @@ from typing import TextIO
 import numpy as np
 
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.tables.cells import Types
-from posterior_skills.io.tables.layout import Layout, find_layout, records
+from posterior_skills.io.tables.cells import ColumnTypes
+from posterior_skills.io.tables.layout import TextLayout, find_layout, records
 from posterior_skills.io.tables.numbers import parse_block
 from posterior_skills.io.tables.streams import BLOCK, next_block, open_text
 from posterior_skills.io.tables.table import Table
@@ -22,7 +22,7 @@ _HEAD_LINES = 8
 _MAX_HEAD = 2**25
 
 
-def iter_delimited(path: Path, types: Types, delimiter: str | None = None) -> Iterator[Table]:
+def iter_delimited(path: Path, types: ColumnTypes, delimiter: str | None = None) -> Iterator[Table]:
     """Successive pieces of a file: at least one, which may have no rows."""
     line = 0
     with open_text(path) as stream:
@@ -73,7 +73,7 @@ def _close_quotes(block: str, stream: TextIO, path: Path) -> str:
     return block + "".join(more)
 
 
-def _whole_lines(block: str, previous: str, layout: Layout, path: Path) -> tuple[str, tuple[Notice, ...]]:
+def _whole_lines(block: str, previous: str, layout: TextLayout, path: Path) -> tuple[str, tuple[Notice, ...]]:
     if not block or block.endswith("\n"):
         return block, ()
     end = block.rfind("\n") + 1
@@ -84,7 +84,7 @@ def _whole_lines(block: str, previous: str, layout: Layout, path: Path) -> tuple
     return block + "\n", ()
 
 
-def _parse(block: str, layout: Layout, types: Types, path: Path, line: int) -> Table:
+def _parse(block: str, layout: TextLayout, types: ColumnTypes, path: Path, line: int) -> Table:
     names, notices = layout.names, list[Notice]()
     matrix = None
     if names and not any(map(types.is_text, names)) and not (layout.decimal_comma and "." in block):
@@ -108,7 +108,7 @@ def _parse(block: str, layout: Layout, types: Types, path: Path, line: int) -> T
 
 
 def _split(
-    block: str, layout: Layout, place: Callable[[int], str], notices: list[Notice]
+    block: str, layout: TextLayout, place: Callable[[int], str], notices: list[Notice]
 ) -> tuple[list[str], Sequence[int]]:
     """All cells, row after row, and the line on which each row starts."""
     width, delimiter, lines = len(layout.names), layout.delimiter, block.split("\n")[:-1]

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from posterior_skills.errors import InputError
 from posterior_skills.io.tables.cells import DECIMAL_COMMA, is_missing, is_numberlike
 from posterior_skills.io.tables.numbers import to_number
-from posterior_skills.io.tables.table import made_up_names, require_size, require_unique
+from posterior_skills.io.tables.table import require_size, require_unique
+from posterior_skills.posterior.names import made_up_names
 
 DELIMITERS = ("\t", ";", "|", ",", None)  # Ties go to the first, so that decimal commas never split a cell.
 _SAMPLE_ROWS = 50
@@ -27,7 +28,7 @@ class Record(NamedTuple):
     stop: int
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     """The form of a file. A `delimiter` of None stands for runs of blanks."""
 
     delimiter: str | None
@@ -66,7 +67,7 @@ def records(
         start = stop
 
 
-def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> Layout:
+def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> TextLayout:
     """Work out the delimiter, header and decimal mark."""
     if lines and re.fullmatch(r"sep=[\t;|,]", lines[0]):  # Excel's own declaration
         delimiter, lines = lines[0][-1], ["", *lines[1:]]
@@ -75,7 +76,7 @@ def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> L
     top = lines[: sample[0].start] if sample else lines
     comments = [line.strip()[1:] for line in top if line.strip().startswith("#")]
     if not sample:
-        return Layout(delimiter, [], False, len(lines), False, comments)
+        return TextLayout(delimiter, [], False, len(lines), False, comments)
     header = _header_index(sample)
     body = sample if header is None else sample[header + 1 :]
     if header is None:
@@ -88,7 +89,7 @@ def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> L
     names = names if named else made_up_names(len(names or sample[0].cells))
     require_size(0, len(names), path)
     require_unique(names, path)
-    return Layout(delimiter, names, named, skipped, _has_decimal_comma(body, delimiter), comments)
+    return TextLayout(delimiter, names, named, skipped, _has_decimal_comma(body, delimiter), comments)
 
 
 def _sample(lines: Sequence[str], delimiter: str | None) -> list[Record]:

@@ -4,6 +4,7 @@ Most numbers that programs write are valid JSON, and orjson rounds them correctl
 ``numpy.loadtxt``, which takes the blocks that hold any other spelling.
 """
 
+import math
 import re
 import struct
 
@@ -79,3 +80,9 @@ def to_number(cell: str) -> float | None:
         return None if "_" in cell else float(cell)
     except ValueError:
         return None
+
+
+def finite_number(value: object) -> float | None:
+    """The finite number that a setting is or spells, or None."""
+    number = to_number(str(value))
+    return number if number is not None and math.isfinite(number) else None

@@ -10,13 +10,13 @@ import numpy as np
 import orjson
 
 from posterior_skills.errors import InputError
-from posterior_skills.io.tables.cells import Types
+from posterior_skills.io.tables.cells import ColumnTypes
 from posterior_skills.io.tables.streams import BLOCK, next_block, open_text
-from posterior_skills.io.tables.table import Column, Table, made_up_names, require_size, require_unique
+from posterior_skills.io.tables.table import Column, Table, require_size, require_unique
 from posterior_skills.io.tables.unfinished import cut_off_notice
+from posterior_skills.posterior.names import made_up_names
 
 MAX_DEPTH = 32
-MAX_JSON = 2**30
 _SHAPES = "Give one object or list on each line, a list of such rows, or an object of equally long lists."
 
 
@@ -28,21 +28,7 @@ def loads(text: str) -> Any:
         return json.loads(text)
 
 
-def load_json(path: Path) -> Any:
-    """The value in a JSON file, which may be gzipped."""
-    from posterior_skills.io.jsonio import parse_json
-
-    with open_text(path) as stream:
-        blocks = []
-        while block := stream.read(2**24):
-            blocks.append(block)
-            if len(blocks) * 2**24 > MAX_JSON:
-                message = f"{path} holds more than {MAX_JSON:,} characters of JSON."
-                raise InputError("too_large", message, "Save the table as npy, CSV or JSON Lines.")
-    return parse_json("".join(blocks), str(path))
-
-
-def json_table(content: Any, path: Path, types: Types) -> Table:
+def json_table(content: Any, path: Path, types: ColumnTypes) -> Table:
     """The table in a whole JSON document."""
     if isinstance(content, dict) and content and all(isinstance(item, list) for item in content.values()):
         if len({len(item) for item in content.values()}) > 1:
@@ -53,7 +39,7 @@ def json_table(content: Any, path: Path, types: Types) -> Table:
     return _table(content, {}, types, lambda row: f"Row {row + 1} of {path}")
 
 
-def iter_json_lines(path: Path, types: Types) -> Iterator[Table]:
+def iter_json_lines(path: Path, types: ColumnTypes) -> Iterator[Table]:
     """Successive pieces of a file. A key that first appears in a later piece adds a column from there on."""
     names: dict[str, None] = {}
     first = 1
@@ -81,7 +67,9 @@ def _line(path: Path, numbers: Sequence[int], row: int) -> str:
     return f"Line {numbers[row]} of {path}"
 
 
-def _table(rows: Sequence[Any], names: dict[str, None], types: Types, place: Callable[[int], str]) -> Table:
+def _table(
+    rows: Sequence[Any], names: dict[str, None], types: ColumnTypes, place: Callable[[int], str]
+) -> Table:
     flat = []
     for index, row in enumerate(rows):
         if isinstance(row, list) and isinstance(rows[0], list) and len(row) == len(rows[0]):
@@ -116,7 +104,7 @@ def _flattened(value: Any, name: str, depth: int, place: str) -> Iterator[tuple[
         yield name, value
 
 
-def _column(name: str, values: list[Any], types: Types, place: Callable[[int], str]) -> Column:
+def _column(name: str, values: list[Any], types: ColumnTypes, place: Callable[[int], str]) -> Column:
     if not types.is_text(name) and set(map(type, values)) <= {float, int, type(None)}:
         try:
             return types.keep_numbers(name, np.array(values, dtype=np.float64))

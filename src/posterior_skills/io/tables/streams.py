@@ -8,6 +8,7 @@ from typing import TextIO
 
 from posterior_skills.errors import InputError
 from posterior_skills.io.files import open_bytes
+from posterior_skills.io.signatures import HEAD_BYTES
 
 MAX_LINE = 2**25
 BLOCK = 2**17  # characters; the parser's working arrays then fit in the cache
@@ -15,7 +16,7 @@ BLOCK = 2**17  # characters; the parser's working arrays then fit in the cache
 _SAVE_AS_UTF8 = "Save it as UTF-8 text; in a spreadsheet, choose 'CSV UTF-8'."
 
 
-def first_bytes(path: Path, count: int = 2**14) -> bytes:
+def first_bytes(path: Path, count: int = HEAD_BYTES) -> bytes:
     """The start of a file's content, by which its format is told."""
     with open_bytes(path) as stream:
         return stream.read(count)

@@ -15,9 +15,10 @@ Column: TypeAlias = NDArray[Any]
 
 MAX_COLUMNS = 200_000
 MAX_CELLS = 500_000_000
+_ROWS_IN_CACHE = 2048
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """Columns of one length, in the order of their file.
 
@@ -33,6 +34,10 @@ class Table:
         The unit of each column that declares one.
     notices
         What the user should know about the file.
+    labels
+        The LaTeX label of each column that has one.
+    index_names
+        The columns that were the index of a data frame. They identify its rows, and are not measurements.
     """
 
     columns: dict[str, Column]
@@ -40,14 +45,23 @@ class Table:
     meta: Mapping[str, Any] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[Notice, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    index_names: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
+    def __repr__(self) -> str:
+        return f"<Table of {len(self)} rows: {listing(self.columns)}>"
+
     @property
     def numeric_names(self) -> list[str]:
-        """The columns that hold numbers."""
-        return [name for name, column in self.columns.items() if column.dtype.kind == "f"]
+        """The columns that hold numbers, apart from an index."""
+        return [
+            name
+            for name, column in self.columns.items()
+            if column.dtype.kind == "f" and name not in self.index_names
+        ]
 
     def find(self, name: str) -> str:
         """The column of this name, or the only one that differs from it just in case and spacing."""
@@ -71,10 +85,11 @@ class Table:
         """A copy of these columns, by default all that hold numbers, as (rows, columns) in Fortran order."""
         columns = [self.numbers(name) for name in (self.numeric_names if names is None else names)]
         matrix = np.empty((len(self), len(columns)), order="F")
-        # Columns are often views of one row-major array, of which this many rows stay in the cache.
-        for start in range(0, len(self), 2048):
+        # Columns are often views of one row-major array, which is faster to transpose a block at a time.
+        for start in range(0, len(self), _ROWS_IN_CACHE):
+            block = slice(start, start + _ROWS_IN_CACHE)
             for index, column in enumerate(columns):
-                matrix[start : start + 2048, index] = column[start : start + 2048]
+                matrix[block, index] = column[block]
         return matrix
 
     def rows(self, which: slice | Column) -> "Table":
@@ -89,11 +104,6 @@ def folded(name: str) -> str:
     'log_weight'
     """
     return "_".join(name.casefold().split())
-
-
-def made_up_names(count: int) -> list[str]:
-    """Names for columns that have none."""
-    return [f"x{index}" for index in range(count)]
 
 
 def require_unique(names: Iterable[str], origin: object) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.posterior.preparation import Draws
-from posterior_skills.posterior.run import Kind
+from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, trust_to_json, unreliable, worst
 from posterior_skills.summary.evidence import estimators
 from posterior_skills.summary.evidence.estimators import unsupported
@@ -53,11 +53,13 @@ def estimate_evidence(
         raise InputError("invalid_option", message, f"Use one of {listing(METHODS)}, and a fraction below 1.")
     if not isinstance(source, DrawsSource) or not source.is_sample:
         raise unsupported("there is no sample of the posterior", "Summarise the output of a sampler.")
-    draws, rng = source.draws, np.random.default_rng(seed)
-    normalised = draws.run.normalised or assume_normalised
+    draws, rng = source.posterior, np.random.default_rng(seed)
+    normalised = draws.origin.normalised or assume_normalised
     if not (method == "auto" and _own_method(draws)):
         _require_normalised(draws, normalised)
-    default = _own_method(draws) or ("grid_sum" if draws.run.kind == Kind.GRID else "learned_harmonic_mean")
+    default = _own_method(draws) or (
+        "grid_sum" if draws.sampling == Sampling.GRID else "learned_harmonic_mean"
+    )
     method = default if method == "auto" else method
     second = (
         default
@@ -75,10 +77,10 @@ def estimate_evidence(
     return _judged(method, estimate, second, check, draws)
 
 
-def _require_normalised(draws: Draws, normalised: bool) -> None:
-    if draws.posterior.logpost is None:
+def _require_normalised(draws: SamplePosterior, normalised: bool) -> None:
+    if draws.logpost is None:
         stan = " (lp__ is on the unconstrained scale, and drops constants)" * (
-            draws.run.format in ("cmdstan", "arviz")
+            draws.origin.format in ("cmdstan", "arviz")
         )
         hint = "Use a nested sampler, or add a column of log likelihood plus normalised log prior."
         raise unsupported(f"the file has no log posterior over these parameters{stan}", hint)
@@ -90,17 +92,18 @@ def _require_normalised(draws: Draws, normalised: bool) -> None:
         raise unsupported("the file's log posterior may lack constants", hint)
 
 
-def _own_method(draws: Draws) -> str | None:
+def _own_method(draws: SamplePosterior) -> str | None:
     """The method that needs no normalised log posterior, if the run has one."""
-    if draws.run.log_z is not None and math.isfinite(draws.run.log_z):
+    if draws.origin.log_z is not None and math.isfinite(draws.origin.log_z):
         return "sampler"
-    return "mean_likelihood" if draws.run.kind == Kind.PRIOR else None
+    return "mean_likelihood" if draws.sampling == Sampling.PRIOR else None
 
 
-def _estimate(method: str, draws: Draws, trim: float, rng: np.random.Generator) -> Estimate:
+def _estimate(method: str, draws: SamplePosterior, trim: float, rng: np.random.Generator) -> Estimate:
     if method == "sampler":
         return Estimate(
-            float(draws.run.log_z or 0), math.nan if draws.run.log_z_error is None else draws.run.log_z_error
+            float(draws.origin.log_z or 0),
+            math.nan if draws.origin.log_z_error is None else draws.origin.log_z_error,
         )
     if method == "hme_robust":
         return estimators.trimmed_harmonic_mean(draws, trim, rng)
@@ -115,9 +118,12 @@ def _estimate(method: str, draws: Draws, trim: float, rng: np.random.Generator) 
 
 
 def _judged(
-    method: str, estimate: Estimate, second: str | None, check: Estimate | None, draws: Draws
+    method: str, estimate: Estimate, second: str | None, check: Estimate | None, draws: SamplePosterior
 ) -> Evidence:
-    details: JsonObject = {"n_parameters": sum(not axis.derived for axis in draws.run.axes), "note": _NOTE}
+    details: JsonObject = {
+        "n_parameters": sum(not axis.derived for axis in draws.whole_run.axes),
+        "note": _NOTE,
+    }
     error = estimate.error
     if check:
         details["cross_check"] = {"method": second, "logz": check.logz, "logz_err": check.error}
@@ -128,12 +134,12 @@ def _judged(
 
 
 def _findings(
-    method: str, estimate: Estimate, second: str | None, check: Estimate | None, draws: Draws
+    method: str, estimate: Estimate, second: str | None, check: Estimate | None, draws: SamplePosterior
 ) -> Iterator[Trust]:
-    if draws.trust.verdict != "ok":
-        message = f"The evidence comes from a run that is {draws.trust.verdict}."
+    if str(draws.trust) != "ok":
+        message = f"The evidence comes from a run that is {draws.trust!s}."
         yield Trust(
-            draws.trust.verdict, (Notice("evidence_from_untrusted_run", message, "Mend the run first."),)
+            str(draws.trust), (Notice("evidence_from_untrusted_run", message, "Mend the run first."),)
         )
     if check:
         own = 0.0 if method == "hme_robust" else estimate.error  # Its variance is infinite, and no excuse.

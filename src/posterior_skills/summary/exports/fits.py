@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from astropy.io import fits
 
-from posterior_skills.posterior.names import safe_names
+from posterior_skills.summary.exports.names import safe_names
 from posterior_skills.summary.result import ResultsSummary
 
 _MOST_COLUMNS = 999

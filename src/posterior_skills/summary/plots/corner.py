@@ -12,7 +12,7 @@ from matplotlib.path import Path
 
 from posterior_skills.errors import InputError, listing
 from posterior_skills.figures import COLOURS, literal
-from posterior_skills.posterior.names import find
+from posterior_skills.posterior.names import single_axes
 from posterior_skills.summary import rounding
 from posterior_skills.summary.joint import Joint
 from posterior_skills.summary.marginal import Density, Marginal
@@ -118,7 +118,7 @@ def _positions(first: ResultsSummary, other: ResultsSummary, shown: list[int]) -
 def _truths(summary: ResultsSummary, truths: Mapping[str, float] | Sequence[float] | None) -> Any:
     marks = np.full(len(summary.columns), np.nan)
     if isinstance(truths, Mapping):
-        marks[find(truths, summary.parameter_keys, "--")] = list(truths.values())
+        marks[single_axes(truths, summary.parameter_keys, "--")] = list(truths.values())
     elif truths is not None:
         if len(truths) != len(marks):
             message = f"There are {len(truths)} true values for {len(marks)} parameters."

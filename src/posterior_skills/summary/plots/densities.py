@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from posterior_skills.errors import InputError
 from posterior_skills.figures import COLOURS
-from posterior_skills.posterior.names import safe_names
 from posterior_skills.summary import rounding
+from posterior_skills.summary.exports.names import safe_names
 from posterior_skills.summary.joint import Joint
 from posterior_skills.summary.marginal import BINS, Density, Marginal
 from posterior_skills.summary.plots.style import NamedFigure, axis_label, mark_verdict

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.errors import InputError
 from posterior_skills.figures import COLOURS
-from posterior_skills.posterior.burn_in import chain_rows
+from posterior_skills.stats.chains import chain_rows
 from posterior_skills.summary.plots.corner import MOST_PANELS
 from posterior_skills.summary.plots.panels import Panel, Scale, Sheet
 from posterior_skills.summary.plots.style import axis_label, mark_verdict
@@ -30,9 +30,9 @@ def trace_figure(summary: ResultsSummary) -> Figure:
         raise InputError(
             "no_chains", "The draws are no Markov chain, so they have no trace.", "Plot a corner instead."
         )
-    draws = summary.source.draws
+    draws = summary.source.posterior
     series = [
-        (axis_label(name, axis), draws.run.values[:, column])
+        (axis_label(name, axis), draws.whole_run.samples[:, column])
         for name, axis, column, each in zip(
             summary.short_names, summary.axes, summary.columns, summary.marginals, strict=True
         )
@@ -41,8 +41,11 @@ def trace_figure(summary: ResultsSummary) -> Figure:
     if len(series) > MOST_PANELS:
         message = f"A trace plot would have {len(series)} parameters."
         raise InputError("parameter_count", message, f"Summarise at most {MOST_PANELS} of them for the plot.")
-    series += [] if draws.run.logpost is None else [("log posterior", draws.run.logpost)]
-    chains, cut = chain_rows(draws.run.chain, len(draws.run.values)), max(draws.burn_in.steps)
+    series += [] if draws.whole_run.logpost is None else [("log posterior", draws.whole_run.logpost)]
+    chains, cut = (
+        chain_rows(draws.whole_run.chain, len(draws.whole_run.samples)),
+        draws.cut.burn_in.steps if draws.cut else 0,
+    )
     steps = Scale.over(0, max(*map(len, chains), 2) - 1, count=8, whole=True)
     across = max(-(-len(series) // _TALLEST), 1)
     down = max(-(-len(series) // across), 1)
@@ -50,7 +53,13 @@ def trace_figure(summary: ResultsSummary) -> Figure:
     for index, (title, values) in enumerate(series):
         column, row = divmod(index, down)
         corner = _MARGIN + column * (_WIDTH + _MARGIN), 0.55 + (down - 1 - row) * (_HEIGHT + _GAP)
-        panel = Panel(*corner, _WIDTH, _HEIGHT, steps, _scale(values, draws.rows))
+        panel = Panel(
+            *corner,
+            _WIDTH,
+            _HEIGHT,
+            steps,
+            _scale(values, draws.cut.rows if draws.cut else np.arange(len(values))),
+        )
         sheet.frame(
             panel, "step" if row == down - 1 or index == len(series) - 1 else None, title, slanted=False
         )

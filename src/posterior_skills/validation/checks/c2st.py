@@ -7,14 +7,14 @@ from typing import Any
 from posterior_skills.contract.checks import Check, failed, passed
 from posterior_skills.contract.findings import failed_on
 from posterior_skills.errors import SkillError
-from posterior_skills.posterior.kinds import Posterior
+from posterior_skills.posterior.kinds import AnyPosterior
 
 
 @dataclass(frozen=True)
 class C2stGate:
     """A classifier may tell the draws from `reference` with at most `max_accuracy`."""
 
-    reference: Posterior
+    reference: AnyPosterior
     max_accuracy: float
 
     @classmethod
@@ -47,6 +47,6 @@ class C2stGate:
         return check.comparing(self.max_accuracy, accuracy)
 
 
-def _is_bare(posterior: Posterior) -> bool:
+def _is_bare(posterior: AnyPosterior) -> bool:
     """Whether its axes have only made-up names, and so are matched by position."""
     return all(axis.name == f"theta_{index}" for index, axis in enumerate(posterior.axes))

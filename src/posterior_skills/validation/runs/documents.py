@@ -13,7 +13,8 @@ from posterior_skills.contract.receipts import Run
 from posterior_skills.errors import SkillError
 from posterior_skills.io.documents import FILE_NAME, posterior_from_json, read_posterior
 from posterior_skills.io.strict_json import read_strict_json
-from posterior_skills.posterior.kinds import GaussianPosterior, Posterior
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.stats.moments import mean_and_std
 from posterior_skills.validation.runs.releases import is_other_release, unreadable
 from posterior_skills.validation.traces.consistency import examine_trace
@@ -65,7 +66,7 @@ def _check_observations(run: Run) -> Iterator[Check]:
             yield from (check for check in moments if check.status == "failed")
 
 
-def _check_moments(report: JsonObject, posterior: Posterior, file_name: str) -> Iterator[Check]:
+def _check_moments(report: JsonObject, posterior: AnyPosterior, file_name: str) -> Iterator[Check]:
     """Compare the mean and the standard deviation that a result gives for each axis with the posterior's."""
     if isinstance(posterior, GaussianPosterior):
         mean, std = posterior.mean, np.sqrt(np.diagonal(posterior.cov))

@@ -10,17 +10,17 @@ from posterior_skills.aliases import Floats
 _EVEN = 0.02  # of a step, which allows for coordinates that were printed with few digits
 
 
-class Lattice(NamedTuple):
+class Grid(NamedTuple):
     """The columns that span a grid, and the log volume of each row's cell if the cells differ."""
 
     axes: list[int]
     log_volumes: Floats | None
 
 
-def find_lattice(values: Floats) -> Lattice | None:
+def find_grid(values: Floats) -> Grid | None:
     """The grid that the rows form, in any order and perhaps with cells left out, or None.
 
-    >>> find_lattice(np.array([[0, 5, 5], [0, 7, 7], [1, 5, 6], [1, 7, 8.0]])).axes
+    >>> find_grid(np.array([[0, 5, 5], [0, 7, 7], [1, 5, 6], [1, 7, 8.0]])).axes
     [0, 1]
     """
     count = len(values)
@@ -45,7 +45,7 @@ def find_lattice(values: Floats) -> Lattice | None:
     if size != count and (uneven or size > 50 * count):
         return None
     widths = [np.log(np.gradient(spans[i]))[np.searchsorted(spans[i], values[:, i])] for i in uneven]
-    return Lattice(axes, np.sum(widths, axis=0) if uneven else None)
+    return Grid(axes, np.sum(widths, axis=0) if uneven else None)
 
 
 def _may_be_axis(column: Floats) -> bool:
@@ -71,12 +71,12 @@ def _line_widths(level: Floats) -> Floats | None:
     return None
 
 
-def _line(values: Floats, levels: list[Floats | None]) -> Lattice | None:
+def _line(values: Floats, levels: list[Floats | None]) -> Grid | None:
     """A grid of one dimension, along the first column that varies."""
     index = next((i for i, level in enumerate(levels) if level is None or len(level) > 1), 0)
     level = levels[index]
     if level is None or len(level) < len(values) or (widths := _line_widths(level)) is None:
         return None
-    return Lattice(
+    return Grid(
         [index], None if _is_even(level) else np.log(widths)[np.searchsorted(level, values[:, index])]
     )

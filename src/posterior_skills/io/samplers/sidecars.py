@@ -9,13 +9,13 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.paths import side_file
 from posterior_skills.io.tables.numbers import from_fortran, to_number
 from posterior_skills.io.tables.streams import open_text
-from posterior_skills.io.tables.table import made_up_names
 from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, closed_bounds
+from posterior_skills.posterior.names import made_up_names
 
 _MAX_SIDE_FILE = 2**25
 
 
-def axis(
+def described_axis(
     name: str,
     limits: Any = None,
     *,
@@ -77,7 +77,7 @@ def described_axes(
         limits, periodic = ranges.get(name, (None, False))
         # GetDist lets a comment follow the label, and CosmoMC writes ! for a backslash.
         label = label.partition("#")[0].replace("\\!", "\0").replace("!", "\\").replace("\0", "\\!")
-        axes.append(axis(name, limits, label=label, derived=name != marked, periodic=periodic))
+        axes.append(described_axis(name, limits, label=label, derived=name != marked, periodic=periodic))
     return tuple(axes), notices
 
 

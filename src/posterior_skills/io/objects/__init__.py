@@ -1,0 +1,1 @@
+"""Runs from other packages' objects, which are recognised without importing those packages."""

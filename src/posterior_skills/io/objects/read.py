@@ -1,0 +1,94 @@
+"""From a Python object to one run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from posterior_skills.io.objects import datasets, samplers
+from posterior_skills.io.samplers.arrays import holds_matrix_of_draws, table_of_arrays
+from posterior_skills.io.samplers.merge import merged
+from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.io.samplers.roles import has_sampler_columns
+from posterior_skills.io.samplers.runs import checked_run, refuse_table_options, with_weights
+from posterior_skills.io.samplers.tabular import run_from_table
+from posterior_skills.io.tables import Table, load_table
+from posterior_skills.posterior.samples import SamplePosterior
+
+# The reader of each package's objects. Subclasses count, so a package built on one of these is read too.
+_READERS = {
+    "arviz": datasets.read,
+    "dynesty": samplers.read_dynesty,
+    "emcee": samplers.read_ensemble,
+    "getdist": samplers.read_getdist,
+    "xarray": datasets.read,
+    "zeus": samplers.read_ensemble,
+}
+
+
+def read_object(source: Any, columns: ColumnOptions) -> SamplePosterior:
+    """The run in another package's object, in a table or array, or in a list of those, a chain each."""
+    if _is_list_of_chains(source):
+        return _read_chains(source, columns)
+    origin = f"The {type(source).__name__}"
+    source = datasets.as_frame_if_flat(source)
+    if package := _package_with_reader(source):
+        refuse_table_options(columns, f"this object is from {package}")
+        run = with_weights(_READERS[package](source), columns.weights)
+    elif "anesthetic" in _packages(source):
+        run = samplers.read_anesthetic(source, columns)
+    else:
+        run = run_from_table(_table(source, origin), columns)
+    return checked_run(run, origin)
+
+
+def object_holds_draws(source: Any) -> bool:
+    """Whether an object is a sampler's output, as opposed to plain records."""
+    source = datasets.as_frame_if_flat(source)
+    if _package_with_reader(source) or "anesthetic" in _packages(source):
+        return True
+    if isinstance(source, Mapping) and holds_matrix_of_draws(source):
+        return True
+    if isinstance(source, list | tuple):
+        # Only dicts name their columns. Nested lists are records with vector fields.
+        return bool(source) and isinstance(source[0], Mapping) and has_sampler_columns(load_table(source))
+    if _is_plain_array(source):
+        return bool(source.ndim == 3)
+    is_named = isinstance(source, Mapping) or hasattr(source, "columns") or hasattr(source, "dtype")
+    return is_named and has_sampler_columns(load_table(source))
+
+
+def _packages(source: Any) -> list[str]:
+    """Those that define the object's class and its bases."""
+    return [kind.__module__.partition(".")[0] for kind in type(source).__mro__]
+
+
+def _package_with_reader(source: Any) -> str | None:
+    return next((package for package in _packages(source) if package in _READERS), None)
+
+
+def _is_plain_array(source: Any) -> bool:
+    """Of NumPy, or of a package such as PyTorch or JAX."""
+    has_fields = getattr(getattr(source, "dtype", None), "names", None)
+    is_table = any(hasattr(source, attribute) for attribute in ("columns", "iloc"))
+    return hasattr(source, "__array__") and hasattr(source, "ndim") and not has_fields and not is_table
+
+
+def _is_list_of_chains(source: Any) -> bool:
+    """A list of matrices or tables, as opposed to a list of rows."""
+    if not isinstance(source, list | tuple) or not source:
+        return False
+    return all(getattr(item, "ndim", 0) == 2 or hasattr(item, "columns") for item in source)
+
+
+def _read_chains(chains: list[Any] | tuple[Any, ...], columns: ColumnOptions) -> SamplePosterior:
+    if not isinstance(columns.weights, str | None):
+        return with_weights(_read_chains(chains, replace(columns, weights=None)), columns.weights)
+    runs = [read_object(chain, columns) for chain in chains]
+    return merged(runs, [f"Chain {index}" for index in range(len(runs))])
+
+
+def _table(source: Any, origin: str) -> Table:
+    is_nested_list = isinstance(source, list | tuple) and not any(isinstance(row, Mapping) for row in source)
+    if isinstance(source, Mapping) or is_nested_list or _is_plain_array(source):
+        return table_of_arrays(source, origin)
+    return load_table(source)

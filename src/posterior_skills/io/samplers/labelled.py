@@ -1,0 +1,100 @@
+"""Draws in ArviZ's scheme: variables with the dimensions (chain, draw, ...), in a file or in memory."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posterior_skills.aliases import Floats
+from posterior_skills.errors import InputError
+from posterior_skills.io.samplers.weights import checked_weights
+from posterior_skills.io.tables.table import require_size
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.stats.weights import from_logarithms
+
+SAMPLE_DIMENSIONS = ("chain", "draw")
+# The entries of ``sample_stats`` that are used.
+STATISTICS = ("diverging", "lp", "weight", "weights", "log_weight", "log_weights")
+_ENSEMBLES = ("emcee", "zeus")
+
+
+class Variable(NamedTuple):
+    """A variable's numbers, the names of their dimensions, and the coordinates of those that have any."""
+
+    name: str
+    dimensions: Sequence[str]
+    values: NDArray[Any]
+    coordinates: Mapping[str, Sequence[str]]
+    unit: str = ""
+
+    def by_chain(self) -> Floats:
+        """The numbers as (chains, draws, elements)."""
+        positions = [self.dimensions.index(dimension) for dimension in SAMPLE_DIMENSIONS]
+        array = np.moveaxis(self.values.astype(np.float64, copy=False), positions, (0, 1))
+        return array.reshape(*array.shape[:2], math.prod(array.shape[2:]))
+
+    def element_names(self) -> list[str]:
+        """By coordinates, as in ``theta[Choate]``, or by index where those are absent or repeat."""
+        labels = []
+        for dimension, size in zip(self.dimensions, self.values.shape, strict=True):
+            if dimension not in SAMPLE_DIMENSIONS:
+                given = self.coordinates.get(dimension, ())
+                labels.append(given if len(set(given)) == len(given) == size else list(map(str, range(size))))
+        return [f"{self.name}[{', '.join(parts)}]" if parts else self.name for parts in product(*labels)]
+
+
+def run_of_variables(
+    variables: Iterable[Variable], statistics: Iterable[Variable], library: str, origin: str
+) -> SamplePosterior:
+    """The run in the groups ``posterior`` and ``sample_stats``, which `library` made."""
+    axes, samples = _parameters(variables, origin)
+    chains, draws = samples.shape[:2]
+    columns = {variable.name: variable.by_chain().ravel() for variable in statistics}
+    columns = {name: column for name, column in columns.items() if len(column) == chains * draws}
+    is_ensemble, weights = library in _ENSEMBLES, _weights(columns)
+    return SamplePosterior(
+        axes,
+        samples.reshape(chains * draws, len(axes)),
+        weights,
+        # Gradient samplers store lp on the unconstrained scale, where it is no density over these axes.
+        logpost=columns.get("lp") if is_ensemble else None,
+        chain=np.repeat(np.arange(chains), draws),
+        sampling=Sampling.ENSEMBLE if is_ensemble else Sampling.MCMC,
+        origin=Origin(
+            format="arviz",
+            sampler=library,
+            weighting="equal" if weights is None else "weights in sample_stats",
+            warmed_up=not is_ensemble,
+            divergences=int(np.count_nonzero(columns["diverging"] > 0)) if "diverging" in columns else None,
+        ),
+    )
+
+
+def _parameters(variables: Iterable[Variable], origin: str) -> tuple[tuple[AxisSpec, ...], Floats]:
+    axes, blocks = list[AxisSpec](), list[Floats]()
+    for variable in variables:
+        block = variable.by_chain()
+        require_size(block.shape[0] * block.shape[1], len(axes) + block.shape[2], origin)
+        # Nothing marks deterministic variables, but only those can be other than finite.
+        finite = np.ravel(np.isfinite(block).all(axis=(0, 1)))
+        for name, is_finite in zip(variable.element_names(), finite, strict=True):
+            axes.append(AxisSpec(name, variable.unit, derived=not is_finite))
+        blocks.append(block)
+    if not blocks:
+        message = f"{origin} has no posterior variables with the dimensions chain and draw."
+        raise InputError("no_parameters", message, "Give the group `posterior` of a run that has sampled it.")
+    return tuple(axes), np.concatenate(blocks, axis=2)
+
+
+def _weights(columns: Mapping[str, Floats]) -> Floats | None:
+    for name in ("weight", "weights"):
+        if name in columns:
+            return checked_weights(columns[name], f"The statistic {name!r}")
+        if f"log_{name}" in columns:
+            return from_logarithms(columns[f"log_{name}"])[0]
+    return None

@@ -1,0 +1,75 @@
+"""The steps that follow every reader, whether of a file or of an object."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.arrays import require_shape, to_floats
+from posterior_skills.errors import InputError, listing
+from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.io.samplers.weights import checked_weights
+from posterior_skills.posterior.axes import require_distinct
+from posterior_skills.posterior.names import single_axes
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.trust import doubtful, worst
+from posterior_skills.stats.weights import from_logarithms
+
+_DOUBTS = ("approximate_draws", "fixed_parameters", "no_walkers", "unknown_sampler")
+
+
+def checked_run(run: SamplePosterior, origin: str) -> SamplePosterior:
+    """Refuse an empty run, and count against its verdict those of the reader's notices that are doubts."""
+    if not run.axes:
+        raise InputError("no_parameters", f"{origin} holds no parameters.", "Give posterior draws.")
+    if not len(run.samples):
+        raise InputError("no_rows", f"{origin} holds no draws yet.", "Let the sampler run past its warm-up.")
+    require_distinct(run.axes, f"Give each parameter of {origin} a name of its own.")
+    # Diagnostics can judge a Markov chain that stopped early; any other run then lacks part of its posterior.
+    codes = _DOUBTS if run.sampling.is_markov else (*_DOUBTS, "unfinished_run")
+    doubts = [doubtful(*notice) for notice in run.notices if notice.code in codes]
+    if not doubts:
+        return run
+    return replace(
+        run,
+        notices=tuple(notice for notice in run.notices if notice.code not in codes),
+        provenance=run.provenance._replace(trust=worst([run.provenance.trust, *doubts])),
+    )
+
+
+def refuse_table_options(columns: ColumnOptions, why: str) -> None:
+    """Refuse options about a table's columns for a source that is no table."""
+    if given := columns.for_tables_only():
+        message = f"{listing(given)} can be given only for a table, and {why}."
+        raise InputError("invalid_option", message, "Leave that out: this source says what its numbers are.")
+
+
+def given_weights(weights: Any, size: int) -> Floats:
+    """A caller's array of weights for `size` rows."""
+    given = to_floats(weights, "weights")
+    require_shape(given, (size,), "weights", "Give one weight for each row.")
+    return checked_weights(given, "weights")
+
+
+def with_weights(run: SamplePosterior, weights: Any) -> SamplePosterior:
+    """The run with a caller's weights, if any, in place of its own: an array, or the name of a parameter."""
+    if weights is None:
+        return run
+    if isinstance(weights, str):
+        run, given = _without_weight_axis(run, weights)
+    else:
+        given = given_weights(weights, len(run.samples))
+    # The sampler's evidence, and any effective size, belonged to the old weights.
+    origin = replace(run.origin, weighting="the given weights", log_z=None, log_z_error=None)
+    return replace(run, weights=given, origin=origin)
+
+
+def _without_weight_axis(run: SamplePosterior, name: str) -> tuple[SamplePosterior, Floats]:
+    from posterior_skills.io.samplers.roles import role_of
+
+    (column,) = single_axes([name], run.names)
+    values = run.samples[:, column]
+    weights = from_logarithms(values)[0] if role_of(name) == "log_weight" else checked_weights(values, name)
+    axes = run.axes[:column] + run.axes[column + 1 :]
+    return replace(run, axes=axes, samples=np.delete(run.samples, column, axis=1), cut=None), weights

@@ -1,0 +1,58 @@
+"""Telling the kind of a file from its first bytes."""
+
+from codecs import BOM_UTF8
+from pathlib import Path
+
+from posterior_skills.errors import InputError
+
+HEAD_BYTES = 2**14  # How much of a file these functions look at.
+HDF5 = b"\x89HDF"
+NUMPY = (b"\x93NUMPY", b"PK\x03\x04")
+FITS = b"SIMPLE  ="
+
+
+_FOREIGN = {
+    HDF5: "an HDF5 file",
+    b"CDF\x01": "a classic netCDF file",
+    b"CDF\x02": "a classic netCDF file",
+    b"PAR1": "a Parquet file",
+    b"ARROW1": "an Arrow file",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet",
+    b"\x80": "a pickle, which is never loaded because it can run code",
+    b"BZh9": "compressed with bzip2",
+    b"\xfd7zXZ": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"\xff\xfe": "UTF-16 text",
+    b"\xfe\xff": "UTF-16 text",
+}
+
+
+def refuse_foreign(path: Path, head: bytes) -> None:
+    """Name a format that is recognised but not read as a table."""
+    what = next((what for magic, what in _FOREIGN.items() if head.startswith(magic)), None)
+    if head.startswith(b"PK\x03\x04") and b".npy" not in head[:1024]:
+        what = "a spreadsheet or a zip archive"
+    if what:
+        hint = "Save the table as UTF-8 CSV, JSON Lines, npy, npz or FITS. Of compressors, only gzip is read."
+        raise InputError("unsupported_format", f"{path} is {what}.", hint)
+
+
+def is_json(path: Path, head: bytes) -> bool:
+    """Whether a file holds JSON or JSON Lines. A CSV header may start with a bracket, as in [Fe/H]."""
+    start = b"".join(head[:200].removeprefix(BOM_UTF8).split())
+    if start and _has_suffix(path, ".json", ".jsonl", ".ndjson"):
+        return True
+    return start.startswith((b'{"', b"[{", b"[["))
+
+
+def is_json_lines(path: Path, head: bytes) -> bool:
+    """Whether JSON has a value on each line, rather than one in all."""
+    lines = [line.strip() for line in head.removeprefix(BOM_UTF8).splitlines() if line.strip()]
+    if len(lines) > 1 and lines[0].endswith((b"}", b"]")) and lines[1].startswith((b"{", b"[")):
+        return True
+    is_one_list = lines[0] == b"[" or lines[0].startswith(b"[{")
+    return _has_suffix(path, ".jsonl", ".ndjson") and not is_one_list
+
+
+def _has_suffix(path: Path, *suffixes: str) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(suffixes)

@@ -1,0 +1,223 @@
+"""A posterior that is known by weighted draws."""
+
+from __future__ import annotations  # Naming np.random in a signature would import it.
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers, JsonObject
+from posterior_skills.arrays import require_finite, require_shape, require_weights
+from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.parallel import map_threads
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, outside, require_distinct, unwrapped
+from posterior_skills.posterior.base import Posterior
+from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, BurnIn, Origin, Sampling
+from posterior_skills.posterior.provenance import Provenance, source_id
+from posterior_skills.stats.diagnostics import (
+    Diagnostics,
+    diagnose_chains,
+    diagnose_independent,
+    no_diagnostics,
+)
+from posterior_skills.stats.moments import covariance, mean_and_std
+from posterior_skills.stats.resampling import resampled_rows
+from posterior_skills.stats.weights import kish_size
+
+_NUMBERS_PER_THREAD = 10**6  # Fewer are checked before a thread could start.
+_IDENTIFYING_ROWS = 1000
+
+
+class Cut(NamedTuple):
+    """How a posterior was cut from a run. Trace plots and some estimates of the evidence need every row.
+
+    Attributes
+    ----------
+    run
+        All the rows as they were read: burn-in, rows of zero weight and values that are not finite.
+    rows
+        Those that were kept.
+    """
+
+    run: SamplePosterior
+    rows: Integers
+    burn_in: BurnIn
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SamplePosterior(Posterior):
+    """n weighted draws of d axes.
+
+    A reader gives one with the rows as the sampler wrote them. Once it is loaded, the burn-in is gone, every
+    row has a positive weight, and there is a verdict.
+
+    Attributes
+    ----------
+    axes
+        What the d axes mean.
+    samples
+        The draws, (n, d). Only a derived axis may hold NaN, for a missing value.
+    weights
+        (n,), on any scale except that multiplicities stay whole; None if equal.
+    logpost
+        (n,). The log density over the axes that are not derived, up to a constant. None if the source has
+        none that means this: Stan's ``lp__`` is on another scale.
+    chain
+        (n,). The Markov chain or walker of each draw; None if the draws are not a chain. The rows of one
+        chain are in order, but chains may interleave.
+    sampling
+        How the draws came about.
+    ess
+        The effective sample size, where it is known to be less than the weights suggest.
+    loglike
+        (n,). The log likelihood, where the source has it.
+    origin
+        The format and sampler, and what they say about the run, such as its log evidence.
+    cut
+        The whole run that these rows were kept from, if there was more to it.
+    """
+
+    axes: tuple[AxisSpec, ...]
+    samples: Floats
+    weights: Floats | None = None
+    logpost: Floats | None = None
+    chain: Integers | None = None
+    sampling: Sampling = Sampling.INDEPENDENT
+    ess: float | None = None
+    provenance: Provenance = Provenance()  # noqa: RUF009 (a named tuple is immutable)
+    _: KW_ONLY
+    loglike: Floats | None = None
+    origin: Origin = DOCUMENT_ORIGIN
+    cut: Cut | None = None
+    notices: tuple[Notice, ...] = ()
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The draws as (d, n), with each angle laid out as one turn about its circular mean."""
+        return unwrapped(self.axes, np.asfortranarray(self.samples), self.weights).T
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        return mean_and_std(unwrapped(self.axes, self.samples, self.weights), self.weights)
+
+    @property
+    def mean(self) -> Floats:  # type: ignore[override]
+        """Each axis's weighted mean, (d,)."""
+        return self._moments[0]
+
+    @property
+    def std(self) -> Floats:
+        """Each axis's weighted standard deviation, (d,), without bias correction."""
+        return self._moments[1]
+
+    @property
+    def cov(self) -> Floats:  # type: ignore[override]
+        """The weighted covariance, (d, d), without bias correction."""
+        return covariance(unwrapped(self.axes, self.samples, self.weights), self.weights, self.mean)
+
+    @property
+    def whole_run(self) -> SamplePosterior:
+        """All the rows that these were kept from."""
+        return self.cut.run if self.cut else self
+
+    @property
+    def log_z(self) -> float | None:
+        """The log evidence that the sampler reported, if any."""
+        return self.origin.log_z
+
+    @property
+    def log_z_error(self) -> float | None:
+        """Its standard error, if the sampler reported one."""
+        return self.origin.log_z_error
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """R-hat, effective sample sizes and Monte Carlo errors."""
+        if self.sampling in (Sampling.GRID, Sampling.POINTS):
+            return no_diagnostics(len(self.axes))
+        if self.chain is None:
+            return diagnose_independent(
+                self.columns, self.weights, self.mean, self.std, self.effective_size()
+            )
+        is_ensemble = self.sampling is Sampling.ENSEMBLE
+        found = diagnose_chains(self.columns, self.weights, self.chain, self.std, is_ensemble, self.ess)
+        return replace(found, divergences=self.origin.divergences)
+
+    def effective_size(self) -> float:
+        """The number of independent draws that these are worth."""
+        by_weight = len(self.samples) if self.weights is None else kish_size(self.weights)
+        return float(min(by_weight, self.ess or np.inf))
+
+    def reading(self) -> JsonObject:
+        """How it was read: its ``kind``, ``format``, ``sampler``, ``weighting`` and ``burn_in``."""
+        origin = self.origin
+        if self.weights is not None and origin.weighting == "equal":
+            origin = replace(origin, weighting="weights")
+        return {"kind": self.sampling.value, **origin.to_json(self.cut.burn_in if self.cut else BurnIn())}
+
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
+        """Rows resampled in proportion to their weights, in random order, (count, d)."""
+        return self.samples[resampled_rows(self.weights, len(self.samples), count, rng)]
+
+    def marginal(self, columns: Sequence[int]) -> SamplePosterior:
+        """The draws of the axes at these positions."""
+        kept = set(columns)
+        # Without one of its axes, a joint density is no longer the density of the draws.
+        is_whole = all(axis.derived or index in kept for index, axis in enumerate(self.axes))
+        cut = self.cut._replace(run=self.cut.run.marginal(columns)) if self.cut else None
+        return replace(
+            self,
+            axes=tuple(self.axes[column] for column in columns),
+            samples=self.samples[:, list(columns)],
+            logpost=self.logpost if is_whole else None,
+            origin=replace(self.origin, normalised=self.origin.normalised and is_whole),
+            cut=cut,
+        )
+
+    def take(self, rows: Integers) -> SamplePosterior:
+        """Some of the rows."""
+        weights, logpost, loglike = (
+            None if column is None else column[rows] for column in (self.weights, self.logpost, self.loglike)
+        )
+        return replace(
+            self,
+            samples=self.samples.T.take(rows, axis=1).T,  # Each column stays in one piece.
+            weights=weights,
+            logpost=logpost,
+            loglike=loglike,
+            chain=None if self.chain is None else self.chain[rows],
+            cut=self.cut._replace(rows=self.cut.rows[rows]) if self.cut else None,
+        )
+
+    def checked(self) -> SamplePosterior:
+        """Refuse draws that contradict their axes, and give a posterior without lineage an id."""
+        require_distinct(self.axes)
+        size = len(self.axes)
+        require_shape(self.samples, (None, size), "samples", f"Give a row per draw, of {size} numbers each.")
+        for name, column in (("weights", self.weights), ("logpost", self.logpost), ("chain", self.chain)):
+            if column is not None:
+                require_shape(column, (len(self.samples),), name, "Give one entry for each draw.")
+                require_finite(column, name)
+        if self.weights is not None:
+            require_weights(self.weights)
+        self._check_values()
+        if self.provenance.lineage:
+            return self
+        identity = source_id(self.names, self.samples[:_IDENTIFYING_ROWS])
+        return self.annotated(provenance=self.provenance._replace(lineage=(identity,)))
+
+    def _check_values(self) -> None:
+        parts = np.array_split(self.samples, 1 + self.samples.size // _NUMBERS_PER_THREAD)
+        if not all(map_threads(lambda part: np.isfinite(part).all(), parts)):
+            missing = np.isnan(self.samples) & [axis.derived for axis in self.axes]
+            require_finite(np.where(missing, 0.0, self.samples), "samples")
+        for axis, column in zip(self.axes, self.samples.T, strict=True):
+            if axis.link:
+                message = f"Axis {axis.name!r} has a link, but the posterior holds draws."
+                raise InputError("invalid_axis", message, "Remove the link: draws carry their own shape.")
+            if axis.bounds != UNBOUNDED and (rows := outside(axis, column)).size:
+                message = f"Rows {listing(rows.tolist())} break the bounds {axis.bounds} of {axis.name!r}."
+                raise InputError("outside_bounds", message, "Correct the bounds, or remove those draws.")

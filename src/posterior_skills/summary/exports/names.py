@@ -1,0 +1,20 @@
+"""Names of parameters where only some characters may stand."""
+
+import re
+from collections.abc import Iterable
+
+
+def safe_names(names: Iterable[str], unsafe: str = r"[^\w.+-]", longest: int = 50) -> list[str]:
+    """Names fit for files or FITS columns, which stay distinct even where letter case is ignored.
+
+    >>> safe_names(["../a", "b", "B"])
+    ['.._a', 'b', 'B_2']
+    """
+    taken: dict[str, str] = {}
+    for name in names:
+        stem = candidate = re.sub(unsafe, "_", name)[:longest]
+        number = 1
+        while candidate.casefold() in taken:
+            candidate = f"{stem}_{(number := number + 1)}"
+        taken[candidate.casefold()] = candidate
+    return list(taken.values())
