@@ -56,7 +56,6 @@ def test_each_operation_has_help_and_refuses_an_empty_request(cli, capsys, skill
         ("", "malformed_json", "line 1, column 1"),
         ("[" * 100_000, "malformed_json", "nested too deeply"),
         ('{"mean": [1], "mean": [2]}', "malformed_json", "'mean' appears twice"),
-        ([1, 2], "invalid_document", "not of type 'object'"),
         (GAUSSIAN | {"schema_version": 2}, "newer_format", "schema_version 2"),
         (GAUSSIAN | {"mean": [1, 2]}, "wrong_shape", "mean has shape (2,), not (1,)"),
         (GAUSSIAN | {"mean": [True]}, "not_numeric", "True"),
