@@ -25,6 +25,7 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import trust_from_json, trust_to_json
 
 FILE_NAME = "posterior.json"
+_STORED_ROUNDING = 1e-6  # Relative. Another program may have saved the document with fewer digits.
 # The other kinds of draws are told apart by whether they have chains.
 _STORED_SAMPLINGS = (Sampling.ENSEMBLE, Sampling.NESTED, Sampling.GRID)
 
@@ -95,9 +96,11 @@ def _gaussian(
     mean, cov = (read_array(document[field], field, folder) for field in ("mean", "cov"))
     if "normal" not in document:
         return GaussianPosterior.checked(axes, mean, cov, provenance)
-    stored = (read_array(document["normal"][field], f"normal.{field}", folder) for field in ("mean", "cov"))
+    normal_mean, normal_cov = (
+        read_array(document["normal"][field], f"normal.{field}", folder) for field in ("mean", "cov")
+    )
     unlinked = [replace(axis, link=None) for axis in axes]
-    underlying = GaussianPosterior.checked(unlinked, next(stored), next(stored), provenance)
+    underlying = GaussianPosterior.checked(unlinked, normal_mean, normal_cov, provenance)
     posterior = GaussianPosterior.from_normal(axes, underlying.normal, underlying.provenance)
     std = np.sqrt(np.diagonal(posterior.cov))
     if not (_agree(mean, posterior.mean, std) and _agree(cov, posterior.cov, np.outer(std, std))):
@@ -109,7 +112,9 @@ def _gaussian(
 
 
 def _agree(stated: Floats, exact: Floats, scale: Floats) -> bool:
-    return stated.shape == exact.shape and bool((abs(stated - exact) <= 1e-6 * (abs(exact) + scale)).all())
+    return stated.shape == exact.shape and bool(
+        (abs(stated - exact) <= _STORED_ROUNDING * (abs(exact) + scale)).all()
+    )
 
 
 def _samples(
@@ -139,7 +144,7 @@ def _sampling(document: JsonObject) -> Sampling:
 
 def _whole_numbers(chain: Floats) -> Integers:
     require_finite(chain, "chain")
-    if (chain != np.round(chain)).any() or (abs(chain) > 2**31 - 1).any():
+    if (chain != np.round(chain)).any() or (abs(chain) > np.iinfo(np.int32).max).any():
         raise InputError("not_numeric", "chain must hold whole numbers.", "Number the chains 0, 1, 2, ...")
     return chain.astype(np.int32)
 

@@ -16,6 +16,7 @@ from posterior_skills.parallel import in_background
 
 LARGEST_TEXT = 1 << 30
 LARGE_FILE = 1 << 20  # From here on, hashing is worth a thread.
+_GZIP = b"\x1f\x8b"
 
 _record: ContextVar[dict[Path, str] | None] = ContextVar("record", default=None)
 _roots: ContextVar[frozenset[Path] | None] = ContextVar("roots", default=None)
@@ -71,27 +72,34 @@ def reading(path: Path, sha256: str | None = None) -> Iterator[None]:
     sha256
         The hash that the file must have.
     """
-    record, found = _record.get(), None
-    key = None if record is None else anchored(path)
-    wanted = sha256 is not None or (record is not None and key not in record)
     try:
-        size = _require_file(path)
-        hashing = in_background(lambda: file_sha256(path)) if wanted and size > LARGE_FILE else None
-        if record is not None and key:
-            record.setdefault(key, "")  # So that a read nested in this one does not hash again.
-        yield
-        found = hashing.result() if hashing else file_sha256(path) if wanted else None
+        with _hashing(path, _require_file(path), sha256):
+            yield
     except FileNotFoundError:
         hint = f"Check the path. A relative one starts from the working directory, {Path.cwd()}."
         raise InputError("file_not_found", f"{path} does not exist.", hint) from None
     except OSError as error:
         message = f"{path} cannot be read: {error.strerror or error}."
         raise InputError("unreadable_file", message, "Check the file and its permissions.") from None
+
+
+@contextmanager
+def _hashing(path: Path, size: int, expected: str | None) -> Iterator[None]:
+    """Hash a file while the block reads it, if it is still to be recorded or must have a given hash."""
+    recorded = _record.get()
+    record, key = ({}, path) if recorded is None else (recorded, anchored(path))
+    if expected is None and (recorded is None or key in record):
+        yield
+        return
+    background = in_background(lambda: file_sha256(path)) if size > LARGE_FILE else None
+    record.setdefault(key, "")  # So that a read nested in this one does not hash again.
+    try:
+        yield
+        found = background.result() if background else file_sha256(path)
     finally:
-        if record is not None and key and wanted:
-            record.pop(key, None)
-            record |= {key: found} if found else {}
-    if sha256 is not None and found != sha256:
+        record.pop(key, None)
+    record[key] = found
+    if expected not in (None, found):
         message = f"{path} has changed since its SHA-256 was recorded."
         raise InputError("hash_mismatch", message, "Restore the file, or repeat the run that wrote it.")
 
@@ -113,7 +121,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """The content of a file, unpacked if it is gzipped."""
     with reading(path), path.open("rb") as stream:
         try:
-            packed = stream.peek(2).startswith(b"\x1f\x8b")
+            packed = stream.peek(2).startswith(_GZIP)
             yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             message = f"{path} is not a whole gzip file: {error}."
@@ -123,7 +131,10 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 def read_bytes(path: Path) -> bytes:
     """The content of a user's file, unpacked if it is gzipped, and at most `LARGEST_TEXT` bytes of it."""
     with open_bytes(path) as stream:
-        parts, size = [], 0 if isinstance(stream, gzip.GzipFile) else path.stat().st_size
+        parts = []
+        size = (
+            0 if isinstance(stream, gzip.GzipFile) else path.stat().st_size
+        )  # A packed file's is not known.
         while size <= LARGEST_TEXT and (part := stream.read(max(size, LARGE_FILE))):
             parts.append(part)
             size = stream.tell()

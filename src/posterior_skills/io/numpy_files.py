@@ -12,6 +12,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.io.files import open_bytes, reading
 
 LARGEST_ARRAYS = 16 << 30
+_FITS_IN_ANY_MEMORY = 1 << 28  # A smaller file that exhausts the memory has a damaged header.
 
 
 def read_numpy(path: Path, sha256: str | None = None) -> NDArray[Any] | dict[str, NDArray[Any]]:
@@ -26,12 +27,13 @@ def read_numpy(path: Path, sha256: str | None = None) -> NDArray[Any] | dict[str
             if isinstance(content, np.ndarray):
                 return content
             with content:
-                _require_size(size := sum(member.file_size for member in content.zip.infolist()), path)
+                size = sum(member.file_size for member in content.zip.infolist())
+                _require_size(size, path)
                 return {name: np.asarray(content[name]) for name in content.files}
         except InputError:
             raise
         except Exception as error:  # A damaged file can raise any kind, even by promising more than it holds.
-            if isinstance(error, MemoryError) and size > 1 << 28:
+            if isinstance(error, MemoryError) and size > _FITS_IN_ANY_MEMORY:
                 raise
             message = f"{path} is not a whole npy or npz file of plain arrays."
             hint = "Write numeric arrays with numpy.save or numpy.savez; object arrays are never unpickled."

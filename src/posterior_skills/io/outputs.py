@@ -59,14 +59,12 @@ class Outputs:
 
     def write(self, name: str | Path, *parts: bytes | memoryview, key: str | None = None) -> str:
         """Stage a file of these bytes, and return its SHA-256."""
-        hashing = (
-            in_background(lambda: _sha256(parts))
-            if sum(memoryview(part).nbytes for part in parts) > LARGE_FILE
-            else None
-        )
+        is_large = sum(memoryview(part).nbytes for part in parts) > LARGE_FILE
+        hashing = in_background(lambda: _sha256(parts)) if is_large else None
         with self.path(name, key).open("xb") as stream:
             stream.writelines(parts)
-        self._hashes[anchored(self._target(name))] = digest = hashing.result() if hashing else _sha256(parts)
+        digest = hashing.result() if hashing else _sha256(parts)
+        self._hashes[anchored(self._target(name))] = digest
         return digest
 
     def json(self, name: str | Path, value: Any, key: str | None = None) -> str:

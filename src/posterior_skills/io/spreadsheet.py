@@ -16,7 +16,8 @@ def inert(cell: object) -> object:
         return "" if math.isnan(cell) else cell
     if not isinstance(cell, str) or not cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")):
         return cell
-    return cell if cell[1:].replace(".", "", 1).isdigit() and cell[0] in "+-" else f"'{cell}"
+    is_signed_number = cell[0] in "+-" and cell[1:].replace(".", "", 1).isdigit()
+    return cell if is_signed_number else f"'{cell}"
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -103,18 +103,20 @@ def axis_from_json(entry: JsonObject) -> AxisSpec:
 
 def axis_to_json(axis: AxisSpec) -> JsonObject:
     """An entry of a document's ``axes``, without the optional parts that are unset."""
-    optional: dict[str, Any] = {
-        "bounds": None
-        if axis.bounds == UNBOUNDED
-        else [b if math.isfinite(b) else None for b in axis.bounds],
-        "label": axis.label,
-        "period": axis.period,
-        "derived": axis.derived or None,
-        "prior_dominated": axis.prior_dominated,
-        "link": axis.link and {"kind": "lognormal", "offset": axis.link.offset},
-    }
-    present = {key: value for key, value in optional.items() if value is not None}
-    return {"name": axis.name, "unit": axis.unit, "space": axis.space, **present}
+    entry: JsonObject = {"name": axis.name, "unit": axis.unit, "space": axis.space}
+    if axis.bounds != UNBOUNDED:
+        entry["bounds"] = [bound if math.isfinite(bound) else None for bound in axis.bounds]
+    if axis.label is not None:
+        entry["label"] = axis.label
+    if axis.period is not None:
+        entry["period"] = axis.period
+    if axis.derived:
+        entry["derived"] = True
+    if axis.prior_dominated is not None:
+        entry["prior_dominated"] = axis.prior_dominated
+    if axis.link is not None:
+        entry["link"] = {"kind": "lognormal", "offset": axis.link.offset}
+    return entry
 
 
 def unwrapped(axes: Sequence[AxisSpec], samples: Floats, weights: Floats | None) -> Floats:

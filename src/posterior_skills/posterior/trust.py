@@ -7,8 +7,8 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import Notice
 
 VERDICTS = ("ok", "doubtful", "unreliable")
-UNRELIABLE_ESS = 50
-DOUBTFUL_ESS = 400
+UNRELIABLE_ESS = 50  # With fewer draws, the error of a mean is over a seventh of the standard deviation.
+DOUBTFUL_ESS = 400  # What Vehtari and others (2021) ask for before trusting R-hat and the size itself.
 
 
 class Trust(NamedTuple):
@@ -40,7 +40,8 @@ def judge_sample_size(ess: float, subject: str, hint: str) -> Trust:
     if ess >= DOUBTFUL_ESS:
         return Trust()
     finding, needed = (doubtful, DOUBTFUL_ESS) if ess >= UNRELIABLE_ESS else (unreliable, UNRELIABLE_ESS)
-    return finding("low_ess", f"The {subject} is {int(ess * 10) / 10:g}, under {needed}.", hint)
+    shown = int(ess * 10) / 10  # Rounded down, so that it never reads as the limit itself.
+    return finding("low_ess", f"The {subject} is {shown:g}, under {needed}.", hint)
 
 
 def trust_to_json(trust: Trust | None) -> JsonObject:

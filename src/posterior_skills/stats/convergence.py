@@ -5,7 +5,6 @@ once, with its count, so multiplicities cost no sorting.
 """
 
 import functools
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,13 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.stats.autocorrelation import effective_size
 from posterior_skills.stats.ordering import flat_order, sort_rows
+from posterior_skills.stats.quantiles import normal_quantiles
 
 _TAILS = (0.05, 0.95)
+_SMALL_BATCH = 50_000  # Numbers. Below this, calls cost more than arithmetic.
+_ROUNDING_VARIANCE = 1e-12  # What single precision leaves of the variance of a constant series of scores.
+# Normal quantiles are interpolated between these logits, which reach ranks of 1 in 500 million.
+_LOWEST_LOGIT, _LOGIT_NODES = -20, 1001
 
 
 class Convergence(NamedTuple):
@@ -27,7 +31,15 @@ class Convergence(NamedTuple):
 
 
 class SplitChains:
-    """Which of n rows each chain is at in each step, given as `rows`: (chains, steps)."""
+    """Which of n rows each chain is at in each step, and the same for the halves of the chains.
+
+    Attributes
+    ----------
+    rows, halves
+        (chains, steps), and (2 × chains, steps // 2). An odd length loses its middle step.
+    unsplit_counts, counts
+        How often each of the n rows occurs in those two; None if each does once.
+    """
 
     def __init__(self, rows: Integers, n: int) -> None:
         half = rows.shape[1] // 2
@@ -49,7 +61,15 @@ class SplitChains:
 
 
 class _Ranking(NamedTuple):
-    """Sorted rows, where each value came from, and how many steps lie at or before it, over all rows."""
+    """The order of each parameter's values.
+
+    Attributes
+    ----------
+    ascending, order
+        The sorted values, (parameters, n), and where each lies in the flattened input.
+    ends
+        How many steps lie at or before each sorted value, counting on from one parameter to the next.
+    """
 
     ascending: Floats
     order: Integers
@@ -77,15 +97,16 @@ class _Ranking(NamedTuple):
         doubled[1:] += self.ends[:-1]
         same = np.zeros(self.order.shape, dtype=bool)
         np.equal(self.ascending[:, 1:], self.ascending[:, :-1], out=same[:, :-1])
-        if (tied := np.flatnonzero(same)).size:
+        if (tied := np.flatnonzero(same)).size:  # A run of equal values shares the mean of its ranks.
             opens = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
             first, lengths = tied[opens], np.diff(opens, append=len(tied))
             shared = np.repeat(doubled[first] - self.ends[first] + self.ends[first + lengths], lengths)
             doubled[tied], doubled[tied + 1] = shared, shared
+        # Count from each parameter's own start, which gives the places in the table of scores.
         places = doubled.reshape(same.shape)
         places -= 1 + 2 * self.size * np.arange(len(places))[:, None]
         scores = np.empty(same.shape, dtype=np.float32)
-        scores.ravel()[self.order.ravel()] = _score_table(self.size).take(doubled, mode="clip")
+        scores.ravel()[self.order.ravel()] = _score_table(self.size).take(places.ravel(), mode="clip")
         return scores
 
 
@@ -99,8 +120,8 @@ def _score_table(size: int) -> Floats:
 
 @functools.cache
 def _score_nodes() -> tuple[Floats, Floats]:
-    logits = np.linspace(-20, 0, 1001)
-    return logits, np.array(list(map(NormalDist().inv_cdf, (1 / (1 + np.exp(-logits))).tolist())))
+    logits = np.linspace(_LOWEST_LOGIT, 0, _LOGIT_NODES)
+    return logits, normal_quantiles((1 / (1 + np.exp(-logits))).tolist())
 
 
 def convergence(columns: Floats, chains: SplitChains) -> Convergence:
@@ -109,28 +130,30 @@ def convergence(columns: Floats, chains: SplitChains) -> Convergence:
     median, spread = ranking.quantile(0.5), ranking.ascending[:, -1:] - ranking.ascending[:, :1]
     # The distances from the median fall and then rise, and a stable sort merges two runs in one pass.
     distances = np.abs(ranking.ascending - median)
-    refold = flat_order(np.argsort(distances, kind="stable"))
-    folded = _Ranking.of(distances.take(refold), ranking.order.take(refold), chains.counts)
-    bulk = chains.split(ranking.normal_scores())
-    rhat = np.fmax(_rhat(bulk), _rhat(chains.split(folded.normal_scores())))
-    if chains.halves.size < chains.rows.size:
+    by_distance = flat_order(np.argsort(distances, kind="stable"))
+    folded = _Ranking.of(distances.take(by_distance), ranking.order.take(by_distance), chains.counts)
+    scores = ranking.normal_scores()
+    rhat = np.fmax(_rhat(chains.split(scores)), _rhat(chains.split(folded.normal_scores())))
+    if chains.halves.size < chains.rows.size:  # The tails' quantiles are those of the whole chains.
         ranking = _Ranking.of(ranking.ascending, ranking.order, chains.unsplit_counts)
-    others = np.empty((3, *columns.shape), dtype=np.float32)
-    np.divide(columns - median, np.where(spread > 0, spread, 1), out=others[0])
-    for indicators, level in zip(others[1:], _TAILS, strict=True):
-        np.less_equal(columns, ranking.quantile(level), out=indicators)
-    if bulk.size < 50_000:  # One call does for all four, where calls cost more than arithmetic.
-        sizes = effective_size(
-            np.concatenate([bulk, chains.split(others.reshape(-1, columns.shape[1]))])
-        ).reshape(4, -1)
-    else:
-        sizes = np.array([effective_size(bulk), *(effective_size(chains.split(each)) for each in others)])
-    return Convergence(rhat, sizes[0], sizes[2:].min(axis=0), sizes[1])
+    scaled = np.divide(columns - median, np.where(spread > 0, spread, 1), out=np.empty_like(scores))
+    in_tails = [
+        np.less_equal(columns, ranking.quantile(level), out=np.empty_like(scores)) for level in _TAILS
+    ]
+    bulk, mean, lower, upper = _effective_sizes([scores, scaled, *in_tails], chains)
+    return Convergence(rhat, ess_bulk=bulk, ess_tail=np.minimum(lower, upper), ess_mean=mean)
+
+
+def _effective_sizes(quantities: list[Floats], chains: SplitChains) -> list[Floats]:
+    """Of several functions of the draws, each (parameters, n)."""
+    if len(quantities[0]) * chains.halves.size < _SMALL_BATCH:
+        return np.split(effective_size(chains.split(np.concatenate(quantities))), len(quantities))
+    return [effective_size(chains.split(quantity)) for quantity in quantities]
 
 
 def _rhat(series: Floats) -> Floats:
     steps, means = series.shape[-1], series.mean(axis=-1)
     within = np.square(series - means[..., None]).mean(axis=(1, 2)).astype(float) * steps / (steps - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = means.astype(float).var(axis=1, ddof=1) / np.where(within > 1e-12, within, 0)
+        ratio = means.astype(float).var(axis=1, ddof=1) / np.where(within > _ROUNDING_VARIANCE, within, 0)
     return np.asarray(np.sqrt(ratio + (steps - 1) / steps))

@@ -10,6 +10,8 @@ from posterior_skills.errors import InputError, listing
 
 # What six significant digits of text, or float32, can do to a correlation.
 ROUNDING = 1e-5
+_NEGLIGIBLE_REPAIR = 1e-12  # What computing a covariance in double precision does to it.
+_MAIN_COMPONENT = 0.2  # Of a direction's largest.
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -52,7 +54,7 @@ def check_covariance(cov: Floats, names: Sequence[str]) -> CheckedCovariance:
         mended = _nearest_semidefinite(correlation, names)
         repair = max(repair, float(np.abs(mended - correlation).max()))
         cov = mended * np.outer(std, std)
-    return CheckedCovariance(cov, repair if repair > 1e-12 else 0.0)
+    return CheckedCovariance(cov, repair if repair > _NEGLIGIBLE_REPAIR else 0.0)
 
 
 def _check_variances(cov: Floats, names: Sequence[str]) -> None:
@@ -105,7 +107,7 @@ def _nearest_semidefinite(correlation: Floats, names: Sequence[str]) -> Floats:
 
 def main_axes(direction: Floats, names: Sequence[str]) -> str:
     """Name, for a message, the axes that make up most of a direction."""
-    large = np.abs(direction) > 0.2 * np.abs(direction).max()
+    large = np.abs(direction) > _MAIN_COMPONENT * np.abs(direction).max()
     return listing(name for name, involved in zip(names, large, strict=True) if involved)
 
 

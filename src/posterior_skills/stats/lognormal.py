@@ -15,7 +15,7 @@ from posterior_skills.errors import InputError, listing
 from posterior_skills.stats.covariance import is_semidefinite, main_axes, standardise
 
 _TINY = float(np.finfo(np.float64).tiny)
-_NO_SUCH_LAW = "Adapt the draws instead of their moments, or leave the axis in linear space."
+_NO_SUCH_DISTRIBUTION = "Adapt the draws instead of their moments, or leave the axis in linear space."
 
 
 class Moments(NamedTuple):
@@ -60,15 +60,18 @@ def take_logarithm(moments: Moments, chosen: Integers, names: Sequence[str]) -> 
         cov = cov / 2 + cov.T / 2
     if huge := [names[index] for index in chosen if not np.isfinite(cov[index, index])]:
         message = f"The ratio of standard deviation to mean of {listing(huge)} would overflow a finite float."
-        raise InputError("overflow", message, _NO_SUCH_LAW)
+        raise InputError("overflow", message, _NO_SUCH_DISTRIBUTION)
     correlation = standardise(cov)[1]
     if not np.isfinite(correlation).all() or not is_semidefinite(correlation):
-        raise InputError("infeasible_moments", _why_infeasible(moments, cov, chosen, names), _NO_SUCH_LAW)
+        raise InputError(
+            "infeasible_moments", _why_infeasible(moments, cov, chosen, names), _NO_SUCH_DISTRIBUTION
+        )
     mean[chosen] = np.log(mean[chosen]) - cov[chosen, chosen] / 2
     return Moments(mean, cov)
 
 
 def _why_infeasible(moments: Moments, log_cov: Floats, chosen: Integers, names: Sequence[str]) -> str:
+    """Name the pair whose correlation no log-normal attains, with the range that one can."""
     std, correlation = standardise(log_cov)
     excess = np.nan_to_num(np.abs(correlation), nan=np.inf)
     np.fill_diagonal(excess, 0)

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, Integers
 from posterior_skills.parallel import map_threads
 from posterior_skills.stats.weights import normalised_weights
 
 _BLOCK = 1 << 16  # Numbers per block of rows, so that temporaries stay in the cache.
+_MIN_ROWS_FOR_PRODUCT = 2048  # With fewer rows in a block, adding up the d × d products would dominate.
+_NUMBERS_PER_THREAD = 10**6
+_SMALLEST_SAFE_SQUARE = 1e-290  # Below this, squares start to underflow and lose digits.
 
 
 def _blocks(samples: Floats, weights: Floats, least: int = 1) -> Iterator[tuple[Floats, Floats]]:
@@ -25,15 +28,16 @@ def mean_and_std(samples: Floats, weights: Floats | None) -> tuple[Floats, Float
 
     def sums(block: tuple[Floats, Floats]) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            offsets, shares = block[0] - origin, block[1]
+            rows, shares = block
+            offsets = rows - origin
             return np.array([shares @ offsets, shares @ np.square(offsets, out=offsets)])
 
     with np.errstate(over="ignore", invalid="ignore"):
         first, second = np.sum(
-            map_threads(sums, list(_blocks(samples, fractions)), samples.size > 10**6), axis=0
+            map_threads(sums, list(_blocks(samples, fractions)), samples.size > _NUMBERS_PER_THREAD), axis=0
         )
         mean, std = origin + first, np.sqrt(np.maximum(second - first**2, 0))
-    for index in np.flatnonzero(~((second > 1e-290) & (second < np.inf))):
+    for index in np.flatnonzero(~((second > _SMALLEST_SAFE_SQUARE) & (second < np.inf))):
         mean[index], std[index] = _careful_moments(samples[:, index], fractions)
     return mean, std
 
@@ -44,7 +48,7 @@ def _careful_moments(values: Floats, fractions: Floats) -> tuple[float, float]:
     if not present.any():
         return np.nan, np.nan
     values, shares = values[present], fractions[present] / fractions[present].sum()
-    scale = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])
+    scale = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])  # A power of two, so that dividing is exact.
     offsets = values / scale - values[0] / scale
     shift = shares @ offsets
     return float((values[0] / scale + shift) * scale), float(np.sqrt(shares @ (offsets - shift) ** 2) * scale)
@@ -55,21 +59,29 @@ def covariance(samples: Floats, weights: Floats | None, mean: Floats) -> Floats:
     fractions = normalised_weights(weights, len(samples))
     cov = np.zeros((len(mean), len(mean)))
     with np.errstate(over="ignore", invalid="ignore"):
-        for rows, shares in _blocks(samples, fractions, least=2048):
+        for rows, shares in _blocks(samples, fractions, least=_MIN_ROWS_FOR_PRODUCT):
             scaled = (rows - mean) * np.sqrt(shares)[:, None]
             cov += scaled.T @ scaled
-    if (gappy := np.flatnonzero(np.isnan(np.diagonal(cov)))).size:
-        present = (~np.isnan(samples)).astype(float)
-        offsets = np.nan_to_num(samples - mean)
-        both, weighted = present[:, gappy].T * fractions, offsets[:, gappy].T * fractions
-        with np.errstate(invalid="ignore", divide="ignore"):
-            share = both @ present
-            own, other = weighted @ present / share, both @ offsets / share
-            own_variance = (weighted * offsets[:, gappy].T) @ present / share - own**2
-            spreads = np.sqrt(own_variance * (both @ offsets**2 / share - other**2))
-            correlation = np.where(spreads == 0, 0.0, (weighted @ offsets / share - own * other) / spreads)
-        # Scaling the pair's correlation by the whole columns' widths keeps it within ±1.
+    if (incomplete := np.flatnonzero(np.isnan(np.diagonal(cov)))).size:
+        # Scaling each pair's correlation by the whole columns' widths keeps it within ±1.
         std = mean_and_std(samples, weights)[1]
-        cov[gappy] = np.clip(correlation, -1, 1) * np.outer(std[gappy], std)
-        cov[:, gappy] = cov[gappy].T
+        correlation = _pairwise_correlation(samples - mean, fractions, incomplete)
+        cov[incomplete] = correlation * np.outer(std[incomplete], std)
+        cov[:, incomplete] = cov[incomplete].T
     return cov
+
+
+def _pairwise_correlation(offsets: Floats, fractions: Floats, chosen: Integers) -> Floats:
+    """The correlation of each chosen column x with every column y, over the rows that have both."""
+    has_y, y = (~np.isnan(offsets)).astype(float), np.nan_to_num(offsets)
+    has_x, x = has_y[:, chosen], y[:, chosen]
+    share = (has_x.T * fractions) @ has_y
+
+    def average(of_x: Floats, of_y: Floats) -> Floats:
+        return np.asarray((of_x.T * fractions) @ of_y / share)
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean_x, mean_y = average(x, has_y), average(has_x, y)
+        spreads = np.sqrt((average(x**2, has_y) - mean_x**2) * (average(has_x, y**2) - mean_y**2))
+        correlation = np.where(spreads == 0, 0.0, (average(x, y) - mean_x * mean_y) / spreads)
+    return np.asarray(np.clip(correlation, -1, 1))

@@ -16,16 +16,18 @@ def sort_rows(rows: Floats) -> tuple[Floats, Integers]:
     array([[1, 0],
            [3, 2]])
     """
+    # Measured from one of the values, the keys have as many digits as possible to tell them apart.
     with np.errstate(over="ignore", invalid="ignore"):
         keys = np.subtract(rows, rows[:, :1], order="C", dtype=np.float64)
     if not np.isfinite(keys).all():
         order = flat_order(np.argsort(rows))
         return rows.take(order), order
-    order, mask = keys.view(np.int64), (1 << rows.size.bit_length()) - 1
-    order &= ~mask
+    order = keys.view(np.int64)  # The same memory, so sorting the keys sorts this too.
+    index_bits = (1 << rows.size.bit_length()) - 1
+    order &= ~index_bits
     order |= np.arange(rows.size).reshape(rows.shape)
     keys.sort()
-    order &= mask
+    order &= index_bits
     ascending = rows.take(order)
     if (ascending[:, 1:] < ascending[:, :-1]).any():
         mending = flat_order(np.argsort(ascending, kind="stable"))

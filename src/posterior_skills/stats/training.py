@@ -4,7 +4,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 
-SMALLEST_MOVE = 1e-100
+SMALLEST_MOVE = 1e-100  # Less is no step of an optimiser, but a change made so that the values differ.
 
 
 def moved(before: Floats, after: Floats) -> bool:

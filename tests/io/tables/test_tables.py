@@ -8,7 +8,7 @@ import pytest
 
 from posterior_skills.errors import InputError
 from posterior_skills.io.files import recording
-from posterior_skills.io.samplers.text import read_rows
+from posterior_skills.io.samplers.text import read_numeric_text
 from posterior_skills.io.tables import iter_table, load_table
 
 CLEAN = "a,größe\n1.5,2\n-0.25,1234.5\n3,0.004\n"
@@ -121,12 +121,12 @@ def test_json_lines_are_flattened(saved):
 @pytest.mark.parametrize("length", range(1, 29))
 def test_a_line_cut_anywhere_is_left_out(saved, length):
     line = "1.23456789e-05 9.87654321e-07\n"
-    rows = read_rows(saved(line * 5 + line[:length]))
+    rows = read_numeric_text(saved(line * 5 + line[:length]))
     assert (len(rows.values), rows.notices[0].code) == (5, "cut_off_line")
 
 
 def test_rows_take_fortran_numbers_and_place_comments(saved):
-    rows = read_rows(saved("# top\n 0.69-309  1.0D+02\n# middle\n-Infinity +.5"))
+    rows = read_numeric_text(saved("# top\n 0.69-309  1.0D+02\n# middle\n-Infinity +.5"))
     assert rows.values.tolist() == [[0.69e-309, 100], [-np.inf, 0.5]]
     assert rows.comments == [(0, " top"), (1, " middle")]
 
@@ -134,4 +134,4 @@ def test_rows_take_fortran_numbers_and_place_comments(saved):
 @pytest.mark.parametrize("line", ["3\n4 5 6", "true 1", "1,5 2", "#DIV/0! 1", "[1 2]"])
 def test_a_bad_row_deep_in_a_file_is_found(saved, line):
     with pytest.raises(InputError, match="Line 40002 "):
-        read_rows(saved("# a b\n" + "1 2\n" * 40000 + line + "\n1 2\n"))
+        read_numeric_text(saved("# a b\n" + "1 2\n" * 40000 + line + "\n1 2\n"))

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.aliases import Integers
-from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.errors import InputError, listing
 from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS, STATISTICS, Variable, run_of_variables
-from posterior_skills.io.samplers.roles import role_of
 from posterior_skills.io.samplers.settings import sampler_name
 from posterior_skills.posterior.names import made_up_names
 from posterior_skills.posterior.samples import SamplePosterior
@@ -46,9 +45,7 @@ def read(source: Any) -> SamplePosterior:
     run = run_of_variables(_variables(posterior, list(posterior.data_vars)), by_draw, library, origin)
     if chain is not None:
         run = replace(run, chain=chain)
-    if is_unnamed:
-        run = _named_by_coordinates(run)
-    return replace(run, notices=_weight_notices(run))
+    return _named_by_coordinates(run) if is_unnamed else run
 
 
 def _groups(source: Any) -> tuple[Any, Any]:
@@ -110,17 +107,4 @@ def _named_by_coordinates(run: SamplePosterior) -> SamplePosterior:
         labels = made_up_names(len(labels))
     return replace(
         run, axes=tuple(replace(axis, name=name) for axis, name in zip(run.axes, labels, strict=True))
-    )
-
-
-def _weight_notices(run: SamplePosterior) -> tuple[Notice, ...]:
-    """Every variable of a posterior is a parameter, but one that was once a table may hold its weights."""
-    return tuple(
-        Notice(
-            "column_role",
-            f"The variable {name!r} was taken as a parameter.",
-            f"If it holds the draws' weights, pass weights={name!r}.",
-        )
-        for name in run.names
-        if role_of(name) in ("weight", "log_weight")
     )

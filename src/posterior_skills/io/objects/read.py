@@ -1,14 +1,15 @@
 """From a Python object to one run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from posterior_skills.errors import Notice
 from posterior_skills.io.objects import datasets, samplers
 from posterior_skills.io.samplers.arrays import holds_matrix_of_draws, table_of_arrays
 from posterior_skills.io.samplers.merge import merged
 from posterior_skills.io.samplers.options import ColumnOptions
-from posterior_skills.io.samplers.roles import has_sampler_columns
+from posterior_skills.io.samplers.roles import has_sampler_columns, role_of
 from posterior_skills.io.samplers.runs import checked_run, refuse_table_options, with_weights
 from posterior_skills.io.samplers.tabular import run_from_table
 from posterior_skills.io.tables import Table, load_table
@@ -34,6 +35,7 @@ def read_object(source: Any, columns: ColumnOptions) -> SamplePosterior:
     if package := _package_with_reader(source):
         refuse_table_options(columns, f"this object is from {package}")
         run = with_weights(_READERS[package](source), columns.weights)
+        run = replace(run, notices=(*run.notices, *_weight_notices(run)))
     elif "anesthetic" in _packages(source):
         run = samplers.read_anesthetic(source, columns)
     else:
@@ -92,3 +94,11 @@ def _table(source: Any, origin: str) -> Table:
     if isinstance(source, Mapping) or is_nested_list or _is_plain_array(source):
         return table_of_arrays(source, origin)
     return load_table(source)
+
+
+def _weight_notices(run: SamplePosterior) -> Iterator[Notice]:
+    """These objects hold parameters only, but one that was once a table may have its weights among them."""
+    for name in run.names:
+        if role_of(name) in ("weight", "log_weight"):
+            hint = f"If it holds the draws' weights, pass weights={name!r}."
+            yield Notice("column_role", f"The variable {name!r} was taken as a parameter.", hint)

@@ -78,22 +78,17 @@ def _getdist_axis(source: Any, parameter: Any) -> AxisSpec:
 def read_anesthetic(source: Any, columns: ColumnOptions) -> SamplePosterior:
     """A frame of anesthetic's: its weights are in the index, and a nested run knows its evidence."""
     table = load_table(source)
-    if (
-        columns.posterior_key is None
-        and "logP" in table.columns
-        and "logP" not in (columns.parameter_columns or ())
-    ):
+    if "weights" not in table.index_names and "nlive" in table.columns:  # A nested run that was resampled.
+        table = replace(table, columns=table.columns | {"weights": np.ones(len(table))})
+    bookkeeping = table.columns.keys() - set(columns.parameter_columns or ())
+    if "logP" in bookkeeping and columns.posterior_key is None:
         columns = replace(columns, posterior_key="logP")
-    if (
-        columns.loglike_key is None
-        and "logL" in table.columns
-        and "logL" not in (columns.parameter_columns or ())
-    ):
+    if "logL" in bookkeeping and columns.loglike_key is None:
         columns = replace(columns, loglike_key="logL")
     run = run_from_table(table, columns)
     # Its logL may be a log posterior, as GetDist's is, so it vouches for no normalised prior.
     origin = replace(run.origin, format="anesthetic", normalised=False)
-    if hasattr(source, "logZ") and {"logL", "nlive"} <= table.columns.keys() and columns.weights is None:
+    if {"logL", "nlive"} <= bookkeeping:
         origin = _with_evidence(origin, table.numbers("logL"), table.numbers("nlive"), run.weights)
     return replace(run, origin=origin)
 

@@ -87,7 +87,9 @@ def _as_rows(arrays: Mapping[Any, Column], shape: tuple[int, ...]) -> tuple[dict
     rows = {key: array for key, array in arrays.items() if key not in numeric}
     for key, array in numeric.items():
         # emcee calls its draws the chain, which is also the name of the column that is added here.
-        rows["samples" if key in ("chain", "chains") else key] = array.reshape(-1, *array.shape[2:])
+        rows["samples" if key in ("chain", "chains") else key] = array.reshape(
+            shape[0] * shape[1], *array.shape[2:]
+        )
     first, second = np.indices(shape).reshape(2, -1)
     if shape[0] < shape[1]:
         return rows | {"chain": first}, f"{shape[0]} chains of {shape[1]} draws"

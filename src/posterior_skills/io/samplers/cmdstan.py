@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.samplers.text import Rows, read_rows
+from posterior_skills.io.samplers.text import NumericText, read_numeric_text
 from posterior_skills.io.tables.table import Table, require_unique
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.origin import Origin, Sampling
@@ -22,12 +22,11 @@ _SAMPLINGS = {"optimize": Sampling.POINTS} | dict.fromkeys(_APPROXIMATE, Samplin
 
 def read(path: Path) -> SamplePosterior:
     """The run in one output file."""
-    rows = read_rows(path, ",", has_header=True)
+    rows = read_numeric_text(path, ",", has_header=True)
     require_unique(rows.header, path)
     # A setting's first mention is the method's own: later ones belong to its parts, as does `iter`.
-    settings = {
-        found[1]: found[2].lower() for c in reversed(rows.comments) if (found := _SETTING.match(c.text))
-    }
+    matches = (_SETTING.match(comment.text) for comment in reversed(rows.comments))
+    settings = {found[1]: found[2].lower() for found in matches if found}
     method = _method(settings, rows)
     warmup = _warmup_rows(settings, rows, path) if method == "sample" else 0
     # Variational output starts with the mean, and an optimiser may list the steps before its answer.
@@ -52,7 +51,7 @@ def read(path: Path) -> SamplePosterior:
     return _with_missing_values_derived(run)
 
 
-def _method(settings: dict[str, str], rows: Rows) -> str:
+def _method(settings: dict[str, str], rows: NumericText) -> str:
     method = settings.get("method", "")
     if method in ("sample", "optimize", "generate_quantities", *_APPROXIMATE):
         return method
@@ -73,8 +72,8 @@ def _count(settings: dict[str, str], *keys: str) -> int | None:
     )
 
 
-def _warmup_rows(settings: dict[str, str], rows: Rows, path: Path) -> int:
-    marker = next((c.row for c in rows.comments if "Adaptation terminated" in c.text), None)
+def _warmup_rows(settings: dict[str, str], rows: NumericText, path: Path) -> int:
+    marker = next((comment.row for comment in rows.comments if "Adaptation terminated" in comment.text), None)
     if marker:
         return marker
     if settings.get("save_warmup") not in ("1", "true") or "fixed_param" in settings.values():

@@ -10,84 +10,86 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.samplers.paths import roots, side_file
-from posterior_skills.io.samplers.sidecars import described_axis, side_text
-from posterior_skills.io.samplers.text import read_rows
+from posterior_skills.io.samplers.paths import roots, sidecar
+from posterior_skills.io.samplers.settings import sampler_name
+from posterior_skills.io.samplers.sidecars import described_axis, sidecar_text
+from posterior_skills.io.samplers.text import read_numeric_text
 from posterior_skills.io.samplers.weights import checked_weights, cooled, describe_weights
-from posterior_skills.io.tables.numbers import to_number
-from posterior_skills.io.tables.table import Table, require_unique
+from posterior_skills.io.tables.numbers import finite_number, to_number
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.nested import look_nested
 
 _BOOKKEEPING = re.compile(r"weight|minuslogpost|(?:minuslogprior|chi2)(?:__.*)?")
-_KINDS = {"polychord": Sampling.NESTED, "minimize": Sampling.POINTS, "evaluate": Sampling.POINTS}
+_MINIMUM = re.compile(r"\.(?:minimum|bestfit)$")
+_SAMPLINGS = {"polychord": Sampling.NESTED, "minimize": Sampling.POINTS, "evaluate": Sampling.POINTS}
 # The support of SciPy's distributions, before `loc` and `scale`.
 _SUPPORTS = dict.fromkeys(("uniform", "beta", "triang", "powerlaw", "arcsine"), (0, 1)) | dict.fromkeys(
     ("halfnorm", "expon", "gamma", "invgamma", "lognorm", "halfcauchy", "rayleigh", "chi2"), (0, math.inf)
 )
+_NO_YAML = Notice(
+    "no_side_file",
+    "No .updated.yaml lies beside the chain, so bounds, labels and derived parameters are unknown.",
+    "Copy it along with the chains.",
+)
+_PRINTING_ERROR = 1e-3  # Relative, in a ratio of two printed log densities.
+_MIN_LOG_DENSITY = 0.1  # Nearer zero than this, a printed log density has too few digits to divide by.
+_MAX_NESTING = 5000  # The compiled YAML parser recurses without a limit, and survives this depth.
 
 
 def read(path: Path) -> SamplePosterior:
     """The run in one chain file."""
-    table = _columns(path)
-    stems = [*roots(path), re.sub(r"\.(?:minimum|bestfit)$", ".minimize", roots(path)[0])]
-    info = _load_yaml(side_file(path, ".updated.yaml", ".updated.yml", ".input.yaml", stems=stems))
-    sampler = next(iter(_section(info, "sampler")), "mcmc")
+    rows = read_numeric_text(path)
+    header = rows.comments[0].text.split() if rows.comments else []
+    table = rows.table(header, path, "A Cobaya chain starts with # and the name of each column.")
+    info = _load_yaml(sidecar(path, ".updated.yaml", ".updated.yml", ".input.yaml", stems=_stems(path)))
     weights, logpost = checked_weights(table.numbers("weight"), str(path)), -table.numbers("minuslogpost")
     loglike = -table.columns["chi2"] / 2 if "chi2" in table.columns else None
     logprior = -table.columns["minuslogprior"] if "minuslogprior" in table.columns else None
-    name = str(sampler).rpartition(".")[2].lower()
-    is_nested = look_nested(weights, logpost if loglike is None else loglike) and "mcmc" not in _section(
-        info, "sampler"
-    )
-    kind = (
-        Sampling.POINTS
-        if stems[-1].endswith(".minimize")
-        else _KINDS.get(name, Sampling.NESTED if is_nested else Sampling.MCMC)
+    sampler, options = _sampler(info, path)
+    sampling = _SAMPLINGS.get(sampler, Sampling.MCMC)
+    may_be_nested = sampler not in _SAMPLINGS and "mcmc" not in _section(info, "sampler")
+    if may_be_nested and look_nested(weights, logpost if loglike is None else loglike):
+        sampling = Sampling.NESTED
+    evidence = _load_yaml(sidecar(path, ".logZ")) if sampling is Sampling.NESTED else {}
+    # Cobaya normalises each parameter's own prior, which is minuslogprior__0, but no external one.
+    priors = [name for name in table.columns if "minuslogprior__" in name]
+    origin = Origin(
+        format="cobaya",
+        sampler=sampler,
+        weighting=describe_weights(weights),
+        normalised=bool(info) and priors == ["minuslogprior__0"],
+        log_z=finite_number(evidence.get("logZ")),
+        log_z_error=finite_number(evidence.get("logZstd")),
+        warmed_up=bool(_number(_section(info, "post").get("skip"))),
     )
     names = [name for name in table.columns if not _BOOKKEEPING.fullmatch(name)]
-    options = _section(_section(info, "sampler"), sampler)
-    evidence = _load_yaml(side_file(path, ".logZ")) if kind is Sampling.NESTED else {}
-    message = "No .updated.yaml lies beside the chain, so bounds, labels and derived parameters are unknown."
-    missing = () if info else (Notice("no_side_file", message, "Copy it along with the chains."),)
     run = SamplePosterior(
-        sampling=kind,
         axes=tuple(_axis(name, _section(info, "params")) for name in names),
         samples=table.matrix(names),
         weights=weights,
         logpost=logpost,
+        sampling=sampling,
         loglike=loglike,
-        notices=(*table.notices, *missing),
-        origin=Origin(
-            format="cobaya",
-            sampler="minimize" if kind is Sampling.POINTS and name == "mcmc" else name,
-            weighting=describe_weights(weights),
-            # Cobaya normalises each parameter's own prior, which is minuslogprior__0, but no external one.
-            normalised=bool(info)
-            and [name for name in table.columns if "minuslogprior__" in name] == ["minuslogprior__0"],
-            log_z=_number(evidence.get("logZ")),
-            log_z_error=_number(evidence.get("logZstd")),
-            warmed_up=bool(_number(_section(info, "post").get("skip"))),
-        ),
+        origin=origin,
+        notices=table.notices if info else (*table.notices, _NO_YAML),
     )
     temperature = _temperature(logpost, loglike, logprior) or _number(options.get("temperature")) or 1
     return cooled(run, temperature, str(path))
 
 
-def _columns(path: Path) -> Table:
-    rows = read_rows(path)
-    names = rows.comments[0].text.split() if rows.comments else []
-    if len(names) != rows.values.shape[1]:
-        message = (
-            f"The first line of {path} names {len(names)} columns, but its rows have {rows.values.shape[1]}."
-        )
-        raise InputError(
-            "names_disagree", message, "A Cobaya chain starts with # and the name of each column."
-        )
-    require_unique(names, path)
-    return Table(dict(zip(names, rows.values.T, strict=True)), notices=rows.notices)
+def _stems(path: Path) -> list[str]:
+    """The root names of a chain's YAML files. The minimiser's have a suffix of their own."""
+    return [*roots(path), _MINIMUM.sub(".minimize", roots(path)[0])]
+
+
+def _sampler(info: JsonObject, path: Path) -> tuple[str, JsonObject]:
+    """The sampler's name and its options."""
+    key = next(iter(_section(info, "sampler")), "mcmc")
+    is_minimum = _stems(path)[-1].endswith(".minimize")
+    name = "minimize" if is_minimum else sampler_name(str(key).rpartition(".")[2])
+    return name, _section(_section(info, "sampler"), key)
 
 
 def _temperature(logpost: Floats, loglike: Floats | None, logprior: Floats | None) -> float | None:
@@ -95,10 +97,10 @@ def _temperature(logpost: Floats, loglike: Floats | None, logprior: Floats | Non
     if loglike is None or logprior is None:
         return None
     with np.errstate(all="ignore"):
-        ratios = ((loglike + logprior) / logpost)[np.abs(logpost) > 0.1]
-        if not len(ratios) or not np.ptp(ratios) < 1e-3 * ratios[0]:
+        ratios = ((loglike + logprior) / logpost)[np.abs(logpost) > _MIN_LOG_DENSITY]
+        if not len(ratios) or not np.ptp(ratios) < _PRINTING_ERROR * ratios[0]:
             return None
-    return 1.0 if abs(ratios[0] - 1) < 1e-3 else float(f"{np.median(ratios):.6g}")
+    return 1.0 if abs(ratios[0] - 1) < _PRINTING_ERROR else float(f"{np.median(ratios):.6g}")
 
 
 def _load_yaml(path: Path | None) -> JsonObject:
@@ -107,7 +109,7 @@ def _load_yaml(path: Path | None) -> JsonObject:
     import yaml
 
     try:
-        content = _parse_yaml(side_text(path))
+        content = _parse_yaml(sidecar_text(path))
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         message = f"{path} is not valid YAML{f', at line {mark.line + 1}' if mark else ''}."
@@ -122,8 +124,7 @@ def _parse_yaml(text: str) -> Any:
     """Text, lists and mappings only: the base loader ignores tags, so nothing is imported or run."""
     import yaml
 
-    # The compiled parser recurses without a limit, so it only gets text that cannot be nested deeply.
-    is_shallow = text.count("[") + text.count("{") + text.count("- ") + text.count("? ") < 5000
+    is_shallow = sum(map(text.count, ("[", "{", "- ", "? "))) < _MAX_NESTING
     return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader) if is_shallow else yaml.BaseLoader)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.samplers.paths import side_file
-from posterior_skills.io.samplers.sidecars import described_axes, side_text
-from posterior_skills.io.samplers.text import Rows, read_rows
+from posterior_skills.io.samplers.paths import sidecar
+from posterior_skills.io.samplers.sidecars import described_axes, sidecar_text
+from posterior_skills.io.samplers.text import NumericText, read_numeric_text
 from posterior_skills.io.samplers.weights import checked_weights, cooled, describe_weights
 from posterior_skills.io.tables.numbers import to_number
 from posterior_skills.posterior.axes import AxisSpec
@@ -25,14 +25,14 @@ _MONTEPYTHON_NAME = re.compile(r".*__\d+\.txt(\.gz)?")
 
 def read(path: Path) -> SamplePosterior:
     """The run in one chain file."""
-    rows = read_rows(path)
+    rows = read_numeric_text(path)
     run = weighted_rows(rows, path)
     properties = _properties(path)
     updates = [comment.row for comment in rows.comments if "update proposal" in comment.text]
     is_montepython = bool(updates or _MONTEPYTHON_NAME.fullmatch(path.name))
     sampling = STATED_SAMPLINGS.get(properties.get("sampler", ""), run.sampling)
     notices = [*run.notices, *(_scaled(run.axes) if is_montepython else ())]
-    if side_file(path, ".paramnames") is None:
+    if sidecar(path, ".paramnames") is None:
         message = (
             "The first two columns were taken as weight and minus log posterior, as GetDist writes them."
         )
@@ -47,7 +47,7 @@ def read(path: Path) -> SamplePosterior:
     return cooled(run, to_number(properties.get("temperature", "1")), str(path))
 
 
-def weighted_rows(rows: Rows, path: Path, stems: list[str] | None = None) -> SamplePosterior:
+def weighted_rows(rows: NumericText, path: Path, stems: list[str] | None = None) -> SamplePosterior:
     """Rows in GetDist's layout, which nested samplers write too."""
     if rows.values.shape[1] < 3:
         message = f"{path} has {rows.values.shape[1]} columns: too few for weight, posterior and a parameter."
@@ -66,8 +66,8 @@ def weighted_rows(rows: Rows, path: Path, stems: list[str] | None = None) -> Sam
 
 
 def _properties(path: Path) -> dict[str, str]:
-    file = side_file(path, ".properties.ini")
-    return dict(_PROPERTY.findall(side_text(file).lower())) if file else {}
+    file = sidecar(path, ".properties.ini")
+    return dict(_PROPERTY.findall(sidecar_text(file).lower())) if file else {}
 
 
 def _scaled(axes: tuple[AxisSpec, ...]) -> list[Notice]:

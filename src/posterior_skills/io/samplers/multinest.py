@@ -6,9 +6,9 @@ from pathlib import Path
 
 from posterior_skills.io.samplers.births import read_births
 from posterior_skills.io.samplers.getdist import weighted_rows
-from posterior_skills.io.samplers.paths import side_file, unpacked_name
-from posterior_skills.io.samplers.sidecars import described_axes, side_text
-from posterior_skills.io.samplers.text import read_rows
+from posterior_skills.io.samplers.paths import sidecar, unpacked_name
+from posterior_skills.io.samplers.sidecars import described_axes, sidecar_text
+from posterior_skills.io.samplers.text import read_numeric_text
 from posterior_skills.io.tables.numbers import finite_number, from_fortran
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
@@ -27,12 +27,12 @@ def read(path: Path) -> SamplePosterior:
         run = _resampled_run(path, root)
     else:
         run = weighted_run(path, root, "multinest")
-    return with_stated_evidence(run, side_file(path, "stats.dat", stems=[root]), _EVIDENCE)
+    return with_stated_evidence(run, sidecar(path, "stats.dat", stems=[root]), _EVIDENCE)
 
 
 def weighted_run(path: Path, root: str, format: str) -> SamplePosterior:
     """A file like GetDist's, except that its second column is −2 ln L."""
-    rows = read_rows(path)
+    rows = read_numeric_text(path)
     run = weighted_rows(rows, path, [root, root.rstrip("_-.")])
     loglike = rows.values[:, 1] / -2
     return replace(
@@ -45,7 +45,7 @@ def weighted_run(path: Path, root: str, format: str) -> SamplePosterior:
 
 
 def _resampled_run(path: Path, root: str) -> SamplePosterior:
-    rows = read_rows(path)
+    rows = read_numeric_text(path)
     axes, notices = described_axes(path, rows.values.shape[1] - 1, [root, root.rstrip("_-.")])
     return SamplePosterior(
         sampling=Sampling.NESTED,
@@ -61,7 +61,7 @@ def with_stated_evidence(
     run: SamplePosterior, path: Path | None, pattern: re.Pattern[str]
 ) -> SamplePosterior:
     """The run with the log evidence and its error from a file of statistics, if that has them."""
-    found = pattern.search(side_text(path)) if path else None
+    found = pattern.search(sidecar_text(path)) if path else None
     if found is None:
         return run
     log_z, error = (finite_number(from_fortran(word)) for word in found.groups())

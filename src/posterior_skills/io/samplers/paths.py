@@ -1,4 +1,4 @@
-"""Which files make up a run: root names, numbered chains and side files."""
+"""Which files make up a run: root names, numbered chains and sidecar files."""
 
 import os
 import re
@@ -18,11 +18,12 @@ _ENDINGS = (
     "_dead-birth.txt", "dead-birth.txt", ".txt", "-.txt", ".csv", "_result.json", ".json", ".nc", ".h5",
     ".hdf5", ".fits", ".npz", ".npy", "post_equal_weights.dat", "_equal_weights.txt",
 )  # fmt: skip
-_SIDE_FILE = re.compile(
+_SIDECAR = re.compile(
     r"(.*?)(?:\.(?:paramnames|ranges|properties\.ini|(?:updated|input)\.ya?ml|covmat|progress|checkpoint|logZ"
     r"|bestfit|inputparams|likestats|margestats|log|param|prior_info)|\.?stats(?:\.dat)?|\.?resume(?:\.dat)?"
     r"|_?phys_live(?:-birth\.txt|\.txt|\.points)|live\.points|_config\.json)"
 )
+_SETTLED_NANOSECONDS = 2e9  # The coarsest file systems stamp times to two seconds.
 _DERIVED_FILES = ("post_equal_weights.dat", "_equal_weights.txt", "ev.dat", "summary.txt", "_dead.txt")
 
 
@@ -32,7 +33,7 @@ def unpacked_name(path: Path) -> str:
 
 
 def roots(path: Path) -> list[str]:
-    """The root names that a chain's side files may have, the most specific first."""
+    """The root names that a chain's sidecar files may have, the most specific first."""
     name = unpacked_name(path)
     numbered = _NUMBERED.fullmatch(name)
     if not numbered:
@@ -41,7 +42,7 @@ def roots(path: Path) -> list[str]:
     return [name.rpartition(".")[0], numbered[1]]
 
 
-def side_file(path: Path, *endings: str, stems: Sequence[str] | None = None) -> Path | None:
+def sidecar(path: Path, *endings: str, stems: Sequence[str] | None = None) -> Path | None:
     """The file beside a chain that has its root name and one of these endings. No folder is listed."""
     for stem in roots(path) if stems is None else stems:
         for ending in endings:
@@ -55,35 +56,43 @@ def side_file(path: Path, *endings: str, stems: Sequence[str] | None = None) -> 
 def other_chain(path: Path) -> Path | None:
     """A chain of the same run with a neighbouring number, if there is one."""
     numbered = _NUMBERED.fullmatch(unpacked_name(path))
-    if not numbered or side_file(path, ".paramnames", stems=roots(path)[:1]):
+    if not numbered or sidecar(path, ".paramnames", stems=roots(path)[:1]):
         return None
     root, mark, digits, ending = numbered.groups()
-    numbers = [number for number in (int(digits) + 1, int(digits) - 1, 1) if 0 <= number != int(digits)]
+    numbers = [
+        number for number in (int(digits) + 1, int(digits) - 1, 1) if number >= 0 and number != int(digits)
+    ]
     width = len(digits) if digits.startswith("0") else 1
-    return side_file(path, ending, stems=[f"{root}{mark}{number:0{width}}" for number in numbers])
+    return sidecar(path, ending, stems=[f"{root}{mark}{number:0{width}}" for number in numbers])
 
 
 def chain_files(paths: Sequence[Path]) -> list[Path]:
-    """The chains that these paths stand for. Side files among them, as a wildcard brings, are passed over."""
+    """The chains that these paths stand for, without the sidecar files that a wildcard brings."""
     if not paths:
         raise InputError("no_files", "No file was given.", "Give a run's chain files, or their root name.")
-    chains = without_side_files(paths)
+    chains = without_sidecars(paths)
     if not chains:
-        sides = (path.with_name(_SIDE_FILE.sub(r"\1", path.name, count=1) or path.name) for path in paths)
-        chains = [file for root in dict.fromkeys(sides) for file in _of_root(root)] or list(paths)
+        # Only sidecar files were given, so the run is the one that they belong to.
+        owners = (path.with_name(_SIDECAR.sub(r"\1", path.name, count=1) or path.name) for path in paths)
+        chains = [file for root in dict.fromkeys(owners) for file in _of_root(root)] or list(paths)
     files = [file for path in chains for file in _expanded(path)]
+    if len(files) > 1:
+        _require_distinct_files(files)
+    return files
+
+
+def _require_distinct_files(files: Sequence[Path]) -> None:
     seen: dict[str, Path] = {}
-    for file in files if len(files) > 1 else ():
+    for file in files:
         if (real := os.path.realpath(file)) in seen:
             message = f"{file} is the same file as {seen[real]}."
             raise InputError("duplicate_file", message, "Give each chain once: a copy would fake agreement.")
         seen[real] = file
-    return files
 
 
-def without_side_files(paths: Sequence[Path]) -> list[Path]:
+def without_sidecars(paths: Sequence[Path]) -> list[Path]:
     """These paths, less the files that only describe or repeat a chain."""
-    chains = [path for path in paths if not (_SIDE_FILE.fullmatch(path.name) and os.path.isfile(path))]  # noqa: PTH113
+    chains = [path for path in paths if not (_SIDECAR.fullmatch(path.name) and os.path.isfile(path))]  # noqa: PTH113
     names = {str(path) for path in chains}
 
     def repeats_another(path: Path) -> bool:
@@ -103,46 +112,64 @@ def _expanded(path: Path) -> list[Path]:
         return _of_root(path) or [path]
     if not path.is_dir():
         return [path]
-    if beside := path.name and _of_root(path):
+    if beside := _of_root(path):  # The folder has the root name of a run that lies beside it.
         return beside
     names = [name for name in _names(path) if name.removesuffix(".gz").endswith(_ENDINGS)]
-    files = without_side_files([path / name for name in names if not name.startswith(".")])
+    files = without_sidecars([path / name for name in names if not name.startswith(".")])
     runs = sorted({roots(file)[-1] for file in files})
     if len(runs) != 1:
-        message = f"{path} is a folder with {f'several runs: {listing(runs)}' if runs else 'no chain files'}."
-        raise InputError("not_a_file", message, "Give the files of one run, or their root name.")
+        content = f"several runs: {listing(runs)}" if runs else "no chain files"
+        raise InputError(
+            "not_a_file",
+            f"{path} is a folder with {content}.",
+            "Give the files of one run, or their root name.",
+        )
     return files if len(files) == 1 else _of_root(path / runs[0]) or files
 
 
 def _of_root(root: Path) -> list[Path]:
     """The files of the run with this root name. CosmoSIS users may give it as root.txt."""
     stem = root.name.removesuffix(".txt")
-    names = _names(root.parent)
-    following = takewhile(lambda name: name.startswith(stem), islice(names, bisect_left(names, stem), None))
-    rests = [name[len(stem) :] for name in following]
-    single = next((rest for end in _ENDINGS for rest in (end, f"{end}.gz") if rest in rests), None)
-    families: dict[tuple[str, str], dict[int, str]] = {}
-    for rest in rests:
-        # The root run1 must not take in run12.txt, but root_ may be given for root_1.txt.
-        if (match := _AFTER_ROOT.fullmatch(rest)) and (match[1] or stem.endswith(("_", "-", "."))):
-            families.setdefault((match[1], match[3]), {}).setdefault(int(match[2]), rest)
-    if not stem or not (families or single):
+    if not stem:
         return []
-    if single and (not families or "dead-birth" in single):
+    endings = _endings_after(stem, _names(root.parent))
+    single = next((each for end in _ENDINGS for each in (end, f"{end}.gz") if each in endings), None)
+    series = _numbered_series(stem, endings)
+    if single and (not series or "dead-birth" in single):
         return [root.parent / (stem + single)]
-    if len(families) > 1 or (single and single.startswith(next(iter(families))[1])):
-        firsts = [stem + family[min(family)] for family in families.values()] + [stem + single] * bool(single)  # type: ignore[operator]
-        message = f"The root name {root} fits more than one run: {listing(firsts)}."
+    rivals = [chains[0] for chains in series]
+    # root.txt is a rival of root_1.txt, but root.json is only something that lies beside it.
+    if single and rivals[0].removesuffix(".gz").endswith(single.removesuffix(".gz")):
+        rivals.append(single)
+    if len(rivals) > 1:
+        message = f"The root name {root} fits more than one run: {listing(stem + rival for rival in rivals)}."
         raise InputError("ambiguous_root", message, "Give the files themselves.")
-    (family,) = families.values()
-    return [root.parent / (stem + family[number]) for number in sorted(family)]
+    return [root.parent / (stem + ending) for chains in series for ending in chains]
+
+
+def _endings_after(stem: str, sorted_names: list[str]) -> list[str]:
+    """What follows the stem in each name that starts with it."""
+    following = islice(sorted_names, bisect_left(sorted_names, stem), None)
+    return [name.removeprefix(stem) for name in takewhile(lambda name: name.startswith(stem), following)]
+
+
+def _numbered_series(stem: str, endings: list[str]) -> list[list[str]]:
+    """The endings that number chains, such as _1.txt and _2.txt, in order; a list for each style."""
+    styles: dict[tuple[str, str], dict[int, str]] = {}
+    for ending in endings:
+        if match := _AFTER_ROOT.fullmatch(ending):
+            mark, number, suffix = match.groups()
+            # The root run1 must not take in run12.txt, but root_ may be given for root_1.txt.
+            if mark or stem.endswith(("_", "-", ".")):
+                styles.setdefault((mark, suffix), {}).setdefault(int(number), ending)
+    return [[chains[number] for number in sorted(chains)] for chains in styles.values()]
 
 
 def _names(folder: Path) -> list[str]:
-    """A folder's sorted names, remembered once it has been still for longer than any clock's tick."""
+    """A folder's sorted names, remembered once its time stamp would show any further change."""
     try:
         changed = folder.stat().st_mtime_ns
-        if time.time_ns() - changed > 2e9:
+        if time.time_ns() - changed > _SETTLED_NANOSECONDS:
             return _remembered_names(folder.resolve(), changed)
         return _remembered_names.__wrapped__(folder, changed)
     except (OSError, ValueError):

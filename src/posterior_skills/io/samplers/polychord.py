@@ -5,7 +5,7 @@ from pathlib import Path
 
 from posterior_skills.io.samplers.births import read_births
 from posterior_skills.io.samplers.multinest import weighted_run, with_stated_evidence
-from posterior_skills.io.samplers.paths import side_file, unpacked_name
+from posterior_skills.io.samplers.paths import sidecar, unpacked_name
 from posterior_skills.posterior.samples import SamplePosterior
 
 _EVIDENCE = re.compile(r"^\s*log\(Z\)\s*=\s*(\S+)\s*\+/-\s*(\S+)", re.MULTILINE)
@@ -19,4 +19,4 @@ def read(path: Path) -> SamplePosterior:
         run = read_births(path, root, "polychord")
     else:
         run = weighted_run(path, root, "polychord")
-    return with_stated_evidence(run, side_file(path, ".stats", stems=[root]), _EVIDENCE)
+    return with_stated_evidence(run, sidecar(path, ".stats", stems=[root]), _EVIDENCE)

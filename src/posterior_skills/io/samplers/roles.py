@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from posterior_skills.aliases import Booleans
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.samplers.settings import settings_of
 from posterior_skills.io.tables.table import Column, Table
+from posterior_skills.posterior.names import SECTION_MARK
 from posterior_skills.stats.weights import are_whole
 
 # The usual names of each role, the preferred first, in lower case and without spaces or punctuation.
@@ -28,13 +30,27 @@ _NAMES = {
     "warmup": "warmup iswarmup",
     "other": "oldpost oldprior oldlike minuslogprior chi2 temperedpost",
 }
-_ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())}
+
+
+class _Role(NamedTuple):
+    """A role, and how far down its list of usual names a name stands."""
+
+    name: str
+    rank: int
+
+
+_ROLES = {
+    name: _Role(role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
+}
 _STEP_NAMES = frozenset(("iteration", "iter", "step", "draw"))
 _INDEX_NAMES = _STEP_NAMES | {"index", "idx", "id", "row", "sample", "level0"}
 # Astronomers also write these for a period, a luminosity or a width.
-_DOUBTFUL = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
+_AMBIGUOUS_NAMES = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
 # Columns of dynesty's results, known by the company of logvol: alone, logz may be a metallicity.
 _DYNESTY = frozenset(("logvol", "logz", "logzerr", "information", "ncall", "scale", "bound_iter", "blob"))
+_PERIODS = ("logP", "lnP")  # In this letter case, they nearly always are one.
+_MIN_ROWS_FOR_COUNTER = 50  # Fewer rows that count 0, 1, 2, ... may be a small grid.
+_ROWS_TO_LOOK_AT = 20
 _DECIMAL = re.compile(r"\d[.,]\d")
 _PUNCTUATION = str.maketrans("", "", " _-.")
 
@@ -43,19 +59,17 @@ def _plain(name: str) -> str:
     return name.lower().translate(_PUNCTUATION)
 
 
-def _role(name: str) -> tuple[str, int] | None:
+def _role(name: str) -> _Role | None:
     # Stan's lp__ is on the unconstrained scale, so it is no log posterior of these columns.
-    return (
-        None
-        if "--" in name or name in ("logP", "lnP") or name.lower() == "lp__"
-        else _ROLES.get(_plain(name))
-    )
+    if SECTION_MARK in name or name in _PERIODS or name.lower() == "lp__":
+        return None
+    return _ROLES.get(_plain(name))
 
 
 def role_of(name: str) -> str | None:
     """The role that a column of this name usually has."""
     found = _role(name)
-    return found[0] if found else None
+    return found.name if found else None
 
 
 def find_roles(table: Table, named: Mapping[str, str], parameters: list[str]) -> dict[str, str]:
@@ -64,7 +78,7 @@ def find_roles(table: Table, named: Mapping[str, str], parameters: list[str]) ->
     candidates: dict[str, list[tuple[int, str]]] = {}
     for name in table.columns:
         if name not in taken and (found := _role(name)):
-            candidates.setdefault(found[0], []).append((found[1], name))
+            candidates.setdefault(found.name, []).append((found.rank, name))
     for role, rivals in candidates.items():
         best = [name for rank, name in rivals if rank == min(rivals)[0]]
         if len(best) > 1 and role not in named and role != "other":
@@ -76,12 +90,12 @@ def find_roles(table: Table, named: Mapping[str, str], parameters: list[str]) ->
 def default_parameters(table: Table, roles: Mapping[str, str], prefix: str) -> list[str]:
     """The columns that hold the prefix, or if none does, all columns of numbers that are not bookkeeping."""
     taken = set(roles.values())
-    free = [name for name in table.columns if name not in taken]
+    free = [name for name in table.columns if name not in taken and name not in table.index_names]
     if prefix and (marked := [name for name in free if prefix in name]):
         return marked
     numeric = set(table.numeric_names)
     names = [name for name in free if name in numeric and not _is_bookkeeping(table, name)]
-    if len(names) > 1 and len(table) >= 50 and not roles.keys() & {"post", "like"}:
+    if len(names) > 1 and len(table) >= _MIN_ROWS_FOR_COUNTER and not roles.keys() & {"post", "like"}:
         first = table.columns[names[0]]
         if first[0] in (0, 1) and np.array_equal(first, first[0] + np.arange(len(first))):
             return names[1:]
@@ -111,7 +125,7 @@ def doubtful_roles(roles: Mapping[str, str], named: Mapping[str, str]) -> list[N
             "If it is a parameter, rename it.",
         )
         for role, name in roles.items()
-        if role not in named and _plain(name) in _DOUBTFUL
+        if role not in named and _plain(name) in _AMBIGUOUS_NAMES
     ]
 
 
@@ -120,7 +134,9 @@ def numbers_as_text(table: Table, roles: Mapping[str, str]) -> list[Notice]:
     names = [
         name
         for name, column in table.columns.items()
-        if column.dtype.kind != "f" and name not in roles.values() and any(map(_DECIMAL.search, column[:20]))
+        if column.dtype.kind != "f"
+        and name not in roles.values()
+        and any(map(_DECIMAL.search, column[:_ROWS_TO_LOOK_AT]))
     ]
     message = f"These columns hold text around their numbers, and were left out: {listing(names)}."
     return [Notice("text_columns", message, "If they are parameters, give plain numbers.")] if names else []
@@ -139,7 +155,7 @@ def has_sampler_columns(table: Table) -> bool:
     Everyday words do not count alone: a feed may well have a ``weight``, a ``chain`` or a count of ``post``.
     """
     numeric = {name: column for name, column in table.columns.items() if column.dtype.kind == "f"}
-    roles = {role_of(name): name for name in numeric if _plain(name) not in _DOUBTFUL}
+    roles = {role_of(name): name for name in numeric if _plain(name) not in _AMBIGUOUS_NAMES}
     if "sampler" in settings_of(table.meta) or any(name.endswith("__") for name in numeric):
         return True
     if roles.get("weight") in table.index_names:

@@ -1,18 +1,20 @@
 """Axes, and the ``.paramnames`` and ``.ranges`` files that describe them for several formats."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.samplers.paths import side_file
+from posterior_skills.io.samplers.paths import sidecar
 from posterior_skills.io.tables.numbers import from_fortran, to_number
 from posterior_skills.io.tables.streams import open_text
 from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, closed_bounds
 from posterior_skills.posterior.names import made_up_names
 
-_MAX_SIDE_FILE = 2**25
+_BARE_EXCLAMATION = re.compile(r"(?<!\\)!")
+_MAX_SIDECAR = 2**25
 
 
 def described_axis(
@@ -40,27 +42,27 @@ def described_axis(
     )
 
 
-def side_text(path: Path) -> str:
+def sidecar_text(path: Path) -> str:
     """The text of a small file beside a chain."""
     with open_text(path, errors="replace") as stream:
-        text = stream.read(_MAX_SIDE_FILE)
-    if len(text) == _MAX_SIDE_FILE:
-        message = f"{path} holds more than {_MAX_SIDE_FILE:,} characters."
-        raise InputError("too_large", message, "Check that it is the side file that its name says.")
+        text = stream.read(_MAX_SIDECAR)
+    if len(text) == _MAX_SIDECAR:
+        message = f"{path} holds more than {_MAX_SIDECAR:,} characters."
+        raise InputError("too_large", message, "Check that it is the sidecar file that its name says.")
     return text
 
 
 def _entries(path: Path | None) -> list[str]:
-    lines = map(str.strip, side_text(path).split("\n")) if path else ()
+    lines = map(str.strip, sidecar_text(path).split("\n")) if path else ()
     return [line for line in lines if line and not line.startswith("#")]
 
 
 def described_axes(
     path: Path, count: int, stems: Sequence[str] | None = None
 ) -> tuple[tuple[AxisSpec, ...], tuple[Notice, ...]]:
-    """The axes of a chain's `count` parameter columns, from the side files of its root name."""
-    names_file = side_file(path, ".paramnames", stems=stems)
-    ranges = _ranges(side_file(path, ".ranges", stems=stems))
+    """The axes of a chain's `count` parameter columns, from the sidecar files of its root name."""
+    names_file = sidecar(path, ".paramnames", stems=stems)
+    ranges = _ranges(sidecar(path, ".ranges", stems=stems))
     entries = [[*line.split(maxsplit=1), ""][:2] for line in _entries(names_file)]
     notices: tuple[Notice, ...] = ()
     if names_file is None:
@@ -76,7 +78,7 @@ def described_axes(
         name = marked.removesuffix("*")
         limits, periodic = ranges.get(name, (None, False))
         # GetDist lets a comment follow the label, and CosmoMC writes ! for a backslash.
-        label = label.partition("#")[0].replace("\\!", "\0").replace("!", "\\").replace("\0", "\\!")
+        label = _BARE_EXCLAMATION.sub(r"\\", label.partition("#")[0])
         axes.append(described_axis(name, limits, label=label, derived=name != marked, periodic=periodic))
     return tuple(axes), notices
 
@@ -86,10 +88,13 @@ def _ranges(path: Path | None) -> dict[str, tuple[list[float | None], bool]]:
     for line in _entries(path):
         name, *words = line.partition("#")[0].split()
         limits = [to_number(from_fortran(word)) for word in words[:2]]
-        if len(limits) < 2 or any(
-            x is None and w.upper() not in ("N", "NONE") for x, w in zip(limits, words, strict=False)
-        ):
+        if len(limits) < 2 or not all(map(_is_limit, words[:2])):
             message = f"{path} has the line {line!r:.80}."
             raise InputError("malformed_ranges", message, "Write a name and two limits, with N for none.")
-        ranges[name.removesuffix("*")] = (limits, "".join(words[2:3]).upper() in ("T", "TRUE", "PERIODIC"))
+        is_periodic = len(words) > 2 and words[2].upper() in ("T", "TRUE", "PERIODIC")
+        ranges[name.removesuffix("*")] = (limits, is_periodic)
     return ranges
+
+
+def _is_limit(word: str) -> bool:
+    return word.upper() in ("N", "NONE") or to_number(from_fortran(word)) is not None

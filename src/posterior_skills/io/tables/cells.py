@@ -43,22 +43,26 @@ class ColumnTypes:
     """The type of each column of one file: forced by the caller, or fixed by its first cells with content."""
 
     def __init__(self, text: Collection[str] = (), numbers: Collection[str] = ()) -> None:
-        self._forced = {folded(name): False for name in numbers} | {folded(name): True for name in text}
-        self._exact = dict.fromkeys(numbers, False) | dict.fromkeys(text, True)
+        self._forced_by_folded_name = {folded(name): False for name in numbers} | {
+            folded(name): True for name in text
+        }
+        self._by_name = dict.fromkeys(numbers, False) | dict.fromkeys(text, True)
 
     @property
     def forces(self) -> bool:
         """Whether the caller fixed the type of any column."""
-        return bool(self._forced)
+        return bool(self._forced_by_folded_name)
 
     def is_text(self, name: str) -> bool | None:
         """Whether the column holds text. None while that is open."""
-        return self._exact.get(name, self._forced.get(folded(name)) if self._forced else None)
+        if name in self._by_name:
+            return self._by_name[name]
+        return self._forced_by_folded_name.get(folded(name)) if self.forces else None
 
     def keep_numbers(self, name: str, values: Floats) -> Floats:
         """Note that a column was read as numbers."""
-        if name not in self._exact and not np.isnan(values).all():
-            self._exact[name] = False
+        if name not in self._by_name and not np.isnan(values).all():
+            self._by_name[name] = False
         return values
 
     def convert(
@@ -77,7 +81,7 @@ class ColumnTypes:
             return self.keep_numbers(name, np.array(found, dtype=np.float64))
         filled = [cell for cell in cells if not is_missing(cell)]
         if is_text is None and 2 * sum(map(is_numberlike, filled)) <= len(filled):
-            self._exact[name] = True
+            self._by_name[name] = True
             return text_column(cells)
         raise _not_a_number(name, cells[found.index(None)], place(found.index(None)), decimal_comma)
 

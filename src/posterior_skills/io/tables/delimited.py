@@ -9,6 +9,7 @@ from typing import TextIO
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.tables.cells import ColumnTypes
 from posterior_skills.io.tables.layout import TextLayout, find_layout, records
@@ -20,6 +21,9 @@ from posterior_skills.io.tables.unfinished import cut_off_notice, is_cut_off
 _TOTALS = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _HEAD_LINES = 8
 _MAX_HEAD = 2**25
+# Each block costs some work for each column, so a wide table is read in larger ones.
+_CHARACTERS_PER_COLUMN, _MAX_BLOCK = 2**11, 2**24
+_MAX_LINES_IN_CELL = 1000
 
 
 def iter_delimited(path: Path, types: ColumnTypes, delimiter: str | None = None) -> Iterator[Table]:
@@ -31,7 +35,7 @@ def iter_delimited(path: Path, types: ColumnTypes, delimiter: str | None = None)
             # An unfinished last line is no witness to the layout, unless there is little else.
             layout = find_layout(lines[:-1] if len(lines) > 2 else lines, path, delimiter)
             line, block, previous = layout.skipped_lines, "\n".join(lines[layout.skipped_lines :]), ""
-            size = max(BLOCK, 2048 * min(len(layout.names), 8192))
+            size = min(max(BLOCK, _CHARACTERS_PER_COLUMN * len(layout.names)), _MAX_BLOCK)
             while True:
                 block, notices = _whole_lines(block, previous, layout, path)
                 table = _parse(block, layout, types, path, line)
@@ -67,7 +71,7 @@ def _head(stream: TextIO, path: Path) -> str:
 def _close_quotes(block: str, stream: TextIO, path: Path) -> str:
     """Extend a block that may end inside a quoted cell. A stray quote costs only some more lines."""
     quotes, more = block.count('"') if '"' in block else 0, list[str]()
-    while quotes % 2 and len(more) < 1000 and (line := next_block(stream, path, 0)):
+    while quotes % 2 and len(more) < _MAX_LINES_IN_CELL and (line := next_block(stream, path, 0)):
         more.append(line)
         quotes += line.count('"')
     return block + "".join(more)
@@ -86,11 +90,7 @@ def _whole_lines(block: str, previous: str, layout: TextLayout, path: Path) -> t
 
 def _parse(block: str, layout: TextLayout, types: ColumnTypes, path: Path, line: int) -> Table:
     names, notices = layout.names, list[Notice]()
-    matrix = None
-    if names and not any(map(types.is_text, names)) and not (layout.decimal_comma and "." in block):
-        quoted_commas = layout.delimiter == "," and layout.decimal_comma
-        text = block.replace(",", ".") if layout.decimal_comma else block
-        matrix = None if quoted_commas else parse_block(text, len(names), layout.delimiter)
+    matrix = _as_numbers(block, layout) if names and not any(map(types.is_text, names)) else None
     if matrix is not None:
         by_column = np.ascontiguousarray(matrix.T)
         columns = {name: types.keep_numbers(name, by_column[index]) for index, name in enumerate(names)}
@@ -105,6 +105,15 @@ def _parse(block: str, layout: TextLayout, types: ColumnTypes, path: Path, line:
             for index, name in enumerate(names)
         }
     return Table(columns, layout.named, {"comments": layout.comments}, notices=tuple(notices))
+
+
+def _as_numbers(block: str, layout: TextLayout) -> Floats | None:
+    """The fast path, for a block that holds nothing but plain numbers."""
+    if layout.decimal_comma:
+        if layout.delimiter == "," or "." in block:
+            return None
+        block = block.replace(",", ".")
+    return parse_block(block, len(layout.names), layout.delimiter)
 
 
 def _split(

@@ -17,6 +17,7 @@ from posterior_skills.posterior.names import made_up_names
 DELIMITERS = ("\t", ";", "|", ",", None)  # Ties go to the first, so that decimal commas never split a cell.
 _SAMPLE_ROWS = 50
 _SAMPLE_COLUMNS = 40
+_ENOUGH_SPLIT_ROWS = 3  # A delimiter that splits fewer, and under half, may only occur in a title.
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 
 
@@ -70,8 +71,8 @@ def records(
 def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> TextLayout:
     """Work out the delimiter, header and decimal mark."""
     if lines and re.fullmatch(r"sep=[\t;|,]", lines[0]):  # Excel's own declaration
-        delimiter, lines = lines[0][-1], ["", *lines[1:]]
-    delimiter = delimiter or _delimiter(lines)
+        delimiter, lines = delimiter or lines[0][-1], ["", *lines[1:]]
+    delimiter = None if delimiter == " " else delimiter or _delimiter(lines)
     sample = _sample(lines, delimiter)
     top = lines[: sample[0].start] if sample else lines
     comments = [line.strip()[1:] for line in top if line.strip().startswith("#")]
@@ -83,13 +84,24 @@ def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> T
         names, skipped = _commented_names(comments, delimiter, len(sample[0].cells)), sample[0].start
     else:
         names, skipped = _names(sample[header], body, delimiter, path), sample[header].stop
-        if body and {cell.strip() for cell in body[0].cells} - {""} == {"-"}:  # a rule, or a row of no units
+        if body and _is_rule(body[0].cells):
             skipped = body[0].stop
-    named = bool(names) and names != [str(index) for index in range(len(names))]
-    names = names if named else made_up_names(len(names or sample[0].cells))
+    named = bool(names) and not _counts_from_zero(names)
+    if not named:
+        names = made_up_names(len(names or sample[0].cells))
     require_size(0, len(names), path)
     require_unique(names, path)
     return TextLayout(delimiter, names, named, skipped, _has_decimal_comma(body, delimiter), comments)
+
+
+def _is_rule(row: Sequence[str]) -> bool:
+    """A row of dashes under the header, which may also say that there are no units."""
+    return {cell.strip() for cell in row if cell.strip()} == {"-"}
+
+
+def _counts_from_zero(cells: Sequence[str]) -> bool:
+    """As the header that pandas writes for columns without names."""
+    return list(cells) == [str(index) for index in range(len(cells))]
 
 
 def _sample(lines: Sequence[str], delimiter: str | None) -> list[Record]:
@@ -104,23 +116,31 @@ def _sample(lines: Sequence[str], delimiter: str | None) -> list[Record]:
 
 def _delimiter(lines: Sequence[str]) -> str | None:
     """The one that splits the most rows into equally many cells."""
-    best: tuple[float, str | None] = (0.0, ",")
+    best: str | None = ","
+    best_share = 0.0
     for delimiter in DELIMITERS:
-        try:
-            rows = [record.cells for record in _sample(lines, delimiter)]
-        except csv.Error:  # A wide row is one overlong cell under the wrong delimiter.
-            continue
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        share = max(widths.values()) / len(rows) if widths else 0.0
-        if delimiter is None and not any(_has_number(row) for row in rows):
-            continue
-        if delimiter == "\t" and rows and _is_spaced_numbers(rows[-1]):
-            continue
-        if share > best[0] and 2 * sum(widths.values()) >= min(len(rows), 6):
-            best = (share, delimiter)
+        share = _share_of_even_rows(lines, delimiter)
+        if share > best_share:
+            best, best_share = delimiter, share
         if share == 1:
             break
-    return best[1]
+    return best
+
+
+def _share_of_even_rows(lines: Sequence[str], delimiter: str | None) -> float:
+    """The share of the first rows that a delimiter splits into the commonest number of cells."""
+    try:
+        rows = [record.cells for record in _sample(lines, delimiter)]
+    except csv.Error:  # A wide row is one overlong cell under the wrong delimiter.
+        return 0.0
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths or widths.total() < min(len(rows) / 2, _ENOUGH_SPLIT_ROWS):
+        return 0.0
+    if delimiter is None and not any(map(_has_number, rows)):  # Blanks between words are prose.
+        return 0.0
+    if delimiter == "\t" and _is_spaced_numbers(rows[-1]):
+        return 0.0
+    return max(widths.values()) / len(rows)
 
 
 def _is_spaced_numbers(row: Sequence[str]) -> bool:
@@ -138,7 +158,9 @@ def _is_word(cell: str) -> bool:
 
 def _filled(row: Sequence[str]) -> int:
     """How many cells have content. The blank corner above an index counts."""
-    return sum(1 for cell in row if cell.strip()) + (len(row) > 1 and not row[0] and bool(row[1]))
+    count = sum(1 for cell in row if cell.strip())
+    has_blank_corner = len(row) > 1 and not row[0] and bool(row[1])
+    return count + 1 if has_blank_corner else count
 
 
 def _header_index(sample: Sequence[Record]) -> int | None:
@@ -167,9 +189,10 @@ def _is_title(record: Record, following: Record, usual: float) -> bool:
 def _is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     if not _has_number(row):
         return any(map(_is_word, row))
-    counted = list(row[1:] if row[0] == "" else row)
-    if len(counted) > 1 and counted == [str(index) for index in range(len(counted))]:  # as pandas writes
-        return row[0] == "" or any("." in cell for other in below for cell in other)
+    has_index = row[0] == ""
+    names = row[1:] if has_index else row
+    if len(names) > 1 and _counts_from_zero(names):
+        return has_index or any("." in cell for other in below for cell in other)
     for index, cell in enumerate(row[:_SAMPLE_COLUMNS]):
         under = [other[index] for other in below if index < len(other) and not is_missing(other[index])]
         if _is_word(cell) and under and all(map(is_numberlike, under)):

@@ -37,12 +37,13 @@ def parse_block(text: str, width: int, delimiter: str | None) -> Floats | None:
 
 
 def _as_json(text: str, width: int, delimiter: str | None) -> Floats | None:
+    """Turn the lines into one JSON list, by writing a comma over the character that ends each cell."""
     document = bytearray(f"[{text}", "utf-8")
     codes = np.frombuffer(document, np.uint8)[1:]
     is_newline = codes == _NEWLINE
     if delimiter is None:
         blank = codes <= _SPACE
-        ends = np.flatnonzero(blank[1:] > blank[:-1]) + 1
+        ends = np.flatnonzero(blank[1:] & ~blank[:-1]) + 1
     else:
         ends = np.flatnonzero(is_newline | (codes == ord(delimiter)))
     newlines = np.flatnonzero(is_newline)

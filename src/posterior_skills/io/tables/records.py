@@ -52,6 +52,7 @@ def iter_json_lines(path: Path, types: ColumnTypes) -> Iterator[Table]:
                         rows.append(loads(line))
                         numbers.append(number)
                 except (ValueError, RecursionError) as error:
+                    # Only the file's last line can lack its newline, and so be the last of a block.
                     cut = number == first + len(lines) - 1 and number > 1
                     if not cut:
                         message = (
@@ -110,5 +111,10 @@ def _column(name: str, values: list[Any], types: ColumnTypes, place: Callable[[i
             return types.keep_numbers(name, np.array(values, dtype=np.float64))
         except OverflowError:
             pass  # Read from its digits below, such an integer becomes infinite as it does in a CSV file.
-    cells = [item if isinstance(item, str) else "" if item is None else json.dumps(item) for item in values]
-    return types.convert(name, cells, place)
+    return types.convert(name, list(map(_cell, values)), place)
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)

@@ -125,16 +125,18 @@ def stacked(parts: Sequence[Table]) -> Table:
     """Successive pieces of one file as a single table. A column that a piece lacks is missing there."""
     if len(parts) == 1:
         return parts[0]
-    columns = {}
-    for name in dict.fromkeys(name for part in parts for name in part.columns):
-        pieces = [part.columns.get(name) for part in parts]
-        is_text = any(piece is not None and piece.dtype.kind != "f" for piece in pieces)
-        columns[name] = np.concatenate(
-            [
-                np.full(len(part), "" if is_text else np.nan)
-                if piece is None or (is_text and piece.dtype.kind == "f")
-                else piece
-                for part, piece in zip(parts, pieces, strict=True)
-            ]
-        )
-    return replace(parts[0], columns=columns, notices=tuple(n for part in parts for n in part.notices))
+    names = dict.fromkeys(name for part in parts for name in part.columns)
+    columns = {name: _stacked_column(name, parts) for name in names}
+    return replace(parts[0], columns=columns, notices=tuple(each for part in parts for each in part.notices))
+
+
+def _stacked_column(name: str, parts: Sequence[Table]) -> Column:
+    is_text = any(name in part.columns and part.columns[name].dtype.kind != "f" for part in parts)
+    pieces = []
+    for part in parts:
+        piece = part.columns.get(name)
+        # Before a column of text has had any content, it is all NaN.
+        if piece is None or (is_text and piece.dtype.kind == "f"):
+            piece = np.full(len(part), "" if is_text else np.nan)
+        pieces.append(piece)
+    return np.concatenate(pieces)

@@ -7,7 +7,7 @@ from pathlib import Path
 from posterior_skills.contract.receipts import RECEIPT_NAME
 from posterior_skills.errors import InputError
 from posterior_skills.io.files import anchored, read_bytes
-from posterior_skills.io.samplers.paths import without_side_files
+from posterior_skills.io.samplers.paths import without_sidecars
 
 CATALOG_STEM = "catalog"
 _OUR_FILES = {f"{CATALOG_STEM}.csv", f"{CATALOG_STEM}.fits", RECEIPT_NAME}
@@ -22,7 +22,7 @@ def catalog_entries(sources: Sequence[object], list_file: str | None, out: Path)
     paths = [Path(str(source)) for source in sources]
     if len(paths) == 1 and paths[0].is_dir():
         paths = [path for path in sorted(paths[0].iterdir()) if _is_posterior(path, out)]
-    paths = without_side_files(paths) + (_listed(Path(list_file)) if list_file else [])
+    paths = without_sidecars(paths) + (_listed(Path(list_file)) if list_file else [])
     if not paths:
         raise InputError(
             "no_inputs", "There is no file to summarise.", "Give files, a folder, or --list FILE."
