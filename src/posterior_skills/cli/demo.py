@@ -1,38 +1,42 @@
 """The ``demo`` command: every skill in turn, on the generated examples, each step a plain command line."""
 
 import contextlib
-import io
 import itertools
-import json
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.bundle import EXAMPLES, SKILLS
-from posterior_skills.cli.main import run
+from posterior_skills.cli.call import Call
+from posterior_skills.cli.main import answer
 from posterior_skills.contract.registry import Skill
 from posterior_skills.contract.reply import DONE, Reply
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError
 
 _RENAMES = " ".join(f"--rename source--{name}={name}" for name in ("x", "y", "rate"))
-_STEPS = {
-    "1-chain": "summarize inputs/chain --evidence --plot-kinds corner,traces --truths "
-    """'{"x": 120, "y": -45, "rate": 2}'""",
-    "2-source": f"adapt 1-chain/posterior.json {_RENAMES} --source inputs/source_axes.json --to "
-    "inputs/target_axes.json",
-    "3-fit": "fit --simulations inputs/simulations.json --observation inputs/observation.json",
-    "4-onset": "summarize 3-fit/posterior.json",
-    "5-minutes": """adapt 4-onset/posterior.json --to '[{"name": "onset", "unit": "min"}]' --convert-units""",
-    "6-joined": "join 2-source/posterior.json 5-minutes/posterior.json",
-    "7-atlas": "hvis init inputs/baseline.csv --state stream --landmarks 300",
-    "8-arrivals": "hvis add inputs/tuesday.csv --state stream",
-    "": "validate . --min-level recomputed",
-}
+_STEPS = (
+    "summarize inputs/chain --evidence --plot-kinds corner,traces"
+    """ --truths '{"x": 120, "y": -45, "rate": 2}' --out 1-chain""",
+    f"adapt 1-chain/posterior.json {_RENAMES} --source inputs/source_axes.json"
+    " --to inputs/target_axes.json --out 2-source",
+    "fit --simulations inputs/simulations.json --observation inputs/observation.json --out 3-fit",
+    "summarize 3-fit/posterior.json --out 4-onset",
+    """adapt 4-onset/posterior.json --to '[{"name": "onset", "unit": "min"}]'"""
+    " --convert-units --out 5-minutes",
+    "join 2-source/posterior.json 5-minutes/posterior.json --out 6-joined",
+    "hvis init inputs/baseline.csv --state stream --landmarks 300 --out 7-atlas",
+    "hvis add inputs/tuesday.csv --state stream --out 8-arrivals",
+    "validate . --min-level recomputed",
+)
+# What the outcome of a step quotes from its result.
+_QUOTED_FIELDS = ("trust", "drifted", "level", "n_landmarks")
+_QUOTED_PARAMETERS = ("rate", "onset")
 
 
 def command(chosen: Sequence[Skill]) -> click.Command:
@@ -44,22 +48,20 @@ def command(chosen: Sequence[Skill]) -> click.Command:
 
 
 def _demo(out: str | None) -> Reply:
-    folder = _with_inputs(Path(out) if out else _new_folder())
+    folder = Path(out) if out else _new_folder()
+    _copy_inputs(folder)
     steps: list[JsonObject] = []
     files: dict[str, Path] = {}
-    for name, line in _STEPS.items():
-        line += f" --out {name}" if name else ""
+    for number, line in enumerate(_STEPS, start=1):
         if sys.stderr.isatty():
-            click.echo(f"Running step {len(steps) + 1} of {len(_STEPS)} ...", err=True)
-        with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
-            status = run(shlex.split(line))
-        reply = json.loads(printed.getvalue())
-        if status != DONE:
-            return Reply(
-                "demo", status, files=files, errors=tuple(Notice(**error) for error in reply["errors"])
-            )
-        steps.append({"step": reply["operation"], "outcome": _outcome(reply["result"]), "command": line})
-        files |= {path: folder / path for key, path in reply["files"].items() if key != "receipt"}
+            click.echo(f"Running step {number} of {len(_STEPS)} ...", err=True)
+        with contextlib.chdir(folder):
+            reply = answer(shlex.split(line), Call())
+        assert isinstance(reply, Reply)  # No step asks for --help.
+        if reply.status != DONE:
+            return Reply("demo", reply.status, files=files, errors=reply.errors)
+        steps.append({"step": reply.operation, "outcome": _outcome(reply.result), "command": line})
+        files |= {str(path): folder / path for key, path in reply.files.items() if key != "receipt"}
     return Reply("demo", DONE, {"folder": str(folder), "steps": steps}, files)
 
 
@@ -68,31 +70,28 @@ def _new_folder() -> Path:
     return next(Path(name) for name in names if not Path(name).exists())
 
 
-def _with_inputs(folder: Path) -> Path:
+def _copy_inputs(folder: Path) -> None:
     try:
         if folder.exists() and any(folder.iterdir()):
-            raise InputError(
-                "folder_in_use", f"{folder} is not empty.", "Give a new folder, or leave --out out."
-            )
+            raise InputError("folder_in_use", f"{folder} is not empty.", "Give a new folder, or omit --out.")
         for source in (EXAMPLES, SKILLS / "streaming-hvis" / "examples"):
             shutil.copytree(source, folder / "inputs", dirs_exist_ok=True, copy_function=shutil.copyfile)
     except OSError as error:
         message = f"Cannot write to {folder}: {error.strerror or error}."
         raise InputError("unwritable_output", message, "Give --out a folder that you may write to.") from None
-    return folder
 
 
-def _outcome(result: JsonObject) -> str:
+def _outcome(result: Mapping[str, Any]) -> str:
     """A step's result in a few words."""
-    words = [
-        f"{key} {result[key]}".lower()
-        for key in ("trust", "drifted", "level", "n_landmarks")
-        if key in result
-    ]
-    entries = result.get("parameters") or result.get("axes") or ()
-    if entry := next((entry for entry in entries if entry["name"].endswith(("rate", "onset"))), None):
-        value = f"{entry['mean']:.3g} ± {entry['std']:.2g}"
-        if entry.get("space", "linear") == "linear":
-            return ", ".join([f"{entry['name']} = {value} {entry.get('unit', '')}".strip(), *words])
-        return ", ".join([f"{entry['space']} {entry['name']} = {value}", *words])
-    return ", ".join(words)
+    parameters = result.get("parameters") or result.get("axes") or ()
+    estimates = [_estimate(each) for each in parameters if each["name"].endswith(_QUOTED_PARAMETERS)]
+    fields = [f"{key} {result[key]}".lower() for key in _QUOTED_FIELDS if key in result]
+    return ", ".join([*estimates[:1], *fields])
+
+
+def _estimate(parameter: JsonObject) -> str:
+    estimate = f"{parameter['name']} = {parameter['mean']:.3g} ± {parameter['std']:.2g}"
+    space = parameter.get("space", "linear")
+    if space != "linear":  # The unit is that of the quantity, and not of its logarithm.
+        return f"{space} {estimate}"
+    return f"{estimate} {parameter.get('unit', '')}".strip()

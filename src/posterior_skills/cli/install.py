@@ -15,7 +15,7 @@ from posterior_skills.errors import InputError, listing
 from posterior_skills.io.files import file_sha256
 from posterior_skills.version import __version__
 
-MANIFEST = ".installed.json"
+MANIFEST = ".installed.json"  # The SHA-256 of each file that an install wrote into a skill's folder.
 _CACHES = ("__pycache__", ".pytest_cache", ".DS_Store")
 
 
@@ -41,6 +41,7 @@ def _install(names: Sequence[str], destination: Path) -> Reply:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination) as scratch:
             for name in names:
                 _export(name, Path(scratch, name))
+            # Only once every copy is whole does any replace an installed skill.
             for name in names:
                 if (destination / name).exists():
                     (destination / name).rename(Path(scratch, f"{name}.replaced"))
@@ -53,17 +54,21 @@ def _install(names: Sequence[str], destination: Path) -> Reply:
 
 
 def _export(name: str, folder: Path) -> None:
+    # The links to the package and the schemas become copies, without the skills that a wheel bundles.
     ignore = shutil.ignore_patterns(*_CACHES, "bundled", "posterior_skills", "schemas")
     shutil.copytree(SKILLS / name, folder, ignore=ignore)
     shutil.copytree(PACKAGE, folder / "scripts" / "posterior_skills", ignore=ignore)
     shutil.copytree(SCHEMAS, folder / "schemas")
-    (folder / MANIFEST).write_text(json.dumps(_contents(folder), indent=1))
+    (folder / MANIFEST).write_text(json.dumps(_file_hashes(folder), indent=1))
 
 
-def _contents(folder: Path) -> dict[str, str]:
-    files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
-    kept = (path for path in files if not {MANIFEST, *_CACHES} & set(path.parts))
-    return {path.as_posix(): file_sha256(folder / path) for path in kept}
+def _file_hashes(folder: Path) -> dict[str, str]:
+    hashes = {}
+    for path in sorted(folder.rglob("*")):
+        relative = path.relative_to(folder)
+        if path.is_file() and set(relative.parts).isdisjoint({MANIFEST, *_CACHES}):
+            hashes[relative.as_posix()] = file_sha256(path)
+    return hashes
 
 
 def _require_replaceable(folder: Path) -> None:
@@ -75,7 +80,6 @@ def _require_replaceable(folder: Path) -> None:
         written = dict(json.loads((folder / MANIFEST).read_bytes()))
     except (OSError, ValueError, TypeError):
         raise InputError("folder_in_use", f"{folder} exists, and install did not write it.", hint) from None
-    if changed := [name for name, sha256 in _contents(folder).items() if written.get(name) != sha256]:
-        raise InputError(
-            "folder_in_use", f"{folder} has files that were added or edited: {listing(changed)}.", hint
-        )
+    if changed := [name for name, sha256 in _file_hashes(folder).items() if written.get(name) != sha256]:
+        message = f"{folder} has files that were added or edited: {listing(changed)}."
+        raise InputError("folder_in_use", message, hint)

@@ -6,10 +6,11 @@ import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import click
 
+from posterior_skills.cli.call import Call
 from posterior_skills.cli.flags import parameters, request_from_flags, usage_error
 from posterior_skills.contract.operation import AnyOperation
 from posterior_skills.contract.registry import Skill, load, skills
@@ -20,14 +21,8 @@ from posterior_skills.io.jsonio import parse_json, read_json
 from posterior_skills.io.schemas import load_schema
 from posterior_skills.version import __version__
 
-Commands = Mapping[str, Callable[[], click.Command]]
-
-
-class _Call:
-    """What is known of a call so far, for the reply to it."""
-
-    operation: str | None = None
-    flags: frozenset[str] = frozenset()
+# Each command by name, as a function that builds it: building one imports its skill.
+Commands: TypeAlias = Mapping[str, Callable[[], click.Command]]
 
 
 class _LazyGroup(click.Group):
@@ -44,7 +39,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._builders:
             raise InputError("usage", f"There is no command {cmd_name!r}.", self._choices())
-        ctx.ensure_object(_Call).operation = cmd_name
+        ctx.ensure_object(Call).operation = cmd_name
         command = self._builders[cmd_name]()
         if not isinstance(command, click.Group):
             command.params += _reply_options()
@@ -61,7 +56,7 @@ class _LazyGroup(click.Group):
 def _reply_options() -> list[click.Parameter]:
     def remember(context: click.Context, option: click.Parameter, given: bool) -> None:
         if given:
-            context.ensure_object(_Call).flags |= {str(option.name)}
+            setattr(context.ensure_object(Call), str(option.name), True)
 
     helps = {"--json": "Print JSON, also at a terminal.", "--full": "Print the whole reply, even past 8 KB."}
     return [
@@ -78,69 +73,94 @@ def _operation_command(place: str) -> click.Command:
         flags = request_from_flags(click.get_current_context(), schema)
         if request is None:
             return execute(operation, flags)
-        given = (
-            parse_json(sys.stdin.buffer.read(), "The request") if request == "-" else read_json(Path(request))
-        )
-        return execute(operation, given | flags if isinstance(given, dict) else given, [Path(request)])
+        fields = _read_request(request)
+        if isinstance(fields, dict):  # Anything else is for the schema to refuse.
+            fields |= flags
+        return execute(operation, fields, protected=[Path(request)])
 
-    as_json = click.Option(
-        ["--request"], metavar="FILE|-", help="The fields as a JSON object; flags override it."
-    )
-    positional = (field for field in schema["properties"].values() if field.get("x-positional"))
-    text = "\n\n".join(
-        [schema["description"], *(f"{f['x-metavar']}: {f['description']}" for f in positional)]
-    )
-    return click.Command(operation.name, params=[*parameters(schema), as_json], callback=invoke, help=text)
+    request_help = "The fields as a JSON object; flags override it."
+    options = [*parameters(schema), click.Option(["--request"], metavar="FILE|-", help=request_help)]
+    # Click gives arguments no help of their own.
+    arguments = [field for field in schema["properties"].values() if field.get("x-positional")]
+    paragraphs = [
+        schema["description"],
+        *(f"{each['x-metavar']}: {each['description']}" for each in arguments),
+    ]
+    return click.Command(operation.name, params=options, callback=invoke, help="\n\n".join(paragraphs))
 
 
-def _operations(skill: Skill) -> Commands:
+def _read_request(source: str) -> Any:
+    if source == "-":
+        return parse_json(sys.stdin.buffer.read(), "The request")
+    return read_json(Path(source))
+
+
+def _operation_commands(skill: Skill) -> Commands:
     return {name: functools.partial(_operation_command, place) for name, place in skill.operations.items()}
 
 
-def _service(name: str, chosen: Sequence[Skill]) -> Callable[[], click.Command]:
-    return lambda: load(f"cli.{name}:command")(chosen)
+def _utility_commands(names: Sequence[str], chosen: Sequence[Skill]) -> Commands:
+    """Commands that are no operation. Each is the function `command` of the module of its name."""
+
+    def build(name: str) -> click.Command:
+        command: click.Command = load(f"cli.{name.replace('-', '_')}:command")(chosen)
+        return command
+
+    return {name: functools.partial(build, name) for name in names}
 
 
-def _root(skill: Skill | None) -> click.Group:
-    chosen = [skill] if skill else list(skills().values())
+def _script_group(skill: Skill) -> click.Group:
+    commands = {**_operation_commands(skill), **_utility_commands(("self-test", "schema"), [skill])}
+    return _LazyGroup(f"{skill.script}.py", commands, f"The {skill.name} skill.")
+
+
+def _bundle_group() -> click.Group:
     commands: dict[str, Callable[[], click.Command]] = {}
-    for each in chosen:
-        if each.group and not skill:
-            summary = f"The operations of the {each.name} skill."
-            commands[each.group] = functools.partial(_LazyGroup, each.group, _operations(each), summary)
+    for skill in skills().values():
+        if skill.group:
+            summary = f"The operations of the {skill.name} skill."
+            commands[skill.group] = functools.partial(
+                _LazyGroup, skill.group, _operation_commands(skill), summary
+            )
         else:
-            commands |= _operations(each)
-    for name in ("self-test", "schema", *(() if skill else ("install", "demo"))):
-        commands[name] = _service(name.replace("-", "_"), chosen)
-    summary = f"The {skill.name} skill." if skill else "Agent skills for Bayesian posteriors."
-    group = _LazyGroup(f"{skill.script}.py" if skill else "posterior-skills", commands, summary)
-    return click.version_option(__version__, message="%(version)s")(group)
+            commands |= _operation_commands(skill)
+    commands |= _utility_commands(("self-test", "schema", "install", "demo"), list(skills().values()))
+    return _LazyGroup("posterior-skills", commands, "Agent skills for Bayesian posteriors.")
 
 
 def run(arguments: Sequence[str], skill: str | None = None) -> int:
     """Answer one call on standard output, and return its exit status. `skill` limits it to that skill."""
-    call = _Call()
+    call = Call()
+    reply = answer(arguments, call, skill)
+    if not isinstance(reply, Reply):  # --help and --version have printed their text.
+        return reply
+    # A skill's script is for agents, some of which run it in a terminal.
+    if sys.stdout.isatty() and skill is None and not call.json:
+        from posterior_skills.cli.terminal import render
+
+        click.echo(render(reply.envelope()))
+    else:
+        envelope = reply.envelope() if call.full else reply.brief_envelope()
+        click.echo(json.dumps(envelope, allow_nan=False))
+    return reply.status
+
+
+def answer(arguments: Sequence[str], call: Call, skill: str | None = None) -> Reply | int:
+    """The reply to a command line, whatever goes wrong; or the exit status, if click has answered it."""
     try:
-        root = _root(skills()[skill] if skill else None)
-        reply = root.main(arguments, prog_name=root.name, standalone_mode=False, obj=call)
+        group = _bundle_group() if skill is None else _script_group(skills()[skill])
+        group = click.version_option(__version__, message="%(version)s")(group)
+        reply: Reply | int = group.main(arguments, prog_name=group.name, standalone_mode=False, obj=call)
     except click.Abort:
         notice = Notice(
             "interrupted", "The call was interrupted.", "Run it again; earlier outputs are whole."
         )
-        reply = Reply(call.operation, OUR_FAULT, errors=(notice,))
+        return Reply(call.operation, OUR_FAULT, errors=(notice,))
+    except click.ClickException as error:
+        return refusal(call.operation, usage_error(error))
     except Exception as error:
-        reply = refusal(
-            call.operation, usage_error(error) if isinstance(error, click.ClickException) else error
-        )
-    if not isinstance(reply, Reply):  # --help and --version have printed their text.
-        return int(reply)
-    if sys.stdout.isatty() and not skill and "json" not in call.flags:
-        click.echo(load("cli.terminal:render")(reply.envelope()))
-    else:
-        click.echo(
-            json.dumps(reply.envelope() if "full" in call.flags else reply.brief_envelope(), allow_nan=False)
-        )
-    return reply.status
+        return refusal(call.operation, error)
+    return reply
 
 
 def main(skill: str | None = None) -> NoReturn:

@@ -1,13 +1,15 @@
 """The ``schema`` command."""
 
-import json
 from collections.abc import Sequence
 
 import click
 
+from posterior_skills.aliases import JsonObject
 from posterior_skills.bundle import SCHEMAS
+from posterior_skills.cli.call import Call
 from posterior_skills.contract.registry import Skill, load
-from posterior_skills.contract.reply import DONE, LARGEST_REPLY, Reply
+from posterior_skills.contract.reply import DONE, LARGEST_REPLY, TRUNCATION_WARNING_BYTES, Reply
+from posterior_skills.contract.shortening import json_size
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.schemas import load_schema
 
@@ -26,23 +28,32 @@ def _schemas(chosen: Sequence[Skill], name: str | None) -> Reply:
     available = sorted(path.stem for path in SCHEMAS.glob("*.json"))
     places = {command: place for skill in chosen for command, place in skill.operations.items()}
     if name is None or name in places:
-        operations = [load(place) for command, place in places.items() if name in (None, command)]
+        operations = [load(places[command]) for command in (places if name is None else [name])]
         wanted = [each.input_schema for each in operations] + [each.output_schema for each in operations]
     elif name in available:
         wanted = [name]
     else:
-        raise InputError(
-            "usage", f"There is no schema {name!r}.", f"Use one of {listing(available, most=60)}."
-        )
+        hint = f"Use one of {listing(available, most=len(available))}."
+        raise InputError("usage", f"There is no schema {name!r}.", hint)
+    # An operation's schemas end in .input and .output.
     documents = [each for each in available if "." not in each]
     result = {"folder": str(SCHEMAS), "operations": list(places), "documents": documents}
-    whole = "full" in click.get_current_context().obj.flags
-    room, shown = LARGEST_REPLY - len(json.dumps(result)) - 800, {}
-    for each in wanted:
-        # Half a schema would be a wrong one, so each is printed whole or not at all.
-        if (size := len(json.dumps({each: load_schema(each)}))) <= room or whole:
-            room, shown[each] = room - size, load_schema(each)
-    left = [each for each in wanted if each not in shown]
-    message = f"To stay under 8 KB, the reply leaves out {listing(left)}."
-    warnings = (Notice("truncated", message, "Ask for one by name, or add --full."),) if left else ()
-    return Reply("schema", DONE, result | {"schemas": shown}, warnings=warnings)
+    schemas = {each: load_schema(each) for each in wanted}
+    if not click.get_current_context().ensure_object(Call).full:
+        schemas = _those_that_fit(schemas, LARGEST_REPLY - TRUNCATION_WARNING_BYTES - json_size(result))
+    warnings = []
+    if left_out := [each for each in wanted if each not in schemas]:
+        message = f"To stay under 8 KB, the reply leaves out {listing(left_out)}."
+        warnings.append(Notice("truncated", message, "Ask for one by name, or add --full."))
+    return Reply("schema", DONE, result | {"schemas": schemas}, warnings=tuple(warnings))
+
+
+def _those_that_fit(schemas: JsonObject, free_bytes: int) -> JsonObject:
+    """Half a schema would be a wrong one, so each is printed whole or not at all."""
+    kept = {}
+    for name, schema in schemas.items():
+        size = json_size({name: schema})
+        if size <= free_bytes:
+            kept[name] = schema
+            free_bytes -= size
+    return kept

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from posterior_skills.contract.checks import Check
+from posterior_skills.contract.checks import Check, failed
 from posterior_skills.contract.registry import Skill, load
 from posterior_skills.contract.reply import DONE, FAILED, Reply, refusal
 from posterior_skills.errors import Notice
@@ -38,7 +38,7 @@ def _checks(skill: Skill) -> Iterator[Check]:
     with tempfile.TemporaryDirectory() as folder:
         try:
             yield from load(skill.self_test)(Path(folder))
-        except ModuleNotFoundError:
+        except ModuleNotFoundError:  # It is no wrong answer, and has an error code of its own.
             raise
         except Exception as error:
-            yield Check("runs_to_the_end", "failed", refusal(None, error).errors[0].message)
+            yield failed("runs_to_the_end", refusal(None, error).errors[0].message)

@@ -10,14 +10,19 @@ from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats
 from posterior_skills.arrays import to_floats
-from posterior_skills.contract.checks import Check
+from posterior_skills.contract.checks import Check, failed, identical, passed
 from posterior_skills.errors import InputError
 
 # The relative error that another order of summation leaves after a long calculation in each precision.
+# Both are empirical.
 DOUBLE_PRECISION = 1e-7
 SINGLE_PRECISION = 1e-4
 CANCELLATION = 1e-12  # What is left of a difference that should be zero, relative to its terms.
 _LONG_COLUMN = 50  # Enough numbers for their median to give the column's scale.
+# Text that was printed to this many significant digits may round the other way in the last.
+_MANY_DIGITS = 6
+_MANY_DIGITS_IF_ROUGH = 4
+_ANY_FOLDER = "\0"  # Marks the place of a folder in a text. No path holds this character.
 _NUMBER = re.compile(r"((?<![\w.])[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?!\w))")
 # Convergence diagnostics are computed in float32, and these figures follow from them.
 _DIAGNOSTIC = re.compile(
@@ -79,9 +84,10 @@ def agrees(name: str, claimed: Any, found: Any, tolerance: Tolerance, level: str
     """
     unequal = difference(claimed, found, tolerance)
     if unequal is None:
-        return Check(name, "passed", "", level)
-    detail = f"{name}{unequal.where:.200} is {unequal.claimed!r:.120}, but should be {unequal.found!r:.120}."
-    return Check(name, "failed", detail, level, unequal.claimed, unequal.found, name + unequal.where)
+        return passed(name, "", level)
+    place = f"{name}{unequal.where:.200}"
+    why = f"{place} is {unequal.claimed!r:.120}, but should be {unequal.found!r:.120}."
+    return failed(name, why, level).comparing(unequal.claimed, unequal.found, place)
 
 
 def document_difference(claimed: Any, found: Any, tolerance: Tolerance) -> Difference | None:
@@ -98,54 +104,64 @@ def difference(claimed: Any, found: Any, tolerance: Tolerance) -> Difference | N
     Difference(where='.mean[1]', claimed=2.1, found=2.0)
     """
     if isinstance(found, np.ndarray) and isinstance(claimed, np.ndarray):
-        return _arrays(claimed, found, tolerance)
+        return _array_difference(claimed, found, tolerance)
     if isinstance(found, dict) and isinstance(claimed, dict):
-        return _records(claimed, found, tolerance)
+        return _dict_difference(claimed, found, tolerance)
     if isinstance(found, list) and isinstance(claimed, list):
-        return _lists(claimed, found, tolerance)
+        return _list_difference(claimed, found, tolerance)
     if isinstance(found, str) and isinstance(claimed, str):
         return None if same_text(claimed, found, tolerance) else Difference("", claimed, found)
-    if type(found) is float and type(claimed) in (int, float) and claimed != found:
-        return _arrays(to_floats(claimed, "A number"), np.array(found), tolerance)
-    same = claimed == found and isinstance(claimed, bool) == isinstance(found, bool)
-    return None if same else Difference("", claimed, found)
+    if identical(claimed, found):
+        return None
+    if type(found) is float and type(claimed) in (int, float):
+        return _array_difference(to_floats(claimed, "A number"), np.array(found), tolerance)
+    return Difference("", claimed, found)
 
 
-def _records(claimed: dict[str, Any], found: dict[str, Any], tolerance: Tolerance) -> Difference | None:
+def _dict_difference(
+    claimed: dict[str, Any], found: dict[str, Any], tolerance: Tolerance
+) -> Difference | None:
     if claimed.keys() != found.keys():
-        return Difference(" (its own fields)", sorted(claimed.keys() - found), sorted(found.keys() - claimed))
-    numbers = {key: value for key, value in found.items() if type(value) is float}
-    timings = {key for key in numbers if key.rpartition("_")[2] == "seconds"}
-    tolerance = tolerance._replace(scale=max(map(abs, numbers.values()), default=0.0))
-    for key, exact in found.items():
-        if key in timings or key in tolerance.ignored:
+        only_claimed, only_found = sorted(claimed.keys() - found), sorted(found.keys() - claimed)
+        return Difference(" (its own fields)", only_claimed, only_found)
+    sizes = [abs(value) for value in found.values() if type(value) is float]
+    tolerance = tolerance._replace(scale=max(sizes, default=0.0))
+    for key, found_value in found.items():
+        if key in tolerance.ignored or _is_timing(key, found_value):
             continue
-        stated = claimed[key]
+        claimed_value = claimed[key]
         if key == "message" and not tolerance.figures_in_messages:
-            stated, exact = _NUMBER.sub("#", str(stated)), _NUMBER.sub("#", str(exact))
-        if unequal := difference(stated, exact, tolerance.of(key)):
+            claimed_value, found_value = (
+                _NUMBER.sub("#", str(claimed_value)),
+                _NUMBER.sub("#", str(found_value)),
+            )
+        if unequal := difference(claimed_value, found_value, tolerance.of(key)):
             return unequal.below(f".{key}")
     return None
 
 
-def _lists(claimed: list[Any], found: list[Any], tolerance: Tolerance) -> Difference | None:
+def _is_timing(key: str, value: Any) -> bool:
+    return type(value) is float and (key == "seconds" or key.endswith("_seconds"))
+
+
+def _list_difference(claimed: list[Any], found: list[Any], tolerance: Tolerance) -> Difference | None:
     if len(claimed) != len(found):
         return Difference(" (its length)", len(claimed), len(found))
-    first: Any = found
-    while isinstance(first, list) and first:
-        first = first[0]
-    if type(first) is float:
+    first_entry: Any = found
+    while isinstance(first_entry, list) and first_entry:
+        first_entry = first_entry[0]
+    if type(first_entry) is float:
         try:
-            return _arrays(to_floats(claimed, "claimed"), to_floats(found, "found"), tolerance)
+            return _array_difference(to_floats(claimed, "claimed"), to_floats(found, "found"), tolerance)
         except InputError:
             pass  # Ragged or mixed, so go entry by entry.
-    for index, (stated, exact) in enumerate(zip(claimed, found, strict=True)):
-        if unequal := difference(stated, exact, tolerance):
+    for index, (claimed_entry, found_entry) in enumerate(zip(claimed, found, strict=True)):
+        if unequal := difference(claimed_entry, found_entry, tolerance):
             return unequal.below(f"[{index}]")
     return None
 
 
-def _arrays(claimed: NDArray[Any], found: NDArray[Any], tolerance: Tolerance) -> Difference | None:
+def _array_difference(claimed: NDArray[Any], found: NDArray[Any], tolerance: Tolerance) -> Difference | None:
     if claimed.shape != found.shape:
         return Difference(" (its shape)", claimed.shape, found.shape)
     if claimed.dtype.kind != found.dtype.kind:
@@ -154,26 +170,40 @@ def _arrays(claimed: NDArray[Any], found: NDArray[Any], tolerance: Tolerance) ->
     if found.dtype.kind == "f" and wrong.any():
         with np.errstate(invalid="ignore", over="ignore"):
             near = np.abs(claimed - found) <= _allowed_error(found, tolerance)
-        wrong = wrong & ~near & ~(np.isnan(claimed) & np.isnan(found))
+        both_nan = np.isnan(claimed) & np.isnan(found)
+        wrong = wrong & ~near & ~both_nan
     if not wrong.any():
         return None
-    place = np.unravel_index(wrong.argmax(), wrong.shape)
-    return Difference("".join(f"[{index}]" for index in place), claimed[place].item(), found[place].item())
+    first = np.unravel_index(wrong.argmax(), wrong.shape)
+    return Difference("".join(f"[{index}]" for index in first), claimed[first].item(), found[first].item())
 
 
 def _allowed_error(found: Floats, tolerance: Tolerance) -> Floats:
-    """Each number is held to its own size, since one axis may be 1e-9 and the next 1e14."""
+    """Each number is held to its own size, since one axis may be 1e-9 and the next 1e14.
+
+    A number near zero is also allowed the error of a `typical` one in its place, and the `noise` that is left
+    where larger numbers cancel.
+    """
     size = np.where(np.isfinite(found), np.abs(found), 0.0)
-    if size.ndim == 2 and len(size) == len(size.T) and np.allclose(size, size.T, atol=0):  # A covariance.
+    if _looks_like_covariance(size):
         std = np.sqrt(np.diagonal(size))
-        typical, noise = np.outer(std, std), CANCELLATION**2 * min(1.0, tolerance.scale)
-    elif size.ndim and len(size) >= _LONG_COLUMN:
-        # A draw that happens to lie near zero is no more exact than the others in its column.
-        typical, noise = np.median(size, axis=0), CANCELLATION * size.max(axis=0)
+        typical = np.outer(std, std)
+        noise = CANCELLATION**2 * min(1.0, tolerance.scale)
+    elif size.ndim > 0 and len(size) >= _LONG_COLUMN:
+        typical = np.median(size, axis=0)
+        noise = CANCELLATION * size.max(axis=0)
     else:
-        typical, noise = np.zeros_like(size), CANCELLATION * min(1.0, max(tolerance.scale, float(size.max())))
-    relative = tolerance.relative if found.dtype.itemsize >= 8 else max(tolerance.relative, SINGLE_PRECISION)
+        typical = np.zeros_like(size)
+        # Capped, because the few numbers beside it may be in quite different units.
+        noise = CANCELLATION * min(1.0, max(tolerance.scale, float(size.max())))
+    relative = tolerance.relative
+    if found.dtype.itemsize < np.dtype(np.float64).itemsize:
+        relative = max(relative, SINGLE_PRECISION)
     return np.asarray(relative * (size + typical) + noise + tolerance.absolute)
+
+
+def _looks_like_covariance(matrix: Floats) -> bool:
+    return matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] and np.allclose(matrix, matrix.T, atol=0)
 
 
 def same_text(claimed: str, found: str, tolerance: Tolerance) -> bool:
@@ -189,30 +219,40 @@ def same_text(claimed: str, found: str, tolerance: Tolerance) -> bool:
     if claimed == found:
         return True
     for folder in tolerance.folders:
-        found = found.replace(folder, "\0")
-    if "\0" in found:
-        return _in_order(found.split("\0"), claimed)
-    stated, exact = _NUMBER.split(claimed), _NUMBER.split(found)
-    pairs = zip(stated[1::2], exact[1::2], strict=True)
-    return stated[::2] == exact[::2] and all(_same_digits(*pair, tolerance) for pair in pairs)
+        found = found.replace(folder, _ANY_FOLDER)
+    if _ANY_FOLDER in found:
+        return _matches_with_gaps(claimed, found.split(_ANY_FOLDER))
+    # Splitting on a pattern with one group gives words and numbers in turn.
+    claimed_parts, found_parts = _NUMBER.split(claimed), _NUMBER.split(found)
+    if claimed_parts[::2] != found_parts[::2]:
+        return False
+    numbers = zip(claimed_parts[1::2], found_parts[1::2], strict=True)
+    return all(_same_printed_number(*pair, tolerance) for pair in numbers)
 
 
-def _in_order(pieces: list[str], text: str) -> bool:
-    position = len(pieces[0])
-    for piece in pieces[1:-1]:
-        if (start := text.find(piece, position)) < 0:
+def _matches_with_gaps(text: str, pieces: list[str]) -> bool:
+    """Whether the text is these pieces in order, with anything between them."""
+    first, *middle, last = pieces
+    if not text.startswith(first):
+        return False
+    position = len(first)
+    for piece in middle:
+        start = text.find(piece, position)
+        if start < 0:
             return False
         position = start + len(piece)
-    return text.startswith(pieces[0]) and text[position:].endswith(pieces[-1])
+    return text[position:].endswith(last)
 
 
-def _same_digits(claimed: str, found: str, tolerance: Tolerance) -> bool:
+def _same_printed_number(claimed: str, found: str, tolerance: Tolerance) -> bool:
     rough = tolerance.relative > DOUBLE_PRECISION
-    if found.lstrip("+-").isdigit() and claimed.lstrip("+-").isdigit() and not rough:
-        return claimed == found
+    if not rough and found.lstrip("+-").isdigit() and claimed.lstrip("+-").isdigit():
+        return claimed == found  # Counts.
+    allowed = tolerance.relative * abs(float(found))
     mantissa, _, exponent = found.lower().partition("e")
-    digits = len(mantissa.replace(".", "").lstrip("+-0"))
-    # A number that was printed to many digits may round the other way in the last.
-    unit = float(f"1.01e{int(exponent or 0) - len(mantissa.partition('.')[2])}")
-    allowed = tolerance.relative * abs(float(found)) + (unit if digits >= (4 if rough else 6) else 0.0)
+    significant_digits = len(mantissa.replace(".", "").lstrip("+-0"))
+    if significant_digits >= (_MANY_DIGITS_IF_ROUGH if rough else _MANY_DIGITS):
+        decimals = len(mantissa.partition(".")[2])
+        # One unit of the last digit, and 1% more for the rounding of the subtraction below.
+        allowed += float(f"1.01e{int(exponent or 0) - decimals}")
     return abs(float(claimed) - float(found)) <= allowed

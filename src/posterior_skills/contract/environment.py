@@ -11,18 +11,25 @@ from posterior_skills.version import __version__
 
 def numerical_environment() -> JsonObject:
     """The release, NumPy, its BLAS with the kernel that it chose, and the processor type."""
-    from threadpoolctl import threadpool_info
-
-    built: Any = np.show_config(mode="dicts")
-    blas = built["Build Dependencies"]["blas"]
-    # NumPy's own BLAS comes first, so that importing SciPy, which has another, changes nothing.
-    libraries = sorted(threadpool_info(), key=lambda library: "numpy" not in library["filepath"])
-    kernel = [str(library.get("architecture", "")) for library in libraries if library["user_api"] == "blas"][
-        :1
-    ]
+    build: Any = np.show_config(mode="dicts")
+    blas = build["Build Dependencies"]["blas"]
+    simd_extensions = build.get("SIMD Extensions", {}).get("found", ())
+    blas_words = [str(blas.get("name")), str(blas.get("version"))]
+    if (kernel := _blas_kernel()) is not None:
+        blas_words.append(kernel)
     return {
         "version": __version__,
         "numpy": np.__version__,
-        "blas": " ".join([str(blas.get("name")), str(blas.get("version")), *kernel]),
-        "processor": " ".join([platform.machine(), *built.get("SIMD Extensions", {}).get("found", ())]),
+        "blas": " ".join(blas_words),
+        "processor": " ".join([platform.machine(), *simd_extensions]),
     }
+
+
+def _blas_kernel() -> str | None:
+    """The kernel that NumPy's BLAS chose for this processor; None if no BLAS can be found."""
+    from threadpoolctl import threadpool_info
+
+    libraries = [library for library in threadpool_info() if library["user_api"] == "blas"]
+    # SciPy brings a BLAS of its own, and importing it must not change the answer.
+    libraries = [library for library in libraries if "numpy" in library["filepath"]] or libraries
+    return str(libraries[0].get("architecture", "")) if libraries else None

@@ -43,28 +43,26 @@ class Run(NamedTuple):
 
     def located(self, schema: str) -> "Run":
         """The run with absolute paths in its request, given the name of its input schema."""
-        return self._replace(
-            request=map_paths(self.request, schema, lambda path: str(_at(self.folder, path)))
-        )
+        request = map_paths(self.request, schema, lambda path: str(_absolute(self.folder, path)))
+        return self._replace(request=request)
 
     def listed_files(self) -> set[Path]:
         """The inputs, the outputs and the receipt itself."""
         return {*self.inputs, *self.outputs, self.folder / RECEIPT_NAME}
 
 
-def _at(folder: Path, relative: str) -> Path:
+def _absolute(folder: Path, relative: str) -> Path:
     return Path(os.path.normpath(folder / relative))
 
 
 def earlier_outputs(folder: Path) -> list[Path]:
     """The files directly in a folder that its receipt, if it has one, says were written."""
+    folder = folder.resolve()
     try:
-        paths = [
-            _at(folder.resolve(), entry["path"]) for entry in read_json(folder / RECEIPT_NAME)["outputs"]
-        ]
-    except (SkillError, KeyError, TypeError):
+        paths = [_absolute(folder, entry["path"]) for entry in read_json(folder / RECEIPT_NAME)["outputs"]]
+    except (SkillError, KeyError, TypeError):  # There is none, or it is another program's.
         return []
-    return [path for path in paths if path.parent == folder.resolve()]
+    return [path for path in paths if path.parent == folder]
 
 
 def read_receipt(folder: Path) -> Run:
@@ -72,20 +70,19 @@ def read_receipt(folder: Path) -> Run:
     receipt = read_json(folder / RECEIPT_NAME)
     check_schema(receipt, "receipt", str(folder / RECEIPT_NAME))
     folder = folder.resolve()
-    inputs, outputs = (
-        {_at(folder, entry["path"]): entry["sha256"] for entry in receipt[side]}
-        for side in ("inputs", "outputs")
-    )
-    warnings = tuple(Notice(**warning) for warning in receipt["warnings"])
+
+    def hashes(entries: list[JsonObject]) -> dict[Path, str]:
+        return {_absolute(folder, entry["path"]): entry["sha256"] for entry in entries}
+
     return Run(
-        folder,
-        receipt["operation"],
-        receipt["version"],
-        receipt["request"],
-        inputs,
-        outputs,
-        receipt["result"],
-        warnings,
+        folder=folder,
+        operation=receipt["operation"],
+        version=receipt["version"],
+        request=receipt["request"],
+        inputs=hashes(receipt["inputs"]),
+        outputs=hashes(receipt["outputs"]),
+        result=receipt["result"],
+        warnings=tuple(Notice(**warning) for warning in receipt["warnings"]),
     )
 
 

@@ -1,18 +1,23 @@
 """The JSON envelope that every call answers with, and its exit status."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from posterior_skills.aliases import JsonObject
+from posterior_skills.contract.shortening import json_size, shortened
 from posterior_skills.errors import Notice, SkillError
 
-DONE, FAILED, BAD_INPUT, OUR_FAULT = range(4)
-LARGEST_REPLY = 8000
-_LONGEST_TEXT = 1000
-_MOST_KEYS = 40
+# Exit statuses.
+DONE = 0
+FAILED = 1  # A validation or a self-test.
+BAD_INPUT = 2
+OUR_FAULT = 3
+
+LARGEST_REPLY = 8000  # Bytes. An agent reads the whole reply into its context.
+TRUNCATION_WARNING_BYTES = 700  # Kept free for the warning that a reply was shortened.
+_MAX_CUTS_NAMED = 6
 
 
 class Reply(NamedTuple):
@@ -40,57 +45,17 @@ class Reply(NamedTuple):
     def brief_envelope(self) -> JsonObject:
         """The reply in under `LARGEST_REPLY` bytes, with a warning that says what was left out."""
         envelope = self.envelope()
-        if _size(envelope) < LARGEST_REPLY:
+        if json_size(envelope) < LARGEST_REPLY:
             return envelope
-        envelope = dict(_clipped(envelope))
-        totals: dict[str, int] = {}
-        shown: dict[str, int] = {}
-        while (excess := _size(envelope) + 700 - LARGEST_REPLY) > 0 and (lists := list(_lists(envelope, ""))):
-            size, name, items = max(lists, key=lambda entry: entry[0])
-            totals.setdefault(name, len(items))
-            shown[name] = _cut(items, max(1 - excess / size, min(0.5, LARGEST_REPLY / size)))
-        cuts = "; ".join(f"{name} shows {shown[name]} of {totals[name]}" for name in list(totals)[:6])
-        where = "Read the whole result in receipt.json, or add" if "receipt" in self.files else "Add"
-        message = f"The reply was shortened to 8 KB: {cuts or 'long text was cut'}."
-        envelope["warnings"].append(
-            Notice("truncated", message, f"{where} --full to print it all.")._asdict()
-        )
+        envelope, cuts = shortened(envelope, LARGEST_REPLY - TRUNCATION_WARNING_BYTES)
+        named = "; ".join(f"{cut.place} shows {cut.shown} of {cut.total}" for cut in cuts[:_MAX_CUTS_NAMED])
+        message = f"The reply was shortened to 8 KB: {named or 'long text was cut'}."
+        if "receipt" in self.files:
+            hint = "Read the whole result in receipt.json, or add --full to print it all."
+        else:
+            hint = "Add --full to print it all."
+        envelope["warnings"].append(Notice("truncated", message, hint)._asdict())
         return envelope
-
-
-def _size(value: Any) -> int:
-    return len(json.dumps(value))
-
-
-def _clipped(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _clipped(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_clipped(item) for item in value]
-    if isinstance(value, str) and (size := _size(value)) > _LONGEST_TEXT:
-        return value[: len(value) * _LONGEST_TEXT // size] + "..."
-    return value
-
-
-def _lists(value: Any, name: str) -> Iterator[tuple[int, str, list[Any] | JsonObject]]:
-    """The outermost collections that can lose entries, with their sizes. Records keep all their fields."""
-    if isinstance(value, list | dict) and len(value) > (1 if isinstance(value, list) else _MOST_KEYS):
-        yield _size(value), name, value
-    elif isinstance(value, list) and value:
-        yield from _lists(value[0], f"{name}[0]")
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _lists(item, f"{name}.{key}".lstrip("."))
-
-
-def _cut(items: list[Any] | JsonObject, fraction: float) -> int:
-    keep = max(1, min(int(len(items) * fraction), len(items) - 1))
-    if isinstance(items, list):
-        del items[keep:]
-    else:
-        for key in list(items)[keep:]:
-            del items[key]
-    return keep
 
 
 def refusal(operation: str | None, error: Exception) -> Reply:
@@ -105,7 +70,7 @@ def refusal(operation: str | None, error: Exception) -> Reply:
     else:
         import traceback
 
-        frame = traceback.extract_tb(error.__traceback__)[-1]
+        frame = traceback.extract_tb(error.__traceback__)[-1]  # Where it was raised.
         message = f"{type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}: {error}"
         notice = Notice("internal_error", message, "This is a fault of ours. Report it with the input.")
     return Reply(operation, OUR_FAULT, errors=(notice,))

@@ -22,7 +22,7 @@ def resolve_request(request: Any, schema: str) -> JsonObject:
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError("invalid_request", f"The request has {name} = {value}.", "Give a finite number.")
         if fields[name].get("type") == "integer":
-            resolved[name] = int(value)
+            resolved[name] = int(value)  # JSON Schema takes 7.0 for an integer.
     return resolved
 
 
@@ -40,31 +40,34 @@ def python_request(request_type: Callable[..., Request], schema: str, **argument
         for name, value in given.items()
         if name not in inputs
     }
+    # The schema sees a path in place of each object, so that it finds the required fields there.
     stand_ins = {name: ["path"] if fields[name].get("type") == "array" else "path" for name in inputs}
     return request_type(**resolve_request(options | stand_ins, schema) | inputs)
 
 
 def output_fields(schema: str) -> set[str]:
     """The fields of a request that say where to write."""
-    return {
-        name for name, field in load_schema(schema)["properties"].items() if field.get("x-role") == "output"
-    }
+    fields = load_schema(schema)["properties"]
+    return {name for name, field in fields.items() if field.get("x-role") == "output"}
 
 
 def map_paths(request: JsonObject, schema: str, change: Callable[[str], str]) -> JsonObject:
     """The request with each path changed. In a field with an ``x-role``, strings are paths."""
-
-    def mapped(value: Any) -> Any:
-        if isinstance(value, list):
-            return [mapped(item) if isinstance(item, str | dict) else item for item in value]
-        if isinstance(value, dict):  # An inline document may refer to array files.
-            return {
-                key: mapped(item) if key == "file" or isinstance(item, dict) else item
-                for key, item in value.items()
-            }
-        return change(value) if isinstance(value, str) else value
-
     fields = load_schema(schema)["properties"]
     return {
-        name: mapped(value) if "x-role" in fields.get(name, ()) else value for name, value in request.items()
+        name: _map_paths_in(value, change) if "x-role" in fields.get(name, ()) else value
+        for name, value in request.items()
     }
+
+
+def _map_paths_in(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):  # Of paths or of documents. A list within it is a row of inline data.
+        return [item if isinstance(item, list) else _map_paths_in(item, change) for item in value]
+    if isinstance(value, dict):  # In an inline document, only {"file": ...} is a path.
+        return {
+            key: _map_paths_in(item, change) if key == "file" or isinstance(item, dict) else item
+            for key, item in value.items()
+        }
+    return value

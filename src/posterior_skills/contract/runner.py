@@ -23,30 +23,30 @@ def execute(operation: AnyOperation, request: Any, protected: Iterable[Path] = (
 
     `protected` names further files that may not be overwritten, such as the one that held the request.
     """
-    request = resolve_request(request, operation.input_schema)
-    folder = Path(request["out"]) if "out" in request else None
-    writes = request.keys() & output_fields(operation.input_schema)
-    nothing: dict[Path, str] = {}
-    typed = operation.request_type(**request)
-    with operation.lock(typed):
-        with recording() if writes else nullcontext(nothing) as inputs:
-            outcome = operation.compute(typed)
+    fields = resolve_request(request, operation.input_schema)
+    folder = Path(fields["out"]) if "out" in fields else None
+    writes_files = bool(fields.keys() & output_fields(operation.input_schema))
+    typed_request = operation.request_type(**fields)
+    with operation.lock(typed_request):
+        # Hashing the inputs takes time, and serves only the receipt and the guard against overwriting them.
+        with recording() if writes_files else nullcontext(dict[Path, str]()) as inputs:
+            outcome = operation.compute(typed_request)
         result, warnings = _checked_result(operation, outcome.result), outcome.warnings
-        request |= outcome.resolved
+        fields |= outcome.resolved
         with staged(folder, [*inputs, *protected]) as outputs:
-            operation.write(outcome.product, operation.request_type(**request), outputs)
+            operation.write(outcome.product, operation.request_type(**fields), outputs)
             if folder is not None:
                 run = Run(
-                    folder, operation.name, __version__, request, inputs, outputs.hashes(), result, warnings
+                    folder, operation.name, __version__, fields, inputs, outputs.hashes(), result, warnings
                 )
                 outputs.json(RECEIPT_NAME, receipt_json(run, operation.input_schema), key="receipt")
-                warnings += _replace_earlier_run(folder, inputs, run.outputs)
-    return Reply(
-        operation.name, FAILED if outcome.errors else DONE, result, outputs.files, warnings, outcome.errors
-    )
+                warnings += _check_earlier_run(folder, inputs, run.outputs)
+    status = FAILED if outcome.errors else DONE
+    return Reply(operation.name, status, result, outputs.files, warnings, outcome.errors)
 
 
 def _checked_result(operation: AnyOperation, result: JsonObject) -> JsonObject:
+    """The result in JSON's own types. One that breaks its schema is our fault, and not bad input."""
     checked: JsonObject = plain(result)
     try:
         check_schema(checked, operation.output_schema, "The result")
@@ -55,10 +55,10 @@ def _checked_result(operation: AnyOperation, result: JsonObject) -> JsonObject:
     return checked
 
 
-def _replace_earlier_run(
+def _check_earlier_run(
     folder: Path, inputs: Collection[Path], outputs: Collection[Path]
 ) -> tuple[Notice, ...]:
-    """Keep the receipt that vouches for an input, and point out what an earlier run leaves behind."""
+    """Refuse to replace the receipt of the run that made an input, and warn of files left behind."""
     earlier = earlier_outputs(folder)
     if any(path in inputs for path in earlier):
         message = f"{folder} holds the run that made this run's input, and its receipt."
