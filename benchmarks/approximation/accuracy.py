@@ -9,7 +9,7 @@ import numpy as np
 from scoring import sbibm_c2st
 from tasks import CACHE, OWN, PAPER_NPE, fit_task, folder
 
-from posterior_skills.approximation.sample import sample_posterior
+from posterior_skills.approximation.api.sample import sample_posterior
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from timing import print_table

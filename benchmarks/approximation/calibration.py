@@ -7,7 +7,7 @@ import click
 import numpy as np
 from tasks import OWN, fit_task
 
-from posterior_skills.approximation.sample import sample_posterior
+from posterior_skills.approximation.api.sample import sample_posterior
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from timing import print_table

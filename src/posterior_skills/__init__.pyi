@@ -1,9 +1,9 @@
 # Written by scripts/generate.py.
 from posterior_skills.approximation.api.compare import compare_posteriors as compare_posteriors
-from posterior_skills.approximation.fit import fit_affine_posterior as fit_affine_posterior
-from posterior_skills.approximation.fit import fit_posterior as fit_posterior
-from posterior_skills.approximation.model_file import read_model as read_model
-from posterior_skills.approximation.sample import sample_posterior as sample_posterior
+from posterior_skills.approximation.api.fit import fit_affine_posterior as fit_affine_posterior
+from posterior_skills.approximation.api.fit import fit_posterior as fit_posterior
+from posterior_skills.approximation.api.model_file import read_model as read_model
+from posterior_skills.approximation.api.sample import sample_posterior as sample_posterior
 from posterior_skills.composition.api import SchematizedPosterior as SchematizedPosterior
 from posterior_skills.composition.api import adapt as adapt
 from posterior_skills.composition.api import join_independent as join_independent

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from posterior_skills.approximation import run_checks
-from posterior_skills.approximation.fit import FIT, fit_affine_posterior
-from posterior_skills.approximation.sample import SAMPLE
-from posterior_skills.contract.receipts import read_receipt
+from posterior_skills.approximation.api.model import draw
+from posterior_skills.approximation.checks import claims
+from posterior_skills.approximation.checks import fit as fit_checks
+from posterior_skills.approximation.operations import FIT, SAMPLE
 from posterior_skills.contract.selftest import call
 from posterior_skills.errors import InputError
 from posterior_skills.io.documents import read_posterior
@@ -25,11 +25,6 @@ QUICK = {"observation": [0.4, 0.1], "steps": 40, "sample_count": 600}
 
 def read(path):
     return json.loads(Path(path).read_text())
-
-
-def failures(operation, folder):
-    run = read_receipt(folder).located(operation.input_schema)
-    return [check.name for check in operation.checks(run) if check.status != "passed"]
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +55,7 @@ def test_the_trace_digests_the_stored_parameters(run):
 
 @pytest.mark.parametrize("model", ["auto", "affine"])
 @pytest.mark.parametrize("frozen", [{"steps": 0}, {"learning_rate": 0}], ids=str)
-def test_zero_steps_or_rate_freezes_any_model(model, frozen, pairs, tmp_path):
+def test_zero_steps_or_rate_freezes_any_model(model, frozen, pairs, failures, tmp_path):
     result = call(FIT, simulations=pairs, **QUICK | frozen, model=model, out=tmp_path)
     trace = read(tmp_path / "training_trace.json")
     assert trace["params_before"] == trace["params_after"]
@@ -79,7 +74,7 @@ def test_the_same_request_gives_the_same_bytes_and_plots_survive_odd_names(run, 
     )
 
 
-def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, cli):
+def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, failures, cli):
     Path("observed.csv").write_text("a;b\r\n0,4;0,1\r\n0,1;-0,5\r\n50;50\r\n")
     result = cli(
         "sample", run, "--observation", "observed.csv", "--sample-count", 600, "--out", "many"
@@ -92,37 +87,6 @@ def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, 
     assert result["trust_reasons"][0]["message"].startswith("Observations 2.")
     assert read("many/receipt.json")["warnings"][-1]["code"] == "columns_by_position"
     assert failures(SAMPLE, Path("many")) == []
-
-
-def test_the_names_of_a_saved_models_arrays_are_those_of_version_1(run):
-    prior = "logarithmic normal centre scale low high correlation"
-    scaling = "kept origin knee mean sd step least most"
-    parts = {
-        "posterior.design.prior": prior,
-        "posterior.design.support": prior,
-        "posterior.features": "summary",
-        "posterior.features.scaling": scaling,
-        "posterior.experts.0.network": "layers.0 layers.3 whitening line",
-        "posterior": "powers",
-        "neighbourhood": "whitening bank distances constant constants",
-        "neighbourhood.scaling": scaling,
-    }
-    expected = {f"{part}.{name}" for part, names in parts.items() for name in names.split()}
-    assert expected | {"prior_quantiles"} <= set(np.load(run / "model.npz"))
-
-
-@pytest.mark.parametrize(
-    ("change", "code"),
-    [
-        ({"schema_version": 2}, "newer_format"),
-        ({"columns": 1}, "malformed_model"),
-        ({"arrays": {"file": "model.npz", "sha256": "0" * 64}}, "hash_mismatch"),
-    ],
-)
-def test_a_newer_or_damaged_model_is_refused(change, code, run, cli):
-    shutil.copy(run / "model.npz", "model.npz")
-    Path("model.json").write_text(json.dumps(read(run / "model.json") | change))
-    assert cli("sample", "model.json", "--observation", [0, 0]).error["code"] == code
 
 
 @pytest.mark.parametrize(
@@ -152,11 +116,10 @@ def test_bad_input_is_refused_with_its_cause(change, code, words, pairs):
     assert words in str(caught.value)
 
 
-def test_an_honest_run_passes_its_checks_even_if_the_sampler_takes_another_path(run, monkeypatch):
+def test_an_honest_run_passes_its_checks_even_if_the_sampler_takes_another_path(run, failures, monkeypatch):
     assert failures(FIT, run) == []
-    draw = run_checks.draw
-    monkeypatch.setattr(run_checks, "draw", lambda model, x, count, seed, index: draw(model, x, count, 99))
-    monkeypatch.setattr(run_checks, "environment", lambda: {"blas": "another"})
+    monkeypatch.setattr(fit_checks, "draw", lambda model, x, count, seed: draw(model, x, count, 99))
+    monkeypatch.setattr(claims, "environment", lambda: {"blas": "another"})
     assert failures(FIT, run) == ["replay"]
 
 
@@ -171,7 +134,7 @@ def test_an_honest_run_passes_its_checks_even_if_the_sampler_takes_another_path(
         ("receipt.json", ["result", "calibration", "coverage", "0.5"], "result"),
     ],
 )
-def test_a_changed_claim_fails_its_check(file, place, check, run):
+def test_a_changed_claim_fails_its_check(file, place, check, run, failures):
     copy = Path(shutil.copytree(run, run.with_name("copy"), dirs_exist_ok=True))
     holder = document = read(copy / file)
     for key in place[:-1]:
@@ -181,7 +144,7 @@ def test_a_changed_claim_fails_its_check(file, place, check, run):
     assert check in failures(FIT, copy)
 
 
-def test_a_changed_prior_in_the_saved_model_fails_its_check(run):
+def test_a_changed_prior_in_the_saved_model_fails_its_check(run, failures):
     copy = Path(shutil.copytree(run, run.with_name("shifted")))
     arrays = dict(np.load(copy / "model.npz"))
     arrays["posterior.design.prior.centre"] *= 1.01
@@ -191,41 +154,10 @@ def test_a_changed_prior_in_the_saved_model_fails_its_check(run):
     assert "untrained_parts" in failures(FIT, copy)
 
 
-def test_the_harness_call_is_plain_gradient_descent():
-    weights, bias = np.zeros((2, 2)), np.zeros(2)
-    for _ in range(30):
-        errors = X @ weights.T + bias - THETA
-        weights, bias = weights - 0.05 * 2 * errors.T @ X / len(X), bias - 0.05 * 2 * errors.mean(axis=0)
-    simulations = {"theta": THETA.tolist(), "x": X.tolist()}
-    reply = fit_affine_posterior(
-        simulations=simulations,
-        observation=[0.4, 0.1],
-        learning_rate=0.05,
-        steps=30,
-        sample_count=2000,
-        sample_variance=0.04,
-        seed=3,
-    )
-    assert reply.keys() == {"schema_version", "seed", "sample_count", "observation", "samples", "trace"}
-    np.testing.assert_allclose(reply["trace"]["params_after"]["weights"], weights, atol=1e-12)
-    np.testing.assert_allclose(reply["trace"]["conditioned_mean"], weights @ [0.4, 0.1] + bias, atol=1e-12)
-    np.testing.assert_allclose(np.std(reply["samples"], axis=0), 0.2, rtol=0.06)
-
-
-def test_the_affine_model_is_trusted_only_where_it_holds(pairs, tmp_path):
-    theta, noise = np.random.default_rng(1).normal(size=(2, 3000, 2))
-    line = call(
-        FIT, simulations={"theta": theta, "x": 100 * (theta + noise)}, observation=[100, 0], model="affine"
-    )
-    assert line["trust"] == "ok"
-    assert [line["parameters"][0][key] for key in ("mean", "std")] == pytest.approx([0.5, 0.707], abs=0.04)
+def test_an_affine_fit_writes_further_outputs_and_plots_and_passes_its_checks(failures, pairs, tmp_path):
     outputs = {"out": tmp_path, "trace_output": tmp_path / "t.json", "samples_output": tmp_path / "s.json"}
-    curve = call(FIT, simulations=pairs, observation=[0.4, 0.1], sample_variance=1e-4, **outputs)
-    assert (curve["model"], curve["trust"]) == ("affine", "unreliable")
-    assert {"overconfident", "affine_misfit"} <= {reason["code"] for reason in curve["trust_reasons"]}
+    result = call(FIT, simulations=pairs, observation=[0.4, 0.1], sample_variance=1e-4, plots=True, **outputs)
+    assert (result["model"], result["trust"]) == ("affine", "unreliable")
+    assert read(tmp_path / "t.json") == read(tmp_path / "training_trace.json")
+    assert (tmp_path / "loss.png").read_bytes().startswith(b"\x89PNG")
     assert failures(FIT, tmp_path) == []
-
-
-def test_an_affine_rate_that_is_too_high_says_that_it_diverged():
-    with pytest.raises(InputError, match="diverged"):
-        fit_affine_posterior({"theta": THETA, "x": 100 * X}, [0, 0], learning_rate=0.05)

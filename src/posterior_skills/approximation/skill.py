@@ -6,16 +6,16 @@ SKILLS = (
     Skill(
         name="posterior-sample-approximation",
         operations={
-            "fit": "approximation.fit:FIT",
-            "sample": "approximation.sample:SAMPLE",
-            "compare": "approximation.api.compare:COMPARE",
+            "fit": "approximation.operations:FIT",
+            "sample": "approximation.operations:SAMPLE",
+            "compare": "approximation.operations:COMPARE",
         },
         self_test="approximation.selftest:self_test",
         api=(
-            "approximation.fit:fit_posterior",
-            "approximation.fit:fit_affine_posterior",
-            "approximation.sample:sample_posterior",
-            "approximation.model_file:read_model",
+            "approximation.api.fit:fit_posterior",
+            "approximation.api.fit:fit_affine_posterior",
+            "approximation.api.sample:sample_posterior",
+            "approximation.api.model_file:read_model",
             "approximation.api.compare:compare_posteriors",
         ),
         requires=("matplotlib",),

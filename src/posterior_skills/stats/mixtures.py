@@ -101,7 +101,7 @@ class GaussianMixture:
         """Independent draws from each mixture of the stack, (..., d, count)."""
         *stack, _, dimension = self.means.shape
         chosen = self._choose_components(count, rng)
-        noise = rng.standard_normal((*chosen.shape, dimension), dtype=self.means.dtype)
+        noise = rng.standard_normal((*chosen.shape, dimension), dtype=np.float32)  # Quicker, and ample.
         roots = np.linalg.inv(self.precision_factors).reshape(-1, dimension, dimension)
         points = self.means.reshape(-1, dimension)[chosen]
         # One axis at a time, so that no draw needs its own copy of a d × d matrix.

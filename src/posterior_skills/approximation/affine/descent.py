@@ -7,12 +7,13 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
 from posterior_skills.stats.covariance import square_root
-from posterior_skills.stats.training import moved
+from posterior_skills.stats.training import LossPoint, moved
 
 DEFAULT_STEPS = 120
 # In whitened coordinates this rate halves the distance to the optimum with every step.
 WHITENED_RATE = 0.25
-_EXPLOSION = 1e6
+MAX_LOSS_GROWTH = 1e6  # A descent that ends beyond it is refused; a milder divergence gets a verdict.
+HISTORY_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class AffineMap:
 
     weights: Floats
     bias: Floats
+
+    @classmethod
+    def from_matrix(cls, matrix: Floats) -> "AffineMap":
+        """The map whose weights and bias are laid out as in `matrix`."""
+        return cls(matrix[:, :-1], matrix[:, -1])
 
     def __call__(self, x: Floats) -> Floats:
         return x @ self.weights.T + self.bias
@@ -53,7 +59,7 @@ class AffineFit:
     residual_cov
         The covariance of theta about `after`, (d, d).
     history
-        (step, loss), at up to about 200 steps.
+        The loss at up to about `HISTORY_POINTS` steps.
     """
 
     before: AffineMap
@@ -66,7 +72,7 @@ class AffineFit:
     whitened: bool
     stable_rate: float
     residual_cov: Floats
-    history: tuple[tuple[int, float], ...]
+    history: tuple[LossPoint, ...]
 
     @property
     def changed(self) -> bool:
@@ -87,48 +93,55 @@ def train_affine(
         The rate of plain descent on x as it is. If None, x is whitened first, which converges at any scale.
     """
     start = start or AffineMap(np.zeros((theta.shape[1], x.shape[1])), np.zeros(theta.shape[1]))
-    design, whitening = np.column_stack([x, np.ones(len(x))]), _whitening(x)
-    white = np.column_stack([(x - x.mean(axis=0)) @ whitening[:-1, :-1], design[:, -1]])
-    basis, features = (whitening, white) if learning_rate is None else (np.eye(len(whitening)), design)
-    rate = WHITENED_RATE if learning_rate is None else learning_rate
+    ones, whitening = np.ones(len(x)), _whitening(x)
+    raw_features = np.column_stack([x, ones])
+    white_features = np.column_stack([(x - x.mean(axis=0)) @ whitening[:-1, :-1], ones])
+    if learning_rate is None:
+        features, to_raw, rate = white_features, whitening, WHITENED_RATE
+    else:
+        features, to_raw, rate = raw_features, np.eye(len(whitening)), learning_rate
     with np.errstate(over="ignore", invalid="ignore"):
         change, history = _descend(features, theta - start(x), rate, steps)
-        after = _split(start.matrix + change @ basis.T)
-        stable_rate = len(x) / float(np.linalg.norm(design, 2)) ** 2
+        after = AffineMap.from_matrix(start.matrix + change @ to_raw.T)
+        stable_rate = len(x) / float(np.linalg.norm(raw_features, 2)) ** 2
     loss_before, loss_after = start.loss(theta, x), after.loss(theta, x)
-    if not loss_after <= _EXPLOSION * max(1.0, loss_before) or not np.isfinite(loss_before):
-        message = (
-            f"Gradient descent diverged: at learning rate {rate:g} the loss left {loss_before:.3g} behind."
-        )
-        hint = f"Leave the learning rate out, or give one under {stable_rate:.3g}."
-        raise InputError("diverged", message, hint)
+    _require_no_explosion(loss_before, loss_after, rate, stable_rate)
     residuals = theta - after(x)
     return AffineFit(
         before=start,
         after=after,
-        optimum=_split(theta.T @ white / len(x) @ whitening.T),
+        optimum=AffineMap.from_matrix(theta.T @ white_features / len(x) @ whitening.T),
         loss_before=loss_before,
         loss_after=loss_after,
         learning_rate=rate,
         steps=steps,
         whitened=learning_rate is None,
         stable_rate=stable_rate,
-        residual_cov=residuals.T @ residuals / max(len(x) - white.shape[1], 1),
+        residual_cov=residuals.T @ residuals / max(len(x) - white_features.shape[1], 1),
         history=tuple(history),
     )
 
 
-def _descend(
-    features: Floats, targets: Floats, rate: float, steps: int
-) -> tuple[Floats, list[tuple[int, float]]]:
+def _require_no_explosion(loss_before: float, loss_after: float, rate: float, stable_rate: float) -> None:
+    if np.isfinite(loss_before) and loss_after <= MAX_LOSS_GROWTH * max(1.0, loss_before):
+        return
+    message = f"Gradient descent diverged: at learning rate {rate:g} the loss left {loss_before:.3g} behind."
+    raise InputError(
+        "diverged", message, f"Leave the learning rate out, or give one under {stable_rate:.3g}."
+    )
+
+
+def _descend(features: Floats, targets: Floats, rate: float, steps: int) -> tuple[Floats, list[LossPoint]]:
+    """The coefficients after so many steps from zero, and the learning curve."""
     # The gradient needs the data only through these two products, so a step costs nothing per row.
     gram, cross = features.T @ features / len(features), targets.T @ features / len(features)
-    coefficients, history = np.zeros_like(cross), [(0, float(np.mean(targets**2)))]
+    coefficients, initial_loss = np.zeros_like(cross), float(np.mean(targets**2))
+    history, interval = [LossPoint(0, initial_loss)], 1 + steps // HISTORY_POINTS
     for step in range(1, steps + 1):
         coefficients -= 2 * rate * (coefficients @ gram - cross)
-        if step % (1 + steps // 200) == 0 or step == steps:
+        if step % interval == 0 or step == steps:
             fall = np.vdot(coefficients, 2 * cross - coefficients @ gram) / len(cross)
-            history.append((step, max(history[0][1] - float(fall), 0.0)))
+            history.append(LossPoint(step, max(initial_loss - float(fall), 0.0)))
     return coefficients, history
 
 
@@ -136,14 +149,10 @@ def _whitening(x: Floats) -> Floats:
     """A matrix T such that the columns of [x, 1] T are orthonormal; redundant columns drop out."""
     centre, spread = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
     scaled = (x - centre) / spread
-    values, vectors = np.linalg.eigh(scaled.T @ scaled / len(x))
-    kept = values > 1e-12
-    rotation = vectors[:, kept] / np.sqrt(values[kept]) / spread[:, None]
+    eigenvalues, eigenvectors = np.linalg.eigh(scaled.T @ scaled / len(x))
+    kept = eigenvalues > 1e-12  # Smaller ones are rounding error.
+    rotation = eigenvectors[:, kept] / np.sqrt(eigenvalues[kept]) / spread[:, None]
     return np.block([[rotation, np.zeros((x.shape[1], 1))], [-centre @ rotation, np.ones(1)]])
-
-
-def _split(matrix: Floats) -> AffineMap:
-    return AffineMap(matrix[:, :-1], matrix[:, -1])
 
 
 def draw_normal(mean: Floats, cov: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -1,117 +1,156 @@
-"""Simulator pairs and an observation, as callers give them."""
+"""Simulator pairs and observations, as callers give them.
 
-from collections.abc import Mapping
+Plain arrays and lists are taken as they are. Whatever may have names or a mask goes through `load_table`,
+which makes a masked cell NaN: in x that marks a failed simulation, and elsewhere it is refused.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from numbers import Number
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.approximation.priors.simulations import MAX_MAGNITUDE, Simulations
 from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.jsonio import inline_or_file, plain, read_json
+from posterior_skills.io.files import is_path
+from posterior_skills.io.jsonio import plain, read_json
 from posterior_skills.io.numpy_files import read_array, read_numpy
 from posterior_skills.io.schemas import check_schema
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json, require_distinct
+from posterior_skills.posterior.names import AxisLookup
 
-LARGEST = 1e150  # Its square must exist.
+if TYPE_CHECKING:
+    from posterior_skills.io.tables.table import Table
+
+NUMPY_SUFFIXES = (".npy", ".npz")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".fits", ".fit")
+OBSERVATION_KEYS = ("observation", "observations")
+AXIS_FIELDS = ("axes", "names", "units")
 
 
-class Simulations(NamedTuple):
-    """Parameters `theta` (n, d), all finite, and outputs `x` (n, dx), not finite where one failed."""
-
-    axes: tuple[AxisSpec, ...]
-    theta: Floats
-    x: Floats
-
-    def succeeded(self) -> "Simulations":
-        """The pairs whose output is finite."""
-        valid = np.isfinite(self.x).all(axis=1)
-        if not valid.any():
-            message = f"All {len(self.x)} simulations have NaN or infinity in x."
-            raise InputError("no_valid_simulations", message, "Drop the columns that always fail.")
-        return self if valid.all() else self._replace(theta=self.theta[valid], x=self.x[valid])
+def load_simulations(source: Any) -> tuple[Simulations, tuple[Notice, ...]]:
+    """Pairs from a document or from one table with columns for theta and x; and any warnings."""
+    if is_path(source):
+        is_table = Path(source).name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)
+    else:
+        is_table = not isinstance(source, Mapping)
+    return _simulations_in(_table(source)) if is_table else (read_simulations(source), ())
 
 
 def read_simulations(source: str | Path | Mapping[str, Any]) -> Simulations:
     """Pairs from an npz file, a JSON file or a mapping, as the schema ``simulations`` describes them."""
-    source = str(source) if isinstance(source, Path) else source
-    folder = Path(source).parent if isinstance(source, str) else Path()
-    if isinstance(source, str) and source.lower().endswith((".npz", ".npy")):
-        arrays = read_numpy(Path(source))
-        content, origin = arrays if isinstance(arrays, dict) else {}, source
-    else:
-        content, origin = inline_or_file(source, "simulations")
-    if not isinstance(content, Mapping) or not {"theta", "x"} <= content.keys():
-        found = (
-            f"has {listing(content) or 'no named arrays'}" if isinstance(content, Mapping) else "is no object"
-        )
+    content: Any = source
+    origin, folder = "simulations", None
+    if not isinstance(source, Mapping):
+        path = Path(source)
+        origin, folder = str(path), path.parent
+        content = read_numpy(path) if path.suffix.lower() in NUMPY_SUFFIXES else read_json(path)
+    _require_both(content if isinstance(content, Mapping) else {}, origin)
+    description = {field: plain(content[field]) for field in AXIS_FIELDS if field in content}
+    # The schema sees a reference to a file, but no array: NumPy checks those far faster.
+    stand_ins: JsonObject = {"theta": [], "x": []}
+    for name in stand_ins:
+        if _is_reference(content[name]) or (folder is not None and isinstance(content[name], dict)):
+            stand_ins[name] = content[name]
+    check_schema(description | stand_ins, "simulations", origin)
+    theta, x = (_rows(content[name], name, folder) for name in ("theta", "x"))
+    return _checked(_axes(description, theta.shape[1]), theta, x)
+
+
+def _require_both(content: Mapping[str, Any], origin: str) -> None:
+    if "theta" not in content or "x" not in content:
         hint = "Give the arrays 'theta' and 'x', each with a row per simulation."
-        raise InputError("invalid_document", f"{origin} {found}.", hint)
-    described: dict[str, Any] = {
-        key: [] if key in ("theta", "x") and not isinstance(value, dict) else plain(value)
-        for key, value in content.items()
-        if key in ("theta", "x", "axes", "names", "units")
-    }
-    check_schema(described, "simulations", origin)
-    theta, x = (_rows(read_array(content[name], name, folder), name) for name in ("theta", "x"))
+        raise InputError("invalid_document", f"{origin} has {listing(content) or 'no named arrays'}.", hint)
+
+
+def _is_reference(value: Any) -> bool:
+    return isinstance(value, dict) and "file" in value
+
+
+def _simulations_in(table: "Table") -> tuple[Simulations, tuple[Notice, ...]]:
+    """theta and x are each one column, or a vector of them such as ``x[0]``, ``x[1]`` or ``x_0``, ``x_1``."""
+    columns = list(table.columns)
+    lookup = AxisLookup(columns, ignore_case=False)
+    theta_columns, x_columns = ([columns[index] for index in lookup.find(name)] for name in ("theta", "x"))
+    if not theta_columns or not x_columns:
+        hint = "Name the columns theta_0, theta_1, ... and x_0, x_1, ..., or give the arrays 'theta' and 'x'."
+        raise InputError("invalid_document", f"The simulations have the columns {listing(columns)}.", hint)
+    notices, used = table.notices, {*theta_columns, *x_columns}
+    if unused := [name for name in columns if name not in used]:
+        message = f"The columns {listing(unused)} are part of neither theta nor x, and were not used."
+        notices += (Notice("unused_columns", message, "If they are outputs, name them x_0, x_1, ..."),)
+    axes = tuple(AxisSpec(name, table.units.get(name, "")) for name in theta_columns)
+    return _checked(axes, _matrix(table, theta_columns), _matrix(table, x_columns)), notices
+
+
+def _checked(axes: tuple[AxisSpec, ...], theta: Floats, x: Floats) -> Simulations:
+    require_distinct(axes)
     require_shape(x, (len(theta), None), "x", f"Give one row for each of the {len(theta)} rows of theta.")
     require_finite(theta, "theta")
-    if max(-theta.min(), theta.max()) > LARGEST:
-        message = f"theta holds numbers beyond {LARGEST:g}."
+    if max(-theta.min(), theta.max()) > MAX_MAGNITUDE:
+        message = f"theta holds numbers beyond {MAX_MAGNITUDE:g}."
         raise InputError("too_large", message, "Rescale it, or take logarithms.")
-    return Simulations(_axes(described, theta.shape[1]), theta, x)
+    return Simulations(axes, theta, x)
 
 
-def _rows(array: Floats, name: str) -> Floats:
-    array = array[:, None] if array.ndim == 1 else array
+def _axes(description: JsonObject, size: int) -> tuple[AxisSpec, ...]:
+    for field, entries in description.items():
+        if len(entries) != size:
+            message = f"{field} has {len(entries)} entries, but theta has {size} columns."
+            raise InputError("wrong_shape", message, "Give one for each column of theta.")
+    if "axes" not in description:
+        names = description.get("names", [f"theta_{index}" for index in range(size)])
+        return tuple(map(AxisSpec, names, description.get("units", [""] * size)))
+    axes = tuple(
+        axis_from_json({"name": axis} if isinstance(axis, str) else axis) for axis in description["axes"]
+    )
+    names, units = [axis.name for axis in axes], [axis.unit for axis in axes]
+    if description.get("names", names) != names or description.get("units", units) != units:
+        message = "The simulations have axes, and also names or units that differ from the axes' own."
+        raise InputError("invalid_document", message, "Put each name and unit in its axis, or give no axes.")
+    return axes
+
+
+def _rows(value: Any, name: str, folder: Path | None) -> Floats:
+    """theta or x as a matrix. `folder` is that of its file, whose arrays can have no mask, if it has one."""
+    if folder is not None or _is_reference(value) or _is_plain(value):
+        array = read_array(value, name, folder or Path())
+    else:
+        array = _matrix(_table(value))
+    if array.ndim == 1:
+        array = array[:, None]
     require_shape(array, (None, None), name, "Give a row of numbers per simulation; flatten deeper arrays.")
     return array
 
 
-def _axes(content: Mapping[str, Any], size: int) -> tuple[AxisSpec, ...]:
-    for field in ("axes", "names", "units"):
-        if field in content and len(content[field]) != size:
-            message = f"{field} has {len(content[field])} entries, but theta has {size} columns."
-            raise InputError("wrong_shape", message, "Give one for each column of theta.")
-    names = content.get("names", [f"theta_{index}" for index in range(size)])
-    if "axes" in content:
-        axes = tuple(
-            axis_from_json({"name": axis} if isinstance(axis, str) else axis) for axis in content["axes"]
-        )
-    else:
-        axes = tuple(map(AxisSpec, names, content.get("units", [""] * size)))
-    require_distinct(axes)
-    return axes
+def _is_plain(value: Any) -> bool:
+    """Whether this is numbers alone, with no names or masks."""
+    if not isinstance(value, list | tuple):
+        return (type(value) is np.ndarray and not value.dtype.names) or isinstance(value, Number | None)
+    cells = chain.from_iterable(row for row in value if isinstance(row, list | tuple))
+    kinds = {*map(type, value), *map(type, cells)}
+    return not any(issubclass(kind, Mapping) or hasattr(kind, "mask") for kind in kinds)
 
 
-def _observed(source: Any) -> tuple[Any, tuple[Notice, ...]]:
-    """The content of a file, or the value itself; and any warnings."""
-    if not isinstance(source, str | Path):
-        return source, ()
-    path = Path(source)
-    if path.suffix.lower() in (".npy", ".npz"):
-        return read_numpy(path), ()
-    if path.suffix.lower() == ".json":
-        return read_json(path), ()
+def _table(source: Any) -> "Table":
     from posterior_skills.io.tables import load_table
 
-    table = load_table(path)
-    message = f"The columns {listing(table.numeric_names)} were taken as those of x by position, not by name."
-    by_position = Notice("columns_by_position", message, "Check that they are in the order of x's columns.")
-    return table.matrix(), table.notices + ((by_position,) if table.named else ())
+    return load_table(source)
 
 
-def read_observations(source: Any, size: int, single: bool = False) -> tuple[Floats, tuple[Notice, ...]]:
-    """Observations (n, size) from lists or a JSON, NumPy or table file, and any warnings."""
-    content, notices = _observed(source)
-    if isinstance(content, dict):
-        key = next((key for key in ("observation", "observations") if key in content), None)
-        if key is None:
-            message = f"The observation's file or object has {listing(content) or 'nothing'}."
-            raise InputError("invalid_document", message, "Give a plain list, or name it 'observation'.")
-        content = content[key]
-    given = np.atleast_1d(to_floats(content, "observation"))
+def _matrix(table: "Table", columns: Sequence[str] | None = None) -> Floats:
+    """These columns, or all, in NumPy's usual order, so that sums round as they do for a plain array."""
+    return np.ascontiguousarray(table.matrix(list(table.columns) if columns is None else columns))
+
+
+def load_observations(source: Any, size: int, single: bool = False) -> tuple[Floats, tuple[Notice, ...]]:
+    """Observations (n, size) from numbers, a table or a file, and any warnings. `single` allows only one."""
+    given, notices = _observed_numbers(source)
+    given = np.atleast_1d(given)
     rows = given[None] if given.ndim == 1 else given
     if rows.shape[1:] != (size,) or not len(rows) or (single and len(rows) > 1):
         message = f"The observation has shape {given.shape}, but a row of x has shape ({size},)."
@@ -119,3 +158,47 @@ def read_observations(source: Any, size: int, single: bool = False) -> tuple[Flo
         raise InputError("wrong_shape", message, f"Give one observation of {size} numbers{several}")
     require_finite(rows[0] if len(rows) == 1 else rows, "observation")
     return rows, notices
+
+
+def _observed_content(source: Any) -> Any:
+    """What a NumPy or JSON file holds, or a dict has under its key. Anything else is left as it is."""
+    content, suffix = source, Path(source).suffix.lower() if is_path(source) else None
+    if suffix in NUMPY_SUFFIXES:
+        content = read_numpy(Path(source))
+    elif suffix == ".json":
+        content = read_json(Path(source))
+    if isinstance(content, dict):
+        keys = [key for key in OBSERVATION_KEYS if key in content]
+        if keys:
+            content = content[keys[0]]
+        elif content is not source:
+            message = f"{source} has {listing(content) or 'nothing'}."
+            raise InputError("invalid_document", message, "Give a plain list, or name it 'observation'.")
+    if isinstance(content, str) and content is not source:  # It is not to be taken for another file's name.
+        raise InputError("not_numeric", "The observation is text.", "Give a list of numbers.")
+    return content
+
+
+def _observed_numbers(source: Any) -> tuple[Floats, tuple[Notice, ...]]:
+    content = _observed_content(source)
+    if _is_plain(content):
+        return to_floats(content, "observation"), ()
+    table = _table(content)
+    if _is_vector(content, table):
+        return _matrix(table)[:, 0], table.notices
+    notices = table.notices
+    if table.named:
+        message = (
+            f"The columns {listing(table.numeric_names)} were taken as those of x by position, not by name."
+        )
+        notices += (
+            Notice("columns_by_position", message, "Check that they are in the order of x's columns."),
+        )
+    return _matrix(table, table.numeric_names), notices  # Text, such as an identifier, is no part of x.
+
+
+def _is_vector(content: Any, table: "Table") -> bool:
+    """A vector is one observation, though a table makes it one column."""
+    if isinstance(content, list | tuple):
+        return len(table.columns) == 1 and not table.named and np.ndim(content[0]) == 0
+    return getattr(content, "ndim", None) == 1 and not getattr(content.dtype, "names", None)

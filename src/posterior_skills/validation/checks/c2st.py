@@ -1,6 +1,6 @@
 """The quality gate that compares a run's draws with a reference, by a classifier two-sample test (C2ST)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,33 +20,24 @@ class C2stGate:
     @classmethod
     def of(cls, reference: Any, max_accuracy: float) -> "C2stGate":
         """The gate for a reference that is yet to be loaded."""
-        from posterior_skills.approximation.api.compare import read_draws
+        from posterior_skills.io.load import load_posterior
 
-        return cls(read_draws(reference), max_accuracy)
+        return cls(load_posterior(reference), max_accuracy)
 
     def judge(self, path: Path) -> Check:
         """Compare the posterior in a file with the reference, all of whose axes it must have."""
-        from posterior_skills.approximation.api.compare import compare_posteriors, read_draws
+        from posterior_skills.approximation.api.compare import compare_posteriors
 
-        reference = self.reference
         try:
-            draws = read_draws(path)
-            if len(draws.axes) == len(reference.axes) and any(map(_is_bare, (draws, reference))):
-                draws = replace(draws, axes=reference.axes)
-            result = compare_posteriors(reference, draws).result
+            compared = compare_posteriors(self.reference, path)
         except SkillError as error:
             return failed_on("c2st", error)
-        if missing := {axis.name for axis in reference.axes} - {axis["name"] for axis in result["axes"]}:
+        if missing := set(self.reference.names) & set(compared.unmatched_axes):
             return failed("c2st", f"The posterior lacks the reference's axis {min(missing)!r}.")
-        accuracy, standard_error = result["c2st"], result["c2st_error"]
+        accuracy, standard_error = compared.c2st, compared.c2st_error
         detail = (
             f"The C2ST accuracy is {accuracy:.3f} ± {standard_error:.3f}; "
             f"at most {self.max_accuracy:g} is allowed."
         )
         check = passed("c2st", detail) if accuracy <= self.max_accuracy else failed("c2st", detail)
         return check.comparing(self.max_accuracy, accuracy)
-
-
-def _is_bare(posterior: AnyPosterior) -> bool:
-    """Whether its axes have only made-up names, and so are matched by position."""
-    return all(axis.name == f"theta_{index}" for index, axis in enumerate(posterior.axes))

@@ -1,0 +1,138 @@
+"""A fitted model with its verdict, and the judged posterior that it gives for an observation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.approximation.affine.estimator import AffineEstimator
+from posterior_skills.approximation.api.requests import ModelName
+from posterior_skills.approximation.diagnostics.assessment import Assessment
+from posterior_skills.approximation.diagnostics.calibration import marginal_information
+from posterior_skills.approximation.diagnostics.outliers import OutlierTest, Resemblance, fit_outlier_test
+from posterior_skills.approximation.diagnostics.verdicts import judge_observation, judge_sampler
+from posterior_skills.approximation.neural.estimator import NeuralEstimator, PosteriorDraws
+from posterior_skills.approximation.priors.simulations import TrainingData
+from posterior_skills.errors import InputError
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.provenance import Provenance, source_id
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.trust import Trust, worst
+from posterior_skills.stats.smc import SamplerReport
+
+PRIOR_DOMINATED_NATS = 0.05  # About what narrowing a normal by a fifth gains.
+MIN_JUDGED_DRAWS = 500  # The verdict and `prior_dominated` rest on so many, however few are asked for.
+MAX_DRAWN_NUMBERS = 50_000_000
+DRAWS_PER_PRIOR_BIN, MIN_PRIOR_BINS, MAX_PRIOR_BINS = 50, 4, 32
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """Everything that `sample_posterior` needs.
+
+    Attributes
+    ----------
+    axes
+        The parameters, with the bounds that draws keep to.
+    columns
+        The length of an observation.
+    prior_quantiles
+        Evenly spaced inner quantiles of each axis's prior, (d, k).
+    trust
+        The verdict on the training, before any observation is seen.
+    """
+
+    axes: tuple[AxisSpec, ...]
+    columns: int
+    estimator: NeuralEstimator | AffineEstimator
+    outlier_test: OutlierTest
+    prior_quantiles: Floats
+    trust: Trust
+    n_simulations: int
+
+    @property
+    def name(self) -> ModelName:
+        """The value of ``--model`` that fits it."""
+        return "auto" if isinstance(self.estimator, NeuralEstimator) else "affine"
+
+    def __repr__(self) -> str:
+        return f"<FittedModel {self.name!r} of {len(self.axes)} parameters, trust {self.trust.verdict}>"
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedPosterior:
+    """The posterior for one observation, and what its verdict rests on.
+
+    Attributes
+    ----------
+    information
+        Each axis's divergence from its prior, in nats.
+    """
+
+    posterior: SamplePosterior
+    trust: Trust
+    information: Floats
+    resemblance: Resemblance
+    sampler: SamplerReport
+
+
+def build_model(
+    data: TrainingData, estimator: NeuralEstimator | AffineEstimator, assessment: Assessment
+) -> FittedModel:
+    """Add to an estimator what is needed to judge an observation."""
+    axes = tuple(
+        replace(axis, bounds=(float(low), float(high)), link=None)
+        for axis, low, high in zip(data.axes, assessment.low, assessment.high, strict=True)
+    )
+    bins = int(np.clip(len(assessment.prior_draws) // DRAWS_PER_PRIOR_BIN, MIN_PRIOR_BINS, MAX_PRIOR_BINS))
+    return FittedModel(
+        axes=axes,
+        columns=data.x.shape[1],
+        estimator=estimator,
+        outlier_test=fit_outlier_test(assessment.scaling, data.x, data.split.training),
+        prior_quantiles=np.quantile(assessment.prior_draws, np.arange(1, bins) / bins, axis=0).T,
+        trust=assessment.trust,
+        n_simulations=len(data.x),
+    )
+
+
+def require_room(draws: int, dimension: int) -> None:
+    """Refuse a request for more than `MAX_DRAWN_NUMBERS`."""
+    if draws * dimension > MAX_DRAWN_NUMBERS:
+        message = (
+            f"{draws:,} draws of {dimension} parameters are over the limit of {MAX_DRAWN_NUMBERS:,} numbers."
+        )
+        raise InputError(
+            "too_large", message, "Lower the sample count, or give fewer observations in a call."
+        )
+
+
+def draw(model: FittedModel, observation: Floats, count: int, seed: int, index: int = 0) -> PosteriorDraws:
+    """At least `count` draws for the observation at this place in a list, each place with its own stream."""
+    rng = np.random.default_rng([seed, index])
+    return model.estimator.sample(observation, max(count, MIN_JUDGED_DRAWS), rng)
+
+
+def judge_draws(
+    model: FittedModel, observation: Floats, draws: PosteriorDraws, count: int, operation: str
+) -> JudgedPosterior:
+    """Judge all the draws for an observation, and make the first `count` a posterior."""
+    resemblance = model.outlier_test.resemblance(observation)
+    trust = worst([model.trust, *judge_observation(resemblance), *judge_sampler(draws.report)])
+    information = marginal_information(draws.theta, model.prior_quantiles)
+    # k quantiles that are known from n draws are off by k / 2n nats on average. Three times that is allowed.
+    by_chance = 3 * model.prior_quantiles.shape[1] / (2 * model.n_simulations)
+    axes = tuple(
+        replace(axis, prior_dominated=bool(nats < PRIOR_DOMINATED_NATS + by_chance))
+        for axis, nats in zip(model.axes, information, strict=True)
+    )
+    receipt = {"operation": operation, "model": model.name, "simulations": model.n_simulations}
+    # The data are the source: two fits for one observation are not independent evidence.
+    lineage = (source_id([axis.name for axis in axes], observation),)
+    posterior = SamplePosterior(
+        axes,
+        draws.theta[:count],
+        logpost=None if draws.log_density is None else draws.log_density[:count],
+        provenance=Provenance(trust, (receipt,), lineage),
+    )
+    return JudgedPosterior(posterior, trust, information, resemblance, draws.report)

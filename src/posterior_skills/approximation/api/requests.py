@@ -1,0 +1,62 @@
+"""The requests of the three operations. Their input schemas describe each field."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from posterior_skills.errors import InputError
+
+ModelName: TypeAlias = Literal["auto", "affine"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitRequest:
+    """See ``fit.input.json``."""
+
+    simulations: Any
+    observation: Any
+    prior: Any = None
+    model: ModelName | None = None
+    sample_count: int = 10_000
+    seed: int = 0
+    learning_rate: float | None = None
+    steps: int | None = None
+    sample_variance: float | None = None
+    plots: bool | None = None
+    samples_output: str | None = None
+    trace_output: str | None = None
+    out: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.model == "auto" and self.sample_variance is not None:
+            message = "A sample variance was given, but the model 'auto' learns the posterior's spread."
+            raise InputError(
+                "invalid_request", message, "Leave the variance out, or ask for the model 'affine'."
+            )
+
+    @property
+    def model_name(self) -> ModelName:
+        """The model that is meant: a sample variance implies the affine one."""
+        return self.model or ("auto" if self.sample_variance is None else "affine")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleRequest:
+    """See ``sample.input.json``."""
+
+    model: Any
+    observation: Any
+    sample_count: int = 10_000
+    seed: int = 0
+    out: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareRequest:
+    """See ``compare.input.json``."""
+
+    first: Any
+    second: Any
+    parameters: list[str] | None = None
+    burn_in: float | str = "auto"
+    seed: int = 0
+    out: str | None = None

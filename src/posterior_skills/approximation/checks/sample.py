@@ -1,0 +1,38 @@
+"""Checks of a past run of ``sample``."""
+
+from collections.abc import Iterator
+
+from posterior_skills.approximation.api.model import draw, judge_draws
+from posterior_skills.approximation.api.model_file import read_model
+from posterior_skills.approximation.api.requests import SampleRequest
+from posterior_skills.approximation.api.results import ConditionedPosterior, SampleResult
+from posterior_skills.approximation.api.simulations import load_observations
+from posterior_skills.approximation.checks.claims import check_environment, check_json, check_warnings
+from posterior_skills.approximation.checks.draws import check_draws, check_posterior
+from posterior_skills.approximation.report import posterior_file_name
+from posterior_skills.contract.checks import Check
+from posterior_skills.contract.receipts import Run
+from posterior_skills.io.documents import read_posterior
+from posterior_skills.parallel import one_blas_thread
+
+
+def check_sample(run: Run) -> Iterator[Check]:
+    """Test each observation's draws against the model, and work the result out again from them."""
+    request = SampleRequest(**run.request)
+    model, count = read_model(request.model), request.sample_count
+    observations, notices = load_observations(request.observation, model.columns)
+    answers = []
+    with one_blas_thread():
+        for index, observation in enumerate(observations):
+            stored = read_posterior(run.folder / posterior_file_name(index, len(observations)))
+            sampler = run.result["observations"][index]["sampler"]
+            fresh = draw(model, observation, count, request.seed, index)
+            draws, checks = check_draws(model, observation, stored, sampler, fresh, count)
+            judged = judge_draws(model, observation, draws, count, "sample")
+            answers.append(ConditionedPosterior.of(judged))
+            yield from checks
+            yield check_posterior(stored, judged.posterior)
+    found = SampleResult(answers, model, notices)
+    yield check_json("result", run.result, found.result)
+    yield check_warnings(run.warnings, found.warnings)
+    yield from check_environment(run.result["environment"])

@@ -1,1 +1,0 @@
-"""Conditional density networks in NumPy: their layers, heads, gradients and optimiser."""

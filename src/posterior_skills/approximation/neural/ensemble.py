@@ -1,0 +1,224 @@
+"""Fitting the ensemble.
+
+Every suitable network is trained briefly. Those that then carry weight in the product are trained on, and
+any steps that early stopping saves go to restarts of them from fresh weights. The powers are fitted last.
+"""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.approximation.neural.architectures import Architecture, suitable_architectures
+from posterior_skills.approximation.neural.estimator import (
+    Expert,
+    ExpertRole,
+    NeuralEstimator,
+    inputs_and_targets,
+)
+from posterior_skills.approximation.neural.features import Encoding, fit_features
+from posterior_skills.approximation.neural.network import initial_network
+from posterior_skills.approximation.neural.powers import MAX_CANDIDATES, contrastive_sets, fit_powers
+from posterior_skills.approximation.neural.proposal import Proposal, fit_proposal
+from posterior_skills.approximation.neural.scaling import varying_columns
+from posterior_skills.approximation.neural.training import DEFAULT_LEARNING_RATE, Trainer
+from posterior_skills.approximation.priors.simulations import FitStage, Split, TrainingData
+from posterior_skills.errors import InputError, listing
+from posterior_skills.stats.training import LossPoint
+
+MIN_SIMULATIONS = 20
+MAX_PARAMETERS, MAX_COLUMNS = 100, 2000
+
+# Up to `BASE_SIMULATIONS`, each network takes the first number of steps, and those that are kept share the
+# second. Beyond, both grow as the square root of the number of simulations, by at most `MAX_EFFORT`.
+FIRST_ROUND_STEPS, SECOND_ROUND_STEPS = 280, 2200
+BASE_SIMULATIONS, MAX_EFFORT = 10_000, 8
+MIN_ENSEMBLE_WEIGHT = 0.14  # A network with a smaller share of the powers after the first round is dropped.
+MAX_RESTARTS = 3
+MIN_GAIN_FOR_RESTART = (
+    0.15  # Nats. A network that found less beyond its regression would find no other optimum.
+)
+RESTART_LENGTH = 1.1  # Relative to the steps that the original took.
+
+# The points that each network scores when the powers are fitted: after the first round, and at the end.
+FIRST_ROUND_POINTS, FINAL_POINTS, MAX_POINTS_EFFORT = 12_000, 32_000, 4
+MIN_CANDIDATES = 32  # For each held-out simulation.
+
+# Scalings and regressions are fitted to about so many numbers, but to at least 4 rows for each column.
+PREPROCESSING_CELLS, MIN_PREPROCESSING_ROWS, MAX_PREPROCESSING_ROWS = 2_000_000, 10_000, 30_000
+# The single steps of series that are trained on, held out, and used for the regression.
+SERIES_TRAINING_STEPS, SERIES_HELD_OUT_STEPS, SERIES_REGRESSION_STEPS = 400_000, 15_000, 20_000
+MAX_BIN_EDGE = 5  # Standard deviations. An open bin is closed here to give it a midpoint.
+
+
+@dataclass(frozen=True)
+class EnsembleFit:
+    """An estimator, the same before any step, and the held-out losses of every network, kept or not."""
+
+    estimator: NeuralEstimator
+    initial: NeuralEstimator
+    learning_rate: float
+    history: dict[str, list[LossPoint]]
+
+
+def train_ensemble(data: TrainingData, learning_rate: float | None, max_steps: int | None) -> EnsembleFit:
+    """Fit the model ``auto``.
+
+    Parameters
+    ----------
+    learning_rate
+        The peak rate; None for the default. Zero leaves the networks untrained.
+    max_steps
+        The most that any one network may take. If None, they share a budget that suits the data.
+    """
+    _require_learnable(data)
+    rate = DEFAULT_LEARNING_RATE if learning_rate is None else learning_rate
+    frozen = max_steps == 0 or rate == 0
+    ensemble = _Ensemble(data, fit_proposal(data, train=not frozen), rate)
+    if frozen:
+        return EnsembleFit(ensemble.estimator(), ensemble.estimator(), rate, ensemble.history)
+
+    effort = float(np.clip(len(data.x) / BASE_SIMULATIONS, 1, MAX_EFFORT**2)) ** 0.5
+    step_limit = math.inf if max_steps is None else max_steps
+    budget = SECOND_ROUND_STEPS * effort if max_steps is None else math.inf
+    for trainer in ensemble.trainers.values():
+        trainer.run(int(min(FIRST_ROUND_STEPS * effort, step_limit)), anneal=False)
+    _second_round(ensemble, budget, step_limit)
+
+    powers = ensemble.fit_powers(int(FINAL_POINTS * min(effort, MAX_POINTS_EFFORT)))
+    ensemble.keep([member for member, power in powers.items() if power > 0])
+    estimator = replace(
+        ensemble.estimator(), powers=np.array([powers[member] for member in ensemble.trainers])
+    )
+    return EnsembleFit(estimator, ensemble.estimator(trained=False), rate, ensemble.history)
+
+
+def _require_learnable(data: TrainingData) -> None:
+    (count, dimension), columns = data.theta.shape, data.x.shape[1]
+    if count < MIN_SIMULATIONS:
+        message = f"Only {count} simulations succeeded, and the model 'auto' needs {MIN_SIMULATIONS}."
+        raise InputError("too_few_simulations", message, "Simulate more, or ask for the model 'affine'.")
+    if dimension > MAX_PARAMETERS or columns > MAX_COLUMNS:
+        message = f"theta has {dimension} columns (limit {MAX_PARAMETERS}), x {columns} ({MAX_COLUMNS})."
+        raise InputError("too_large", message, "Give fewer parameters, or summaries of x.")
+    varying = varying_columns(data.theta)
+    if fixed := [name for index, name in enumerate(data.names) if index not in varying]:
+        message = f"The parameters {listing(fixed)} have one value in all simulations."
+        raise InputError("constant_parameter", message, "Leave them out of theta.")
+    if not len(varying_columns(data.x[data.split.training[:MIN_PREPROCESSING_ROWS]])):
+        message = "x is the same in all, or nearly all, simulations."
+        raise InputError("constant_output", message, "Give outputs that depend on theta.")
+
+
+class _Ensemble:
+    """The networks in training, and the data as each of them reads it."""
+
+    def __init__(self, data: TrainingData, proposal: Proposal, learning_rate: float) -> None:
+        self._data, self._proposal, self._learning_rate = data, proposal, learning_rate
+        self._rng = FitStage.TRAINING.rng(data.seed)
+        self._points = proposal.base.to_points(data.theta)
+        columns = data.x.shape[1]
+        wanted = max(PREPROCESSING_CELLS // columns, 4 * columns, MIN_PREPROCESSING_ROWS)
+        self._preprocessing_rows = rows = data.split.training[: min(wanted, MAX_PREPROCESSING_ROWS)]
+        self._features = fit_features(self._points[:, rows], data.x[rows])
+        self._encoded: dict[Encoding, Floats] = {}
+        self.trainers: dict[Architecture, Trainer] = {}
+        self.history: dict[str, list[LossPoint]] = {}
+        for architecture in suitable_architectures(self._features):
+            self.add(architecture)
+
+    def add(self, architecture: Architecture) -> Trainer:
+        """Start a network from fresh weights."""
+        if architecture.encoding is Encoding.SERIES:
+            inputs, targets, split = self._series_examples()
+            rows = split.training[:SERIES_REGRESSION_STEPS]
+            values = targets[:, :, rows].clip(-MAX_BIN_EDGE, MAX_BIN_EDGE).mean(axis=0)
+        else:
+            inputs, targets = self._examples(architecture.role, architecture.encoding)
+            split, rows = self._data.split, self._preprocessing_rows
+            is_binned = architecture.encoding is Encoding.BINS
+            values = self._features.scaling(self._data.x[rows]) if is_binned else targets[:, rows]
+        network = initial_network(architecture.head, inputs[:, rows], values, architecture.widths, self._rng)
+        trainer = Trainer(network, inputs, targets, split, self._learning_rate, self._rng)
+        self.trainers[architecture], self.history[architecture.name] = trainer, trainer.history
+        return trainer
+
+    def _examples(self, role: ExpertRole, encoding: Encoding) -> tuple[Floats, Floats]:
+        if encoding not in self._encoded:
+            self._encoded[encoding] = self._features.encode(encoding, self._data.x)
+        return inputs_and_targets(role, encoding, self._points, self._encoded[encoding])
+
+    def _series_examples(self) -> tuple[Floats, Floats, Split]:
+        """The steps of as many series as training can use. A series is held out whole."""
+        length = len(self._features.scaling.kept)
+        training = self._data.split.training[: SERIES_TRAINING_STEPS // length]
+        rows = np.append(training, self._data.split.held_out[: SERIES_HELD_OUT_STEPS // length])
+        encoded = self._features.encode(Encoding.SERIES, self._data.x[rows])
+        inputs, targets = inputs_and_targets(
+            ExpertRole.LIKELIHOOD, Encoding.SERIES, self._points[:, rows], encoded
+        )
+        n_training = len(training) * length
+        return (
+            inputs,
+            targets,
+            Split(self._rng.permutation(n_training), np.arange(n_training, len(rows) * length)),
+        )
+
+    def estimator(self, trained: bool = True) -> NeuralEstimator:
+        """The networks as they stand, or stood at first, with even powers on the posterior ones."""
+        experts = tuple(
+            Expert(member.name, member.role, member.encoding, trainer.best if trained else trainer.initial)
+            for member, trainer in self.trainers.items()
+        )
+        powers = np.array([expert.role is ExpertRole.POSTERIOR for expert in experts], float)
+        return NeuralEstimator(self._proposal, self._features, experts, powers / powers.sum())
+
+    def fit_powers(self, points: int) -> dict[Architecture, float]:
+        """Each network's power, from about so many of its scores on held-out simulations."""
+        rows = self._data.split.held_out[: points // MIN_CANDIDATES]
+        size = min(points // len(rows), MAX_CANDIDATES)
+        sets = contrastive_sets(self.estimator(), self._data.theta[rows], self._data.x[rows], size, self._rng)
+        return dict(zip(self.trainers, fit_powers(sets).tolist(), strict=True))
+
+    def keep(self, members: Collection[Architecture]) -> None:
+        """Drop all others, save the best posterior network, which the sampler starts from."""
+        posteriors = [member for member in self.trainers if member.role is ExpertRole.POSTERIOR]
+        kept = {*members, min(posteriors, key=lambda member: self.trainers[member].best_loss)}
+        self.trainers = {member: trainer for member, trainer in self.trainers.items() if member in kept}
+
+
+def _second_round(ensemble: _Ensemble, budget: float, step_limit: float) -> None:
+    """Share the budget among the networks that carry weight, by their powers, and then among restarts."""
+    powers = ensemble.fit_powers(FIRST_ROUND_POINTS)
+    threshold = MIN_ENSEMBLE_WEIGHT * sum(powers.values())
+    # The weakest goes first, so that the steps which it does not use pass to the stronger ones.
+    kept = sorted(
+        (member for member in powers if powers[member] > threshold), key=lambda member: powers[member]
+    )
+    ensemble.keep(kept)
+    unfinished = [member for member in kept if not ensemble.trainers[member].stalled]
+    for index, member in enumerate(unfinished):
+        trainer = ensemble.trainers[member]
+        share = powers[member] / sum(powers[waiting] for waiting in unfinished[index:])
+        budget -= trainer.run(int(min(budget * share, step_limit - trainer.steps)))
+    _restart(ensemble, kept[::-1], budget, step_limit)
+
+
+def _restart(ensemble: _Ensemble, members: list[Architecture], budget: float, step_limit: float) -> None:
+    """Train these networks again in turn, where they stopped early and the budget allows."""
+    trainers = ensemble.trainers
+    members = [
+        member
+        for member in members
+        if trainers[member].initial_loss - trainers[member].best_loss > MIN_GAIN_FOR_RESTART
+    ]
+    if not members:
+        return
+    for turn in range(MAX_RESTARTS):
+        member = members[turn % len(members)]
+        original = trainers[member]
+        if original.stalled and budget >= original.best_step:
+            restart = ensemble.add(member._replace(name=f"{member.name}_{turn + 2}"))
+            budget -= restart.run(int(min(budget, RESTART_LENGTH * original.steps, step_limit)))

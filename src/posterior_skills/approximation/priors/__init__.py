@@ -1,0 +1,1 @@
+"""Priors, stated or inferred from draws, and the simulations that were drawn from them."""
