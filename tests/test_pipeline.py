@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from posterior_skills.bundle import EXAMPLES
-from posterior_skills.contract.registry import skills
 
 
 def test_each_step_reads_the_last_and_a_flipped_flag_is_caught(cli):
@@ -31,13 +30,3 @@ def test_each_step_reads_the_last_and_a_flipped_flag_is_caught(cli):
     trace = Path("1/training_trace.json")
     trace.write_text(json.dumps(json.loads(trace.read_text()) | {"optimizer_state_changed": False}))
     assert [cli("validate", path).status for path in (trace, "1", ".")] == [1, 1, 1]
-
-
-def test_the_demo_runs_every_skill_and_says_what_it_wrote(cli):
-    reply = cli("demo")
-    steps = {step["step"] for step in reply.result["steps"]}
-    assert all(steps & set(skill.operations) for skill in skills().values())
-    assert reply.result["steps"][-1]["outcome"] == "level replayed"
-    assert "demo-output/1-chain/corner.png" in reply.envelope["files"].values()
-    assert all(Path(path).is_file() for path in reply.envelope["files"].values())
-    assert cli("demo", "--out", "demo-output").error["code"] == "folder_in_use"

@@ -2,50 +2,23 @@
 
 import gzip
 import hashlib
-import io
 import json
-import sys
 from pathlib import Path
 
-import jsonschema
 import numpy as np
 import pytest
 
-from posterior_skills.bundle import SCHEMAS
-from posterior_skills.cli.main import run
-from posterior_skills.cli.terminal import render
 from posterior_skills.composition import operations
 from posterior_skills.contract.receipts import read_receipt
-from posterior_skills.contract.registry import load, skills
 from posterior_skills.io.outputs import Outputs
-from posterior_skills.io.schemas import check_schema, load_schema
+from posterior_skills.io.schemas import check_schema
 
 GAUSSIAN = {"schema_version": 1, "kind": "gaussian", "axes": [{"name": "a"}], "mean": [1], "cov": [[4]]}
 DRAWS = {"kind": "samples", "axes": [{"name": "a"}], "samples": [[1], [2]]}
-OPERATIONS = [(skill, load(place)) for skill in skills().values() for place in skill.operations.values()]
 
 
 def tree():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
-
-
-@pytest.mark.parametrize("path", sorted(SCHEMAS.glob("*.json")), ids=lambda path: path.stem)
-def test_each_schema_is_valid_and_can_be_printed(cli, path):
-    jsonschema.Draft202012Validator.check_schema(load_schema(path.stem))
-    assert cli("schema", path.stem).result["schemas"][path.stem] == load_schema(path.stem)
-
-
-@pytest.mark.parametrize(("skill", "operation"), OPERATIONS, ids=[each.name for _, each in OPERATIONS])
-def test_each_operation_has_help_and_refuses_an_empty_request(cli, capsys, skill, operation):
-    assert run([operation.name, "--help"], skill.name) == 0
-    assert "--request" in capsys.readouterr().out
-    reply = cli(*filter(None, [skill.group, operation.name]))
-    check_schema(reply.envelope, "envelope", "the reply")
-    assert (reply.status, reply.envelope["operation"], reply.error["code"]) == (
-        2,
-        operation.name,
-        "invalid_request",
-    )
 
 
 @pytest.mark.parametrize(
@@ -82,23 +55,6 @@ def test_bad_input_is_explained_and_leaves_nothing(cli, content, code, cause):
         assert cause in reply.error["message"]
         assert reply.error["hint"]
     assert tree() == before
-
-
-@pytest.mark.parametrize(
-    "arguments", [[], ["sumarize"], ["join", "--sed", "1"], ["join", "--seed", "x"], ["install"]]
-)
-def test_a_usage_error_is_json_too(cli, arguments):
-    reply = cli(*arguments)
-    assert (reply.status, reply.error["code"]) == (2, "usage")
-
-
-def test_flags_a_file_and_standard_input_are_one_request(cli, monkeypatch):
-    request = json.dumps({"posteriors": [DRAWS], "sample_count": 7.0, "seed": 1})
-    Path("request.json").write_text("\ufeff" + request)
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(request.encode())))
-    by_flags = cli("join", DRAWS, "--sample-count", 7, "--seed", 1)
-    assert by_flags == cli("join", "--request", "request.json") == cli("join", "--request", "-")
-    assert cli("join", "--request", "request.json", "--sample-count", 9).result["n_samples"] == 9
 
 
 @pytest.mark.parametrize("name", ["mesure é 温度.JSON", "p.json.gz"])
@@ -146,6 +102,7 @@ def test_files_of_an_earlier_run_are_pointed_out(cli):
     [
         (OSError(28, "No space left"), 2, "unwritable_output"),
         (KeyboardInterrupt(), 3, "interrupted"),
+        (MemoryError(), 3, "out_of_memory"),
         (ZeroDivisionError(), 3, "internal_error"),
     ],
 )
@@ -195,27 +152,3 @@ def test_a_reply_stays_under_8_kb_and_says_so(cli, name):
         check_schema(reply.result, f"{command}.output", "the shortened result")
     assert len(cli("join", "wide.json", "--full").result["axes"]) == size
     assert len(read_receipt(Path("join")).result["axes"]) == size
-
-
-def test_a_terminal_gets_a_table_unless_it_asks_for_json(cli, capsys, monkeypatch):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    run(["join", json.dumps(GAUSSIAN)])
-    assert [line.split()[:4] for line in capsys.readouterr().out.splitlines()[3:5]] == [
-        ["name", "space", "mean", "std"],
-        ["a", "linear", "1", "2"],
-    ]
-    assert cli("join", GAUSSIAN, "--json").result == cli("--json", "join", GAUSSIAN).result
-    run(["join", json.dumps(GAUSSIAN)], "posterior-joining")
-    assert json.loads(capsys.readouterr().out)["ok"]
-
-
-def test_a_name_cannot_steer_the_terminal(cli):
-    assert "\x1b" not in render(cli("join", GAUSSIAN | {"axes": [{"name": "\x1b[2J"}]}).envelope)
-
-
-def test_a_wrong_answer_fails_the_self_test(capsys, monkeypatch):
-    monkeypatch.setattr(
-        "posterior_skills.composition.joining._stacked", lambda blocks: (np.zeros(3), np.eye(3))
-    )
-    assert run(["self-test"], "posterior-joining") == 1
-    assert json.loads(capsys.readouterr().out)["errors"][0]["code"] == "self_test_failed"

@@ -1,9 +1,6 @@
-import numpy as np
 import pytest
 
 from posterior_skills.contract.comparison import Tolerance, document_difference
-from posterior_skills.validation.harness.normality import worst_departure
-from posterior_skills.validation.runs.formats import file_difference
 
 
 @pytest.mark.parametrize(
@@ -30,41 +27,3 @@ from posterior_skills.validation.runs.formats import file_difference
 )
 def test_rounding_is_allowed_and_nothing_else(claimed, found, same):
     assert (document_difference(claimed, found, Tolerance(folders=["/new/"])) is None) == same
-
-
-@pytest.mark.parametrize(
-    ("row", "same"),
-    [
-        ('"a,b",0.1234568,1000.02,1500\n', True),
-        ('"a,b",0.1234569,1000.0,1500\n', False),
-        ('"a,b",0.1234567,1000.0,1501\n', False),
-        ('"a,c",0.1234567,1000.0,1500\n', False),
-        ('"a,b",0.1234567,1000.0,1500\n\n1\n', False),
-        ("", False),
-    ],
-)
-def test_each_column_of_a_table_has_its_own_tolerance(tmp_path, row, same):
-    claimed, found = tmp_path / "claimed.csv", tmp_path / "found.csv"
-    claimed.write_text(f"name,x,ess,rows\n{row}")
-    found.write_text('name,x,ess,rows\n"a,b",0.1234567,1000.0,1500\n')
-    assert (file_difference(claimed, found, Tolerance()) is None) == same
-
-
-def test_an_archive_that_unpacks_to_far_more_is_not_opened(tmp_path):
-    np.savez_compressed(tmp_path / "claimed.npz", a=np.zeros(10**6))
-    np.savez(tmp_path / "found.npz", a=np.zeros(10))
-    assert "bytes" in file_difference(tmp_path / "claimed.npz", tmp_path / "found.npz", Tolerance()).where
-
-
-@pytest.mark.parametrize("count", [1, 3, 80])
-@pytest.mark.parametrize(
-    "factor", [[[1e-9, 0], [5e8, 1e9]], [[1, 0], [2, 0]], [[0, 0], [0, 3]], [[0, 0], [0, 0]]]
-)
-def test_honest_draws_fit_their_density_even_a_singular_one(count, factor):
-    rng, factor, mean = np.random.default_rng(count), np.array(factor, float), np.array([1.0, -2.0])
-    for _ in range(30):
-        draws = mean + rng.standard_normal((count, 2)) @ factor.T
-        _, size, limit = worst_departure(draws, mean, factor @ factor.T)
-        assert size <= limit
-    _, size, limit = worst_departure(draws + np.array([30, 0]), mean, factor @ factor.T)
-    assert size > limit

@@ -144,3 +144,19 @@ def unnoticed(run, chosen, validate):
             if not {error["code"] for error in validate(run)["errors"]} - {"output_hashes"}:
                 labels.append(label)
     return labels
+
+
+def rewrite(path, change):
+    document = json.loads(path.read_bytes())
+    change(document)
+    path.write_text(json.dumps(document))
+
+
+def entry(path):
+    return {"path": str(path), "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+
+
+def snapshot(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in folder.rglob("*")
+    }

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from validation import forgery, sbi_attempt
+from validation.replies import codes, verdict, warning_codes, with_status
 from validation.sbi_attempt import COMMANDS, METRICS, PAIRS, RESULT, SAMPLES, TRACE
 
 from posterior_skills import fit_affine_posterior, validate
@@ -117,6 +118,14 @@ FORGED = {
         "data_item",
         "does not exist",
     ),
+    "bad command log": (plain(COMMANDS="{"), "experiment_command_log_json", "not valid JSON"),
+    "bad invocations": (plain(INVOCATIONS="{"), "generated_skill_invocations_json", "not valid JSON"),
+    "no model": (
+        plain(flags={"training_step_executed": True, "qwen3_model_loaded": False}),
+        "mechanism_flags",
+        "qwen3_model_loaded",
+    ),
+    "step denied": (plain(flags={STEP: False}), "step_supported", "is false"),
     "no log": (plain(COMMANDS=None), "required_files", "experiment_command_log"),
 }
 
@@ -236,7 +245,8 @@ def test_samples_of_unknown_seed_must_still_fit_the_density(check, feature, forg
     noise = np.random.default_rng(3).standard_normal((2000, 2))
     for scores, expected in ((noise, []), (forge(noise), [True])):
         files[SAMPLES]["samples"] = (files[TRACE]["conditioned_mean"] + 0.2**0.5 * scores).tolist()
-        assert [feature in error["message"] for error in check(files)["errors"]] == expected
+        errors = check(files)["errors"]
+        assert [error["code"] == "samples" and feature in error["message"] for error in errors] == expected
 
 
 def test_what_cannot_run_is_skipped_and_listed_evidence_cannot_be_dropped(check, tmp_path):
@@ -273,3 +283,92 @@ def test_any_one_changed_figure_of_an_attempt_fails(check):
         *("schema_version", "is_proxy", "commands", "ideal_c2st_accuracy"),
         *("reduced_training_executed", "training_step_executed"),
     }
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "code"),
+    [
+        (TRACE, "loss_before", "loss_before"),
+        (TRACE, "loss_after", "loss_after"),
+        (TRACE, "conditioned_mean", "conditioned_mean"),
+        (TRACE, "sample_covariance", "sample_variance"),
+        (SAMPLES, "sample_count", "sample_count"),
+        (SAMPLES, "observation", "conditioned_mean"),
+    ],
+)
+def test_each_figure_of_an_affine_fit_is_recomputed(check, file, key, code):
+    files = sbi_attempt.honest()
+    files[RESULT]["metrics"], files[TRACE]["sample_covariance"] = {"n": 1}, [[sbi_attempt.VARIANCE]]
+    assert code in with_status(check(files), "passed")
+    files[file][key] = (1.02 * np.array(files[file][key])).tolist()
+    assert codes(check(files))[0] == code
+
+
+def test_the_rate_that_our_own_fit_chose_is_replayed(check):
+    files = sbi_attempt.honest()
+    fitted = fit_affine_posterior(files[PAIRS], [0.4], sample_count=80, seed=5)
+    files[TRACE], files[RESULT]["metrics"] = fitted.pop("trace"), {"n": 1}
+    files[SAMPLES] = fitted
+    del files[METRICS]
+    assert "replay_learning_rate" in with_status(check(files), "passed")
+    files[TRACE]["learning_rate"] *= 2
+    assert codes(check(files)) == ["replay_learning_rate"]
+
+
+def test_pairs_that_do_not_fit_the_weights_fail(check):
+    files = sbi_attempt.honest() | {PAIRS: sbi_attempt.honest(size=2, steps=0)[PAIRS]}
+    assert codes(check(files)) == ["recomputation"]
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "name", "level"),
+    [
+        (SAMPLES, None, "samples", "consistent"),
+        (TRACE, "sample_variance", "samples", "consistent"),
+        (TRACE, "learning_rate", "replay", "recomputed"),
+    ],
+)
+def test_what_an_attempt_does_not_record_lowers_its_level(check, file, key, name, level):
+    files = sbi_attempt.honest()
+    del (files[file] if key else files)[key or file]
+    reply = check(files)
+    assert (verdict(reply), list(with_status(reply, "skipped"))) == ((True, level), [name])
+
+
+@pytest.mark.parametrize("level", ["consistent", "recomputed"])
+def test_an_attempt_is_checked_no_further_than_asked(check, level):
+    assert verdict(check(sbi_attempt.honest(), max_level=level)) == (True, level)
+
+
+def test_a_start_away_from_zero_is_pointed_out(check):
+    files = sbi_attempt.honest(steps=60)
+    assert warning_codes(check(files)) == []
+    midway = sbi_attempt.train(files[PAIRS], [0.4], 0.05, 20)
+    start = {f"{name}_before": midway[f"{name}_after"] for name in ("loss", "params", "parameters")}
+    files[TRACE] |= start | {"steps": 40}
+    files[RESULT]["metrics"]["loss_before"] = start["loss_before"]
+    reply = check(files, min_level="replayed")
+    assert (codes(reply), warning_codes(reply)) == ([], ["chosen_start"])
+
+
+def test_a_metric_that_nothing_confirms_is_pointed_out(check):
+    assert "unchecked_metrics" not in warning_codes(check(plain(metrics={"loss_after": 0.8})))
+    assert "unchecked_metrics" in warning_codes(check(plain(metrics={"accuracy": 0.8})))
+
+
+@pytest.mark.parametrize(("command", "warned"), [(RUN, False), ("python other.py", True)])
+def test_a_log_without_the_commands_of_the_result_is_pointed_out(check, command, warned):
+    reply = check(plain(commands=[{"command": command, "returncode": 0}]))
+    assert (codes(reply), "commands_not_matched" in warning_codes(reply)) == ([], warned)
+
+
+@pytest.mark.parametrize("name", [PAIRS, SAMPLES, METRICS])
+def test_the_gate_overwrites_no_file_that_it_read(gate, tmp_path, name):
+    report = gate(sbi_attempt.honest(), "--output", tmp_path / "attempt" / "recovery" / name)
+    assert report["errors"][0].startswith("output_is_input")
+
+
+def test_the_gate_applies_a_policy(gate, tmp_path):
+    (policy := tmp_path / "policy.json").write_text('{"require_change": true}')
+    assert gate(sbi_attempt.honest(), "--policy", policy)["ok"]
+    assert gate(sbi_attempt.honest(steps=0), "--policy", policy)["errors"][0].startswith("quality_change")

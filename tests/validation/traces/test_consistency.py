@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+from validation.replies import codes, warning_codes
 
 from posterior_skills import validate
 
@@ -130,3 +131,26 @@ def test_any_json_gets_a_verdict_and_never_a_fault(cli, tmp_path):
     reply = cli("validate", ".", "--full", "--require-lower-loss", "--out", "report")
     assert reply.status == 1, reply.error
     assert [error for error in reply.envelope["errors"] if "is malformed (" in error["message"]] == []
+
+
+@pytest.mark.parametrize(
+    ("code", "honest", "forged"),
+    [
+        ("loss_bounded", {"loss_after": 9e5}, {"loss_after": 1.1e6}),
+        ("steps_allow_change", {"n_steps": 1}, {"n_steps": 0}),
+        ("rate_allows_change", {"lr": [0, 1e-9]}, {"lr": [0, 0]}),
+        ("trace_settings", {"steps": 2.0}, {"steps": 2.5}),
+        ("trace_settings", {"lr": 1}, {"lr": True}),
+        ("trace_losses", {"loss_after": 2}, {"loss_after": {"other": 2}}),
+        ("aliases_agree", {"parameters_after": [0.1]}, {"parameters_after": [0.2]}),
+    ],
+)
+def test_each_rule_lies_between_two_traces_that_are_nearly_alike(tmp_path, code, honest, forged):
+    assert codes(validate(write(tmp_path / "t.json", **honest))) == []
+    assert codes(validate(write(tmp_path / "t.json", **forged))) == [code]
+
+
+def test_a_frozen_trace_is_valid_and_pointed_out(tmp_path):
+    assert warning_codes(validate(write(tmp_path / "t.json"))) == ["only_consistent"]
+    reply = validate(write(tmp_path / "t.json", params_after=[0.0], optimizer_state_changed=False))
+    assert (codes(reply), warning_codes(reply)) == ([], ["frozen_run", "only_consistent"])

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, close, equal, passed
 from posterior_skills.contract.findings import Findings
@@ -13,9 +11,7 @@ from posterior_skills.contract.receipts import Run
 from posterior_skills.errors import SkillError
 from posterior_skills.io.documents import FILE_NAME, posterior_from_json, read_posterior
 from posterior_skills.io.strict_json import read_strict_json
-from posterior_skills.posterior.gaussian import GaussianPosterior
-from posterior_skills.posterior.kinds import AnyPosterior
-from posterior_skills.stats.moments import mean_and_std
+from posterior_skills.posterior.base import Posterior
 from posterior_skills.validation.runs.releases import is_other_release, unreadable
 from posterior_skills.validation.traces.consistency import examine_trace
 from posterior_skills.validation.traces.trace import STATE_CHANGED, TRACE_NAMES
@@ -66,12 +62,9 @@ def _check_observations(run: Run) -> Iterator[Check]:
             yield from (check for check in moments if check.status == "failed")
 
 
-def _check_moments(report: JsonObject, posterior: AnyPosterior, file_name: str) -> Iterator[Check]:
+def _check_moments(report: JsonObject, posterior: Posterior, file_name: str) -> Iterator[Check]:
     """Compare the mean and the standard deviation that a result gives for each axis with the posterior's."""
-    if isinstance(posterior, GaussianPosterior):
-        mean, std = posterior.mean, np.sqrt(np.diagonal(posterior.cov))
-    else:
-        mean, std = mean_and_std(posterior.samples, posterior.weights)
+    mean, std = posterior.mean, posterior.std
     # An angle may be reported by its circular moments.
     columns = {axis.name: index for index, axis in enumerate(posterior.axes) if axis.period is None}
     records = [*_records(report.get("parameters")), *_records(report.get("axes"))]
