@@ -14,12 +14,14 @@ from posterior_skills.errors import InputError, listing
 def to_floats(value: Any, field: str) -> Floats:
     """Nested lists or an array as float64, without a copy where possible. Null becomes NaN.
 
-    Booleans and strings are refused, though NumPy would convert them.
+    So does a masked entry. Booleans and strings are refused, though NumPy would convert them.
     """
     if isinstance(value, list | tuple) or not hasattr(value, "__array__"):
         _require_numbers(value, field)
     elif (dtype := np.asarray(value).dtype).kind not in "fiu":
         raise InputError("not_numeric", f"{field} holds {dtype} values.", "Give real numbers.")
+    elif isinstance(mask := getattr(value, "mask", None), np.ndarray):
+        value = np.where(mask, np.nan, np.asarray(getattr(value, "unmasked", value)))
     try:
         return np.asarray(value, dtype=np.float64)
     except OverflowError:

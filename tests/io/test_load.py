@@ -244,3 +244,10 @@ def test_bare_numbers_are_records_unless_something_says_otherwise():
     assert all(
         map(holds_posterior, ["feed.txt", "chains.npy", "draws.npz", GAUSSIAN, counts.reshape(2, 25, 3)])
     )
+
+
+def test_a_document_from_python_may_hold_arrays_and_masks():
+    axes = [{"name": "a"}, {"name": "b", "derived": True}]
+    samples = np.ma.masked_equal([[1.0, -999], [3, 5]], -999)
+    assert load_posterior({"kind": "samples", "axes": axes, "samples": samples}).mean.tolist() == [2, 5]
+    assert load_posterior(samples).mean.tolist() == [2, 5]

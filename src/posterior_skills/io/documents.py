@@ -78,7 +78,7 @@ def _document_at(path: Path, required: bool) -> tuple[Path, Any]:
 
 def posterior_from_json(document: Any, origin: str, folder: Path) -> AnyPosterior:
     """Check a parsed document. Errors call it `origin`; the files that it names are relative to `folder`."""
-    check_schema(document, "posterior", origin)
+    check_schema(_without_arrays(document), "posterior", origin)
     provenance = Provenance(
         trust_from_json(document), tuple(document.get("receipts", ())), tuple(document.get("lineage", ()))
     )
@@ -88,6 +88,16 @@ def posterior_from_json(document: Any, origin: str, folder: Path) -> AnyPosterio
         return build(document, axes, provenance, folder)
     except InputError as error:
         raise InputError(error.code, f"{origin}: {error.message}", error.hint) from None
+
+
+def _without_arrays(document: Any) -> Any:
+    """A document from Python may hold arrays, which the schema would not know as lists."""
+    if not isinstance(document, dict):
+        return document
+    return {
+        field: [] if hasattr(value, "__array__") and value.ndim else value
+        for field, value in document.items()
+    }
 
 
 def _gaussian(

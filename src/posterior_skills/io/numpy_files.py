@@ -49,7 +49,8 @@ def _require_size(size: int, path: Path) -> None:
 def read_array(value: Any, field: str, folder: Path) -> Floats:
     """An array in a document: nested lists, or ``{"file": ..., "sha256": ...}`` relative to `folder`."""
     if not isinstance(value, dict):
-        return to_floats(value, field)
+        array = to_floats(value, field)
+        return array.copy() if hasattr(value, "__array__") else array  # A caller's own array is not kept.
     content = read_numpy(folder / value["file"], value.get("sha256"))
     if isinstance(content, dict):
         message = f"{field} names {value['file']}, which is an npz archive."

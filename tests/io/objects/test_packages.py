@@ -77,14 +77,14 @@ def test_a_data_array_is_named_by_itself_or_its_coordinates(dataset):
 
 def test_sample_stats_give_divergences_and_weights(dataset, tmp_path):
     weights = np.exp(-dataset["mu"] / 5)
-    statistics = xarray.Dataset({"diverging": dataset["mu"] > 8, "log_weight": np.log(weights)})
+    statistics = xarray.Dataset({"diverging": dataset["mu"] > 7, "log_weight": np.log(weights)})
     data = inference_data(posterior=dataset, sample_stats=statistics)
     data.to_netcdf(tmp_path / "run.nc", engine="h5netcdf")
     for source in (data, tmp_path / "run.nc"):
         posterior = load_posterior(source, parameters="mu")
         assert posterior.mean[0] == pytest.approx(float(dataset["mu"].weighted(weights).mean()))
         assert (posterior.origin.divergences, codes(posterior)) == (
-            int((dataset["mu"] > 8).sum()),
+            int((dataset["mu"] > 7).sum()),
             ["divergences"],
         )
 
@@ -196,7 +196,7 @@ def test_anesthetic_keeps_its_weights_labels_and_evidence(nested_frame):
     [
         lambda run: run[["a", "b"]],
         lambda run: run.set_beta(0.5),
-        lambda run: run[run["a"] > 1],
+        lambda run: run[run["a"].to_numpy() > 1],
         lambda run: run["a"],
     ],
     ids=["columns", "tempered", "cut", "series"],
@@ -244,3 +244,8 @@ def test_emcee_names_its_parameters(rng):
     sampler = emcee.EnsembleSampler(8, 3, lambda p: -np.sum(p["w"] ** 2) - p["b"] ** 2, parameter_names=names)
     sampler.run_mcmc(rng.normal(size=(8, 3)), 5)
     assert load_posterior(sampler).names == ["w[0]", "b", "w[1]"]
+
+
+def test_a_resampled_nested_frame_has_equal_weights(nested_frame):
+    points = nested_frame.posterior_points()
+    assert load_posterior(points).mean == pytest.approx(points[["a", "b"]].to_numpy().mean(axis=0))

@@ -56,7 +56,9 @@ def _method(settings: dict[str, str], rows: NumericText) -> str:
     if method in ("sample", "optimize", "generate_quantities", *_APPROXIMATE):
         return method
     if method in ("diagnose", "log_prob"):
-        raise InputError("not_a_sample", f"Stan's {method} method makes no draws.", "Run the sample method.")
+        raise InputError(
+            "no_posterior_sample", f"Stan's {method} method makes no draws.", "Run the sample method."
+        )
     if any("Point Estimate" in comment.text for comment in rows.comments):
         return "optimize"
     return "variational" if "log_g__" in rows.header else "sample"

@@ -59,6 +59,6 @@ def _fisher_centre(draws: DrawsTable) -> Table:
     centre = [draws.settings.get(f"mu_{index}", np.nan) for index in range(len(draws.parameters))]
     if np.isnan(centre[:count]).any():
         hint = "Invert the matrix, and give it as the covariance of a Gaussian posterior document."
-        raise InputError("not_a_sample", "The table holds a Fisher matrix, and not its centre.", hint)
+        raise InputError("no_posterior_sample", "The table holds a Fisher matrix, and not its centre.", hint)
     values = dict.fromkeys(draws.table.columns, np.nan) | dict(zip(draws.parameters, centre, strict=True))
     return Table({name: np.array([value]) for name, value in values.items()})

@@ -17,7 +17,7 @@ def checked_weights(weights: Floats, origin: str) -> Floats:
     if (negative := np.flatnonzero(weights < 0)).size:
         message = f"{origin} has the negative weight {weights[negative[0]]:g} in row {negative[0] + 1}."
         hint = "Weights cannot be negative. If these are logarithms, name the column log_weight."
-        raise InputError("negative_weight", message, hint)
+        raise InputError("invalid_weights", message, hint)
     return np.array(weights, dtype=np.float64)
 
 

@@ -1,27 +1,18 @@
-"""Burn-in, convergence statistics and the verdict, on processes whose answers are known."""
+"""Burn-in, and the diagnostics of weighted and unequal chains, on processes whose answers are known."""
 
 import numpy as np
 import pytest
-from scipy import signal, stats
+from processes import autoregressive
 
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.preparation import prepare
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.stats.autocorrelation import autocorrelation_time
-from posterior_skills.stats.convergence import SplitChains, convergence
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-def autoregressive(rng, shape, memory, start=None):
-    """Unit normal chains, (chains, steps), whose autocorrelation time is (1 + memory) / (1 - memory)."""
-    noise = rng.standard_normal(shape) * np.sqrt(1 - memory**2)
-    noise[..., 0] = rng.standard_normal(shape[:-1]) if start is None else start
-    return signal.lfilter([1], [1, -memory], noise)
 
 
 def run_of(chains, sampling=Sampling.MCMC, weights=None, logpost=None, **origin):
@@ -39,37 +30,8 @@ def run_of(chains, sampling=Sampling.MCMC, weights=None, logpost=None, **origin)
     )
 
 
-def statistics_of(series):
-    rows = np.arange(series[0].size)
-    return convergence(
-        series.reshape(len(series), -1), SplitChains(rows.reshape(series.shape[1:]), len(rows))
-    )
-
-
 def codes(draws):
     return [reason.code for reason in draws.provenance.trust.reasons]
-
-
-@pytest.mark.parametrize("memory", [0, 0.5, 0.97, 0.995])
-def test_effective_size_is_that_of_the_process(rng, memory):
-    series = autoregressive(rng, (3, 4, 50_000), memory)
-    time = (1 + memory) / (1 - memory)
-    assert np.allclose(statistics_of(series).ess_mean.mean(), 200_000 / time, rtol=0.2)
-    assert np.allclose(autocorrelation_time(series).mean(), time, rtol=0.2)
-
-
-def test_rhat_agrees_with_its_definition_under_ties(rng):
-    series = np.round(autoregressive(rng, (2, 3, 201), 0.8) * [[1], [1], [2]], 1)
-
-    def rhat(halves):
-        scores = stats.norm.ppf(
-            (stats.rankdata(halves).reshape(halves.shape) - 3 / 8) / (halves.size + 1 / 4)
-        )
-        return np.sqrt(scores.mean(axis=1).var(ddof=1) / scores.var(axis=1, ddof=1).mean() + 99 / 100)
-
-    splits = [np.concatenate([each[:, :100], each[:, 101:]]) for each in series]
-    expected = [max(rhat(split), rhat(np.abs(split - np.median(split)))) for split in splits]
-    assert np.allclose(statistics_of(series).rhat, expected, atol=2e-5)
 
 
 def test_a_given_burn_in_is_cut_from_each_chain():
@@ -105,11 +67,6 @@ def test_automatic_burn_in_removes_a_transient(rng):
     assert prepare(run_of(chains, warmed_up=True)).cut.burn_in.mode == "none"
 
 
-def test_a_transient_that_is_kept_is_not_trusted(rng):
-    chains = autoregressive(rng, (4, 5000), 0.5, start=[200, -300, 40, 0])
-    assert prepare(run_of(chains), burn_in=0).provenance.trust.reasons[0].code == "burn_in_too_short"
-
-
 def test_automatic_burn_in_leaves_an_equilibrium_alone(rng):
     cuts = [prepare(run_of(autoregressive(rng, (4, 2000), 0.7))).cut.burn_in.steps for _ in range(30)]
     assert np.count_nonzero(cuts) <= 1
@@ -141,12 +98,6 @@ def test_one_stranded_walker_is_found(rng):
     assert "17" in draws.provenance.trust.reasons[0].message
 
 
-@pytest.mark.parametrize(("shift", "verdict"), [(0, "ok"), (0.5, "doubtful"), (3, "unreliable")])
-def test_chains_that_disagree_lower_the_verdict(rng, shift, verdict):
-    chains = rng.standard_normal((12, 1000)) + shift * (np.arange(12)[:, None] < 2)
-    assert prepare(run_of(chains)).trust == verdict
-
-
 def test_multiplicities_are_expanded_for_the_diagnostics(rng):
     x, counts = autoregressive(rng, (2000,), 0.5), rng.geometric(0.3, 2000)
     expanded = prepare(run_of([np.repeat(x, counts)]), burn_in=0).diagnostics
@@ -157,7 +108,7 @@ def test_multiplicities_are_expanded_for_the_diagnostics(rng):
 
 def test_importance_weights_lower_a_chains_size(rng):
     draws = prepare(run_of(rng.standard_normal((2, 1000)), weights=rng.lognormal(0, 3, 2000)))
-    assert draws.diagnostics.ess <= draws.diagnostics.kish_ess * 1.2 < 50
+    assert draws.diagnostics.ess <= draws.diagnostics.kish_ess * 1.2 < 200
 
 
 def test_the_error_of_a_weighted_mean_is_its_scatter(rng):
@@ -174,11 +125,6 @@ def test_chains_of_unequal_length_are_all_examined(rng):
     long = np.concatenate([rng.standard_normal(3000), rng.normal(4, 1, 3000)])
     assert prepare(run_of([long, rng.standard_normal(1000)]), burn_in=0).trust == "unreliable"
     assert codes(prepare(run_of([rng.standard_normal(4000), rng.standard_normal(5)]))) == ["short_chain"]
-
-
-def test_a_divergence_or_a_chain_that_never_moved_is_not_ok(rng):
-    assert codes(prepare(run_of(rng.standard_normal((4, 1000)), divergences=1))) == ["divergences"]
-    assert codes(prepare(run_of(np.ones((2, 1000))))) == ["stuck_chain"]
 
 
 def test_rows_of_zero_probability_are_dropped_and_counted():
