@@ -1,93 +1,171 @@
-"""What the operations say about a stream, and the CSV files that they write."""
+"""What the operations say: their results as JSON, and their warnings."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.environment import numerical_environment
 from posterior_skills.errors import Notice, listing
-from posterior_skills.hvis.columns import Cells, as_text
-from posterior_skills.hvis.drift import LOOK, findings
-from posterior_skills.hvis.refreshing import SMALL_REFERENCE
-from posterior_skills.hvis.store import counters_of
-from posterior_skills.hvis.stream import Stream
-from posterior_skills.io.spreadsheet import write_csv
+from posterior_skills.hvis.drift.reference import SMALL_REFERENCE
+from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
+from posterior_skills.hvis.model.columns import RecordColumns
+from posterior_skills.hvis.operations.results import (
+    AddedBatch,
+    ExtendedStream,
+    PlottedStream,
+    RefreshedStream,
+    StartedStream,
+    StreamStatus,
+)
+from posterior_skills.hvis.state.refresh import RefreshReport
+from posterior_skills.hvis.state.stream import Placements
+
+_MAX_NOVEL_ROWS = 10
+_MAX_NAMED_COLUMNS = 8
+_MAX_CATEGORY_LENGTH = 40
+_MAX_CONTINUOUS_RESIDUAL = 0.25  # As a share of the atlas's spread. Chosen empirically.
 
 
-def status_of(stream: Stream, step: JsonObject) -> JsonObject:
-    """The part of the result that every operation has."""
-    monitor, found = stream.monitor, findings(stream.monitor, stream.reference, stream.model)
+def result_json(result: StreamStatus) -> JsonObject:
+    """The ``result`` of any operation's reply."""
+    fields = status_json(result) | {"environment": environment_fingerprint()} | _own_fields(result)
+    if result.input_trust is not None:
+        fields["input_trust"] = result.input_trust
+    return fields
+
+
+def status_json(status: StreamStatus) -> JsonObject:
+    """The part of a result that follows from the stored stream."""
     return {
-        "drifted": stream.drifted,
-        "drift_score": stream.drift_score,
-        "drift_rule": "calibrated" if stream.threshold is None else "nats",
-        "drift_ongoing": bool((monitor.latest > 1).any()) if stream.threshold is None else stream.drifted,
-        "first_alarm_at": stream.seen - monitor.watched + monitor.alarm_at if monitor.alarm_at else None,
-        "drifted_fields": [item.subject for item in found if item.kind not in ("component", "density")],
-        "drifted_components": [int(item.subject) for item in found if item.kind == "component"],
-        "findings": [item._asdict() for item in found],
-        **counters_of(stream),
-        "n_watched": monitor.watched,
-        "n_reference": len(stream.reference.records),
-        "n_components": len(stream.model.weights),
-        "generation": step["generation"],
-        "step": step["step"],
-        "atlas_sha256": step["sha256"]["atlas.npy"],
-        "environment": environment(),
+        "drifted": status.drifted,
+        "drift_score": status.drift_score,
+        "drift_rule": status.drift_rule,
+        "drift_ongoing": status.drift_ongoing,
+        "first_alarm_at": status.first_alarm_at,
+        "drifted_fields": status.drifted_fields,
+        "drifted_components": status.drifted_components,
+        "findings": [finding._asdict() for finding in status.findings],
+        "n_seen": status.n_seen,
+        "n_novel": status.n_novel,
+        "n_pending": status.n_pending,
+        "n_landmarks": status.n_landmarks,
+        "n_watched": status.n_watched,
+        "n_reference": status.n_reference,
+        "n_components": status.n_components,
+        "generation": status.generation,
+        "step": status.step,
+        "atlas_sha256": status.atlas_sha256,
     }
 
 
-def warnings_of(stream: Stream, status: JsonObject) -> tuple[Notice, ...]:
+def refresh_json(report: RefreshReport) -> JsonObject:
+    """What a refresh did."""
+    return {
+        "alignment_residual_rms": report.alignment_residual_rms,
+        "alignment_scale": report.alignment_scale,
+        "atlas_spread": report.atlas_spread,
+        "model_updated": report.model_updated,
+        "n_stream_obs_consumed": report.n_stream_obs_consumed,
+        "reference": report.reference,
+    }
+
+
+def environment_fingerprint() -> str:
+    """A hash of what decides the last bits of the arithmetic."""
+    return hashlib.sha256(str(numerical_environment()).encode()).hexdigest()[:16]
+
+
+def _own_fields(result: StreamStatus) -> JsonObject:
+    if isinstance(result, StartedStream):
+        return {
+            "n_records": result.n_records,
+            "fields": [{"name": name, "kind": kind} for name, kind in result.fields.items()],
+            "carried": [{"name": name, "reason": reason} for name, reason in result.carried.items()],
+        }
+    if isinstance(result, AddedBatch):
+        return {"duplicate": result.duplicate, "batch": _batch_json(result.placements)}
+    if isinstance(result, ExtendedStream):
+        return {"n_added": result.n_added}
+    if isinstance(result, RefreshedStream):
+        return refresh_json(result)
+    if isinstance(result, PlottedStream):
+        return {"n_plotted": result.n_plotted}
+    return {}
+
+
+def _batch_json(placed: Placements) -> JsonObject:
+    novel_rows = np.flatnonzero(placed.novel)
+    most_novel_first = novel_rows[np.argsort(placed.p_value[novel_rows], kind="stable")]
+    return {
+        "n_records": len(placed.novel),
+        "n_novel": len(novel_rows),
+        "n_tied": int(placed.tied.sum()),
+        "most_novel_rows": most_novel_first[:_MAX_NOVEL_ROWS].tolist(),
+    }
+
+
+def status_notices(status: StreamStatus) -> tuple[Notice, ...]:
     """What to know before relying on the map or the alarm."""
     notices = []
-    if stream.drifted:
-        moved = status["drifted_fields"] or [f"component {k}" for k in status["drifted_components"]]
-        message = f"The stream has drifted from the reference in {listing(moved or ['log density'])}."
-        hint = (
-            "Read `findings`. If the change is real and lasting, `extend` with recent records and `refresh`."
-        )
+    if status.drifted:
+        components = [f"component {number}" for number in status.drifted_components]
+        moved = status.drifted_fields or components or ["log density"]
+        message = f"The stream has drifted from the reference in {listing(moved)}."
+        hint = "Read `findings`. If the change is real and lasting, `extend` with recent records and `refresh`."
         notices.append(Notice("drifted", message, hint))
-    if 0 < stream.monitor.watched < LOOK and stream.threshold is None:
-        message = f"The alarm first looks after {LOOK} records, and has had {stream.monitor.watched}."
+    if 0 < status.n_watched < LOOK_INTERVAL and status.drift_rule == "calibrated":
+        message = f"The alarm first looks after {LOOK_INTERVAL} records, and has had {status.n_watched}."
         notices.append(Notice("too_early", message, "Until then, go by each record's `novel` flag."))
-    if len(stream.reference.records) < SMALL_REFERENCE:
-        message = (
-            f"The reference has only {len(stream.reference.records)} records, so small drift will be missed."
-        )
+    if status.n_reference < SMALL_REFERENCE:
+        message = f"The reference has only {status.n_reference} records, so small drift will be missed."
         notices.append(Notice("small_reference", message, "Give more with `refresh --reference FILE`."))
     return tuple(notices)
 
 
-def environment() -> str:
-    """A fingerprint of what decides the last bits of the arithmetic."""
-    return hashlib.sha256(str(numerical_environment()).encode()).hexdigest()[:16]
+def carried_notices(guessed: Mapping[str, str]) -> tuple[Notice, ...]:
+    """Point out the columns that were taken not to be data, each with the reason."""
+    if not guessed:
+        return ()
+    named = [f"{name!r} ({reason})" for name, reason in guessed.items()][:_MAX_NAMED_COLUMNS]
+    message = f"These columns are carried along, not modelled or watched: {', '.join(named)}."
+    return (Notice("columns_carried", message, "To choose for yourself, start again with --columns."),)
 
 
-def axis_columns(coordinates: Floats) -> dict[str, Cells]:
-    """Coordinates by column name: x, y, z, then axis4 and so on."""
-    return {"xyz"[axis] if axis < 3 else f"axis{axis + 1}": cells for axis, cells in enumerate(coordinates.T)}
+def new_category_notices(before: RecordColumns, after: RecordColumns) -> tuple[Notice, ...]:
+    """Point out the categories that a batch brought."""
+    new = []
+    for name, known in before.levels.items():
+        new += [f"{name}={level[:_MAX_CATEGORY_LENGTH]}" for level in after.levels[name][len(known) :]]
+    if not new:
+        return ()
+    hint = "Categories are matched exactly. If these are other spellings of known ones, correct the source."
+    return (Notice("new_categories", f"First seen in this batch: {listing(new)}.", hint),)
 
 
-def with_carried(ours: Mapping[str, Cells], carried: Mapping[str, Cells]) -> dict[str, Cells]:
-    """Our columns, then the user's. One of theirs with a name of ours gets the prefix ``input_``."""
-    columns = dict(ours)
-    for name, cells in carried.items():
-        while name in columns:
-            name = f"input_{name}"
-        columns[name] = as_text(cells)
-    return columns
+def tie_notices(count: int) -> tuple[Notice, ...]:
+    """Point out records whose positions mean little."""
+    if not count:
+        return ()
+    message = f"For {count} records the affinity cannot tell the best landmarks apart, so they share positions."
+    hint = "Such records are marked `tied`. Unless they are duplicates, use `balanced` with a within weight."
+    return (Notice("tied_records", message, hint),)
 
 
-def write_columns(path: Path, parts: Sequence[Mapping[str, Cells]]) -> None:
-    """Write chunks of columns as one CSV file. A column that a chunk lacks is empty there."""
-    header = list(dict.fromkeys(name for part in parts for name in part))
+def duplicate_notice(counted_at: int) -> Notice:
+    """Say that a batch was a retry."""
+    message = f"This batch was counted at step {counted_at}. It is placed again, not counted."
+    return Notice("duplicate_batch", message, "Nothing needs doing.")
 
-    def rows() -> Iterator[tuple[object, ...]]:
-        for part in parts:
-            blank = np.full(len(part["row"]), "")
-            yield from zip(*(part.get(name, blank).tolist() for name in header), strict=True)
 
-    write_csv(path, header, rows())
+def refresh_notices(report: RefreshReport) -> tuple[Notice, ...]:
+    """Point out what a refresh changed that the user may not expect."""
+    notices = []
+    if report.alignment_residual_rms > _MAX_CONTINUOUS_RESIDUAL * report.atlas_spread:
+        message = "The new atlas differs from the old by over a quarter of its spread, even after alignment."
+        notices.append(Notice("geometry_changed", message, "Do not draw earlier placements on it."))
+    if report.reference == "recent_arrivals":
+        message = "The arrivals since the alarm are now the reference, so what had drifted counts as ordinary."
+        notices.append(Notice("reference_replaced", message, "To choose it yourself, give --reference FILE."))
+    return tuple(notices)

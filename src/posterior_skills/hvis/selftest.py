@@ -7,32 +7,49 @@ import numpy as np
 
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
-from posterior_skills.hvis.operations import ADD, STATUS
-from posterior_skills.hvis.placement import place_in_atlas
-from posterior_skills.hvis.starting import INIT
+from posterior_skills.hvis.api.functions import place_in_atlas
+from posterior_skills.hvis.operations.commands import ADD, INIT, STATUS
+from posterior_skills.stats.quantiles import normal_quantiles
+
+_SEED = 0
+_TABLE_SIZE, _BATCH_SIZE = 600, 250
+_SEPARATION, _SHIFT = 12.0, 2.0  # In standard deviations: between the clusters in x0, and of the drift in x2.
+_SCORE_TOLERANCE = 0.3
 
 
 def self_test(folder: Path) -> Iterator[Check]:
-    """A placement with a known optimum, and a stream of two clusters that shifts by 2 sd in one field."""
-    rng = np.random.default_rng(0)
+    """A placement with a known optimum, and a stream of two clusters that shifts in one field."""
+    rng = np.random.default_rng(_SEED)
+    yield _placement_finds_its_optimum(rng)
+    table, same, moved, state = (folder / name for name in ("table.npy", "same.npy", "moved.npy", "state"))
+    np.save(table, _two_clusters(_TABLE_SIZE, rng))
+    np.save(same, _two_clusters(_BATCH_SIZE, rng))
+    np.save(moved, _two_clusters(_BATCH_SIZE, rng) + np.array([0, 0, _SHIFT]))
+
+    started = call(INIT, table=table, state=state, landmarks=150)
+    yield equal("two_components", started["n_components"], 2)
+    yield equal("no_false_alarm", call(ADD, table=same, state=state)["drifted"], False)
+    drifted = call(ADD, table=moved, state=state, batch_id="moved")
+    yield equal("field_is_named", drifted["drifted_fields"], ["x2"])
+    # A shift of d standard deviations lowers a normal's mean log density by d²/2.
+    yield close("shift_costs_two_nats", drifted["drift_score"], _SHIFT**2 / 2, atol=_SCORE_TOLERANCE)
+    yield equal("atlas_unmoved", drifted["atlas_sha256"], started["atlas_sha256"])
+    call(ADD, table=moved, state=state, batch_id="moved")
+    yield equal("retry_counts_once", call(STATUS, state=state)["n_seen"], 2 * _BATCH_SIZE)
+    yield refuses("state_exists", INIT, table=table, state=state)
+
+
+def _placement_finds_its_optimum(rng: np.random.Generator) -> Check:
+    """Probabilities that the kernel gives at some point have a KL of zero there."""
     atlas, target = rng.normal(size=(12, 2)), np.array([0.3, -0.2])
     kernel = 1 / (1 + ((atlas - target) ** 2).sum(axis=1))
-    yield close(
-        "placement_finds_zero_kl", place_in_atlas([kernel / kernel.sum()], atlas)[0], target, atol=1e-5
-    )
-    for name, count, shift in ("table", 600, 0), ("same", 250, 0), ("moved", 250, 2):
-        np.save(
-            folder / name,
-            rng.normal(size=(count, 3)) + [12, 0, 0] * rng.integers(2, size=(count, 1)) + [0, 0, shift],
-        )
-    state = folder / "state"
-    started = call(INIT, table=folder / "table.npy", state=state, landmarks=150)
-    yield equal("two_components", started["n_components"], 2)
-    yield equal("no_false_alarm", call(ADD, table=folder / "same.npy", state=state)["drifted"], False)
-    for _ in range(2):
-        moved = call(ADD, table=folder / "moved.npy", state=state, batch_id="moved")
-    yield equal("field_is_named", moved["drifted_fields"], ["x2"])
-    yield close("shift_costs_two_nats", moved["drift_score"], 2.0, atol=0.6)
-    yield equal("atlas_unmoved", moved["atlas_sha256"], started["atlas_sha256"])
-    yield equal("retry_counts_once", call(STATUS, state=state)["n_seen"], 500)
-    yield refuses("state_exists", INIT, table=folder / "table.npy", state=state)
+    placed = place_in_atlas([kernel / kernel.sum()], atlas)[0]
+    return close("placement_finds_zero_kl", placed, target, atol=1e-5)
+
+
+def _two_clusters(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Each column holds the normal's quantiles in a random order, so the answers hardly depend on the seed."""
+    quantiles = normal_quantiles((np.arange(count) + 0.5) / count)
+    records = np.column_stack([rng.permutation(quantiles) for _ in range(3)])
+    records[::2, 0] += _SEPARATION
+    return records

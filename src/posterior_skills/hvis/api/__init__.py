@@ -1,0 +1,1 @@
+"""The Python interface: streams in a state folder or in memory, mixtures, and maps."""

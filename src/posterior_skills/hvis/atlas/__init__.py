@@ -1,0 +1,1 @@
+"""The map: affinities between records, the layout of the landmarks, and the placement of arrivals."""

@@ -1,0 +1,165 @@
+"""The reference: how ordinary records score under a model that was not fitted to them."""
+
+from __future__ import annotations  # Naming np.random in a signature would import it.
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.errors import InputError
+from posterior_skills.hvis.drift.indicators import (
+    Indicators,
+    WatchedQuantities,
+    choose_indicators,
+    watched_quantities,
+)
+from posterior_skills.hvis.model.em import FINAL_TOLERANCE, run_em
+from posterior_skills.hvis.model.fields import TINY_COUNT
+from posterior_skills.hvis.model.mixture import DENSITY_DECIMALS, FieldMixture, ScoredRecords
+
+NOVELTY_LEVEL = 0.01
+"""A record is novel if its p-value is at most this."""
+MIN_REFERENCE, MAX_REFERENCE = 4, 10_000
+SMALL_REFERENCE = 200
+"""With fewer records than this, only large drift is caught."""
+
+_FOLDS = 10
+# Refits start from the model, so a few steps do. These were chosen empirically.
+_REFIT_STEPS = 20
+_FOLD_STEPS, _FOLD_TOLERANCE = 6, 1e-3
+_MIN_TAIL_RECORDS = 3
+_MIN_TAIL_SCALE = 1.0  # Nats: the scale of the tail of a normal's log density.
+_MIN_LOG_P = -690  # Keeps a p-value above 1e-300 or so.
+# Thinning, chosen empirically: smaller components do not set its rate, and it must leave this many records.
+_MIN_COMPONENT_RECORDS, _MIN_THINNED_RECORDS = 10, 30
+
+
+@dataclass(frozen=True)
+class DriftReference:
+    """Ordinary records, and how they score.
+
+    Attributes
+    ----------
+    records
+        The encoded records.
+    log_densities
+        Their held-out adjusted log densities, in ascending order.
+    indicators
+        What the alarm counts.
+    min_counts, max_counts
+        How many reference records have each indicator. The two differ when the model may have been fitted
+        to the records, and the alarm then tests against whichever is nearer.
+    """
+
+    records: Floats
+    log_densities: Floats
+    indicators: Indicators
+    min_counts: Integers
+    max_counts: Integers
+
+    def p_values(self, model: FieldMixture, scored: ScoredRecords) -> Floats:
+        """The chance that an ordinary record has as low a density: the conformal (1 + rank) / (n + 1).
+
+        Below the lowest reference record it falls off exponentially. For a category that the model has never
+        seen, it is at most the chance of meeting a new one.
+        """
+        density, ordinary = scored.adjusted_log_density, self.log_densities
+        tail_factor = np.exp(np.clip((density - ordinary[0]) / self._tail_scale(), _MIN_LOG_P, 0))
+        rank = np.searchsorted(ordinary, density, side="right")
+        p_values = tail_factor * (1 + rank) / (len(ordinary) + 1)
+        for field in model.categorical_fields:
+            unseen = field.is_unseen(scored.records)
+            p_values[unseen] = np.minimum(p_values[unseen], field.unseen_probability)
+        return np.asarray(p_values)
+
+    def _tail_scale(self) -> float:
+        """The scale of an exponential with the same median as the lowest tenth of the log densities."""
+        tail = self.log_densities[: max(len(self.log_densities) // 10, _MIN_TAIL_RECORDS)]
+        median_depth = float(tail[-1] - tail[(len(tail) - 1) // 2])
+        return float(max(median_depth / np.log(2), _MIN_TAIL_SCALE))
+
+
+def held_out_reference(model: FieldMixture, records: Floats) -> DriftReference:
+    """The reference from records that the model was not fitted to."""
+    watched = _watched(model, _of_allowed_size(records))
+    return _reference(model, [watched], watched.adjusted_log_density)
+
+
+def cross_fitted_reference(model: FieldMixture, records: Floats, rng: np.random.Generator) -> DriftReference:
+    """The reference from records that the model may have been fitted to, wholly or in part.
+
+    A record's optimism is how much higher its log density is under a refit that saw it than under one that
+    did not. The model has the share λ of that optimism: 1 if it was fitted to just these records, and 0 if
+    to others. On average a refit gains (1 − λ)/2 of the optimism over the model, which gives λ.
+    """
+    records = _of_allowed_size(records)
+    features = model.features(model.without_sentinels(records))
+    refit = run_em(model, features, _REFIT_STEPS, FINAL_TOLERANCE).model
+    as_given, in_sample = _watched(model, records), _watched(refit, records)
+    out_of_fold = _out_of_fold(refit, records, rng)
+
+    has_sentinel = model.sentinels(records).any(axis=1)
+    density = as_given.adjusted_log_density
+    optimism = in_sample.adjusted_log_density - out_of_fold.adjusted_log_density
+    optimism[has_sentinel] = 0.0
+    gain = (in_sample.adjusted_log_density - density)[~has_sentinel].sum()
+    share = float(np.clip(1 - 2 * gain / max(optimism[~has_sentinel].sum(), TINY_COUNT), 0, 1))
+
+    without_optimism = WatchedQuantities(
+        records,
+        residuals=as_given.residuals + out_of_fold.residuals - in_sample.residuals,
+        adjusted_log_density=np.round(density - optimism, DENSITY_DECIMALS),
+        component=out_of_fold.component if share > 0.5 else as_given.component,
+    )
+    corrected = np.round(density - share * optimism, DENSITY_DECIMALS)
+    return _reference(model, [as_given, without_optimism], corrected)
+
+
+def in_model_proportions(model: FieldMixture, records: Floats, rng: np.random.Generator) -> Floats:
+    """Thin records to the model's weights if they are plainly no random sample, such as a quota of each."""
+    responsibilities = model.score(records).responsibilities
+    found, expected = responsibilities.sum(axis=1) + TINY_COUNT, len(records) * model.weights
+    # For a random sample G is about χ² with K degrees of freedom. The limit is over five deviations up.
+    g_statistic, freedom = 2 * found @ np.log(found / expected), len(found)
+    if g_statistic < freedom + 5 * np.sqrt(2 * freedom) + 5:
+        return records
+    shortfall = expected / found
+    is_sizeable = found >= min(_MIN_COMPONENT_RECORDS, found.max())
+    chance_to_stay = (shortfall / shortfall[is_sizeable].max()) @ responsibilities
+    thinned: Floats = records[rng.random(len(records)) < chance_to_stay]
+    return thinned if len(thinned) >= _MIN_THINNED_RECORDS else records
+
+
+def _watched(model: FieldMixture, records: Floats) -> WatchedQuantities:
+    return watched_quantities(model, model.score(records))
+
+
+def _of_allowed_size(records: Floats) -> Floats:
+    """Refuse too few records, and thin too many evenly."""
+    if len(records) < MIN_REFERENCE:
+        message = f"The reference has {len(records)} records."
+        raise InputError("too_few_records", message, "Give a few hundred ordinary records, or more.")
+    rows = np.linspace(0, len(records) - 1, min(len(records), MAX_REFERENCE)).astype(int)
+    return records.take(rows, axis=0)
+
+
+def _out_of_fold(model: FieldMixture, records: Floats, rng: np.random.Generator) -> WatchedQuantities:
+    """Score each record under a refit to the other folds."""
+    features = model.features(model.without_sentinels(records))
+    residuals, density, component = np.empty_like(records), np.empty(len(records)), np.empty(len(records), int)
+    for rows in np.array_split(rng.permutation(len(records)), min(_FOLDS, len(records))):
+        other_folds = [np.delete(part, rows, axis=0) for part in features]
+        fold = _watched(run_em(model, other_folds, _FOLD_STEPS, _FOLD_TOLERANCE).model, records[rows])
+        residuals[rows] = fold.residuals
+        density[rows] = fold.adjusted_log_density
+        component[rows] = fold.component
+    return WatchedQuantities(records, residuals, density, component)
+
+
+def _reference(model: FieldMixture, scorings: list[WatchedQuantities], log_densities: Floats) -> DriftReference:
+    """`scorings` are the same records under each assumption about what the model has seen."""
+    records = scorings[0].records
+    indicators = choose_indicators(model, records, log_densities)
+    counts = np.array([indicators.evaluate(scoring).sum(axis=0) for scoring in scorings])
+    return DriftReference(records, np.sort(log_densities), indicators, counts.min(axis=0), counts.max(axis=0))

@@ -1,0 +1,66 @@
+"""A posterior as a table of equally weighted records."""
+
+import numpy as np
+
+from posterior_skills.errors import Notice
+from posterior_skills.io.tables import Column, Table
+from posterior_skills.posterior.base import Posterior
+from posterior_skills.posterior.names import are_unnamed
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.stats.resampling import resampled_rows
+from posterior_skills.stats.weights import kish_size
+
+GAUSSIAN_DRAWS = 2000
+_DRAW_COLUMN = "draw"
+_SEED = 0  # A posterior always gives the same records, so that a retried batch is the same batch.
+
+
+def posterior_records(posterior: Posterior, subject: str) -> Table:
+    """The parameters of a loaded posterior, with its warnings and a notice of each thing that was done.
+
+    Equally weighted draws stay in their order. Weighted ones are resampled to their effective size, and a
+    Gaussian is drawn from. `subject` names the posterior in messages.
+    """
+    rng = np.random.default_rng(_SEED)
+    notices = [*_verdict_notices(posterior, subject), *posterior.warnings]
+    index: dict[str, Column] = {}
+    if isinstance(posterior, SamplePosterior):
+        draws, weights = posterior.samples, posterior.weights
+        notices.append(_reading_notice(posterior, subject))
+        if weights is not None and np.ptp(weights) > 0:
+            rows = resampled_rows(weights, len(draws), max(int(kish_size(weights)), 1), rng)
+            draws = draws[rows]
+            if _DRAW_COLUMN not in posterior.names:
+                index[_DRAW_COLUMN] = rows.astype(float)
+            message = f"{subject} has weighted draws, so its records are {len(rows)} resampled from them."
+            hint = f"The column `{_DRAW_COLUMN}` gives each one's row among the draws that were kept."
+            notices.append(Notice("resampled_records", message, hint))
+        if posterior.chain is not None:
+            message = f"{subject} holds Markov chains, and the alarm assumes that records are independent."
+            notices.append(Notice("dependent_records", message, "Thin the chains before believing an alarm."))
+    else:
+        draws = posterior.draws(GAUSSIAN_DRAWS, rng)
+        message = f"{subject} is a Gaussian, so its records are {GAUSSIAN_DRAWS} draws from it."
+        notices.append(Notice("drawn_records", message, "Give draws to choose them yourself."))
+    return Table(
+        index | dict(zip(posterior.names, draws.T, strict=True)),
+        named=not are_unnamed(posterior.names),
+        index_names=tuple(index),
+        notices=tuple(notices),
+    )
+
+
+def _verdict_notices(posterior: Posterior, subject: str) -> list[Notice]:
+    if posterior.trust in (None, "ok"):
+        return []
+    message = f"{subject} is a posterior whose verdict is {posterior.trust}, and so are its records."
+    return [Notice("untrusted_input", message, "Read the reasons among the warnings, and report them.")]
+
+
+def _reading_notice(posterior: SamplePosterior, subject: str) -> Notice:
+    burn_in = posterior.cut.burn_in.rows if posterior.cut else 0
+    message = (
+        f"{subject} was read as a posterior: {len(posterior.samples)} draws of {len(posterior.names)} "
+        f"parameters, after a burn-in of {burn_in} rows. Any other column was left out."
+    )
+    return Notice("posterior_records", message, "To take the rows as they stand, give --read-as records.")

@@ -1,0 +1,203 @@
+"""The one way in for records: a file or an object, which holds either plain records or a posterior."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posterior_skills.errors import InputError, MissingNameError, Notice, SkillError, listing
+from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, as_text
+from posterior_skills.hvis.model.matching import match_columns, required_positions, wrong_width
+from posterior_skills.io.files import is_path
+from posterior_skills.io.load import holds_posterior, load_posterior
+from posterior_skills.io.samplers.roles import weight_columns
+from posterior_skills.io.tables import Column, Table, iter_table, load_table
+from posterior_skills.io.tables.table import folded, stacked
+from posterior_skills.posterior.base import Posterior
+from posterior_skills.posterior.names import made_up_names
+
+READINGS = ("auto", "records", "posterior")
+_CHUNK_ROWS = 16_384
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_CANONICAL_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}|-?\d+\.\d*[1-9]")  # As `as_text` would spell it.
+
+
+class RecordSource:
+    """Records in anything that `load_table` or `load_posterior` takes.
+
+    Parameters
+    ----------
+    read_as
+        "records", "posterior", or "auto" to go by `holds_posterior`.
+    role
+        What messages call an object. A file is called by its name.
+
+    Attributes
+    ----------
+    posterior
+        The posterior that the records are taken from, or None if they are plain.
+    """
+
+    def __init__(self, source: Any, read_as: str = "auto", role: str = "The table") -> None:
+        if read_as not in READINGS:
+            raise InputError("invalid_option", f"read_as is {read_as!r}.", f"Use one of {listing(READINGS)}.")
+        self._source = list(source) if isinstance(source, Iterator) else source
+        self._is_declared = read_as != "auto"
+        self.subject = Path(source).name if is_path(source) else role
+        self.posterior: Posterior | None = None
+        if read_as == "posterior":
+            self.posterior = load_posterior(self._source)
+        elif read_as == "auto" and holds_posterior(self._source):
+            self.posterior = self._load_recognised_posterior()
+
+    def table(self, text: Collection[str] = ()) -> Table:
+        """All the records under their own names, with the columns in `text` as they are spelled."""
+        if self.posterior is not None:
+            return self._draws
+        return _require_columns(load_table(self._source, text=text), self.subject)
+
+    def chunks(self, columns: RecordColumns, carried: Collection[str] = ()) -> Iterator[Table]:
+        """At least one chunk, each with the modelled columns under the model's names, and then the others.
+
+        `carried` names the other columns that the stream was started with.
+        """
+        if self.posterior is None:
+            return self._plain_chunks(columns, carried)
+        try:
+            return iter([_matched(self._draws, columns, carried)])
+        except MissingNameError:
+            if self._is_declared or not self._has_plain_columns(columns):
+                raise
+        self.posterior = None
+        message = f"{self.subject} holds a sampler's output, but the stream models more than its parameters."
+        hint = "So its rows were taken as they stand. To use weights and burn-in, `init` a stream from it."
+        return self._plain_chunks(columns, carried, Notice("read_as_records", message, hint))
+
+    def matched(self, columns: RecordColumns, carried: Collection[str] = ()) -> Table:
+        """All the `chunks` as one table."""
+        table = stacked(list(self.chunks(columns, carried)))
+        return replace(table, notices=distinct_notices(table.notices))
+
+    def weight_notices(self, names: Iterable[str]) -> tuple[Notice, ...]:
+        """Say so if any of these columns could be the weights of draws, and the user has not said."""
+        if self.posterior is not None or self._is_declared or not (found := weight_columns(names)):
+            return ()
+        message = f"{self.subject} was read as plain records, so {listing(found)} does not weigh its rows."
+        hint = "If the rows are weighted draws, give --read-as posterior. If not, --read-as records says so."
+        return (Notice("weights_not_applied", message, hint),)
+
+    @cached_property
+    def _draws(self) -> Table:
+        from posterior_skills.hvis.operations.draws import posterior_records
+
+        if self.posterior is None:
+            raise RuntimeError("Plain records have no draws.")
+        return posterior_records(self.posterior, self.subject)
+
+    def _load_recognised_posterior(self) -> Posterior:
+        try:
+            return load_posterior(self._source)
+        except SkillError as error:
+            hint = f"{error.hint} If the rows are plain records, give --read-as records."
+            raise type(error)(error.code, error.message, hint) from None
+
+    def _has_plain_columns(self, columns: RecordColumns) -> bool:
+        """A stream that was started on a sampler's rows as they stand models its bookkeeping too."""
+        try:
+            return {folded(name) for name in columns.names} <= set(map(folded, load_table(self._source).columns))
+        except SkillError:
+            return False
+
+    def _plain_chunks(self, columns: RecordColumns, carried: Collection[str], *notices: Notice) -> Iterator[Table]:
+        is_file = is_path(self._source)
+        # A file's categories that are all numbers are read as numbers, so that 3 and 3.0 are the same one.
+        text = [name for name, levels in columns.levels.items() if not (is_file and _are_numbers(levels))]
+        numbers = [name for name in columns.names if name not in columns.levels]
+        may_omit_keys = is_file and not _JSON_SUFFIXES.isdisjoint(Path(self._source).suffixes)
+        for chunk in iter_table(self._source, _CHUNK_ROWS, text=[*text, *carried], numbers=numbers):
+            table = _matched(_require_columns(chunk, self.subject), columns, carried, may_omit_keys)
+            unexpected = [name for name in other_columns(table, columns) if name not in carried]
+            yield replace(table, notices=(*notices, *table.notices, *self.weight_notices(unexpected)))
+
+
+def modelled_arrays(matched: Table, columns: RecordColumns) -> ColumnArrays:
+    """The modelled columns of a table that has been matched to them."""
+    return [matched.columns[name] for name in columns.names]
+
+
+def other_columns(matched: Table, columns: RecordColumns) -> dict[str, Column]:
+    """The rest of its columns."""
+    return {name: cells for name, cells in matched.columns.items() if name not in columns.names}
+
+
+def data_columns(table: Table) -> dict[str, Column]:
+    """A table's columns without those that index its rows."""
+    return {name: cells for name, cells in table.columns.items() if name not in table.index_names}
+
+
+def distinct_notices(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    """Each notice once, in order."""
+    return tuple(dict.fromkeys(notices))
+
+
+def content_sha256(table: Table) -> str:
+    """A hash of a table's names and cells, which stands in for that of a file."""
+    digest = hashlib.sha256()
+    for name, cells in table.columns.items():
+        content = cells.tobytes() if cells.dtype.kind == "f" else repr(as_text(cells).tolist()).encode()
+        digest.update(repr((name, len(content))).encode() + content)
+    return digest.hexdigest()
+
+
+def _are_numbers(levels: Iterable[str]) -> bool:
+    return all(_CANONICAL_NUMBER.fullmatch(level) for level in levels)
+
+
+def _require_columns(table: Table, subject: str) -> Table:
+    """A dict of single values loads as a table of no columns, which would pass for an empty batch."""
+    if not table.columns and table.meta.keys() - {"comments"}:
+        message = f"{subject} has single values for {listing(table.meta)}, and no columns."
+        raise InputError("wrong_shape", message, "Give a list of records, or a list of values for each column.")
+    return table
+
+
+def _matched(
+    table: Table, columns: RecordColumns, carried: Collection[str], may_omit_keys: bool = False
+) -> Table:
+    """Find the modelled columns in a table, give them the model's names, and put them first."""
+    if not len(table):
+        found = {name: np.empty(0) for name in columns.names}
+        return Table(found | other_columns(table, columns), notices=table.notices)
+    names, notices = _names_in(table, columns, carried), table.notices
+    match = match_columns(columns.names, list(names.values()))
+    available = list(names)
+    absent = [name for name, place in zip(columns.names, match.positions, strict=True) if place is None]
+    if not (may_omit_keys and len(absent) < len(columns.names)):
+        required_positions(columns.names, list(table.columns), match)
+    elif absent:
+        message = f"No record has {listing(absent)}, so those values are missing."
+        notices += (Notice("absent_field", message, "Check the spelling of the keys."),)
+    found, others = {}, dict(table.columns)
+    for name, place in zip(columns.names, match.positions, strict=True):
+        found[name] = np.full(len(table), np.nan) if place is None else others.pop(available[place])
+    rest = {name: cells for name, cells in others.items() if name not in found}
+    return Table(found | rest, notices=(*notices, *match.notices))
+
+
+def _names_in(table: Table, columns: RecordColumns, carried: Collection[str]) -> dict[str, str]:
+    """The columns that could be modelled ones, each with the name to match it by."""
+    data = list(data_columns(table))
+    if not table.named and set(data) != {*columns.names, *carried} - set(table.index_names):
+        if len(data) != len(columns.names):
+            raise wrong_width(columns.names, len(data))
+        # Made-up names say nothing, even where the model has some of the same.
+        shares_a_name = not set(columns.names).isdisjoint(made_up_names(len(data)))
+        return dict(zip(data, columns.names if shares_a_name else data, strict=True))
+    present = set(map(folded, table.columns))
+    respelled = {table.find(name): name for name in columns.names if folded(name) in present}
+    return {name: respelled.get(name, name) for name in table.columns if name in data or name in respelled}

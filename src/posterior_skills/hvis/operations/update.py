@@ -1,0 +1,52 @@
+"""``hvis extend`` and ``hvis refresh``, each of which makes a new generation of the atlas."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from posterior_skills.contract.operation import Outcome
+from posterior_skills.errors import Notice
+from posterior_skills.hvis.atlas.settings import without_effect
+from posterior_skills.hvis.operations.folder import generation_change, load_stream
+from posterior_skills.hvis.operations.models import load_mixture
+from posterior_skills.hvis.operations.products import StreamProduct, atlas_table, outcome_of
+from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
+from posterior_skills.hvis.operations.requests import ExtendRequest, RefreshRequest
+from posterior_skills.hvis.operations.results import ExtendedStream, RefreshedStream, worst_verdict
+from posterior_skills.hvis.report import refresh_notices
+from posterior_skills.hvis.state.refresh import refreshed
+from posterior_skills.parallel import one_blas_thread
+
+
+@one_blas_thread()
+def compute_extend(request: ExtendRequest) -> Outcome[StreamProduct[ExtendedStream]]:
+    """Make records landmarks where they land."""
+    stream, step = load_stream(request.folder, request.at_step, with_recent=True)
+    source = RecordSource(request.table, request.read_as)
+    table = source.matched(stream.columns, step.carried)
+    change = generation_change(step, stream.extended(modelled_arrays(table, stream.columns)), "extend")
+    result = ExtendedStream.of(
+        change.saved, n_added=len(table), input_trust=worst_verdict([source.posterior]), warnings=table.notices
+    )
+    return outcome_of(StreamProduct(result, change, {"atlas": atlas_table(result)}), at_step=step.number)
+
+
+@one_blas_thread()
+def compute_refresh(request: RefreshRequest) -> Outcome[StreamProduct[RefreshedStream]]:
+    """Update the model and the reference, and lay the landmarks out again."""
+    stream, step = load_stream(request.folder, request.at_step, with_recent=True)
+    model = None if request.model is None else load_mixture(request.model)
+    held_out, trust, notices = None, None, tuple[Notice, ...]()
+    if request.reference is not None:
+        columns = (model or stream.model).columns
+        source = RecordSource(request.reference, request.read_as, "The reference")
+        table = source.matched(columns, step.carried)
+        held_out, trust, notices = modelled_arrays(table, columns), worst_verdict([source.posterior]), table.notices
+    elif request.read_as != "auto":
+        raise without_effect("read_as", "without a reference")
+    after, report = refreshed(stream, model, held_out, np.random.default_rng(request.seed))
+    change = generation_change(step, after, "refresh")
+    result = RefreshedStream.of(
+        change.saved, **asdict(report), input_trust=trust, warnings=(*notices, *refresh_notices(report))
+    )
+    return outcome_of(StreamProduct(result, change, {"atlas": atlas_table(result)}), at_step=step.number)
