@@ -11,26 +11,28 @@ import numpy as np
 from hvis_data import breast_cancer, digits, penguins, synthetic
 from timing import print_table
 
-from posterior_skills.hvis.drift import Monitor, findings
-from posterior_skills.hvis.preparation import prepare
-from posterior_skills.hvis.reference import NOVEL_BELOW
-from posterior_skills.hvis.traits import score
+from posterior_skills.hvis.drift.findings import drift_findings
+from posterior_skills.hvis.drift.indicators import watched_quantities
+from posterior_skills.hvis.drift.monitor import DriftMonitor
+from posterior_skills.hvis.drift.reference import NOVELTY_LEVEL
+from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table
 
 CASES = ((synthetic, 2000), (digits, 1000), (breast_cancer, 300), (penguins, 200))
 DRIFTS = ("shift", "halved spread", "collapse", "stuck")
 
 
 def watch(model, reference, records, monitor=None):
-    scored = score(model, records)
-    return (monitor or Monitor.start(reference)).after(reference, reference.traits.of(scored), scored.fit)[0]
+    watched = watched_quantities(model, model.score(records))
+    monitor, _ = (monitor or DriftMonitor.start(reference)).after(reference, watched)
+    return monitor
 
 
 def drifted_records(kind, model, pool, rng):
     """300 changed records, drawn again from the pool if it is short; and the fields that were shifted."""
-    numeric = model.numeric
+    numeric = model.numeric_columns
     mean, sd = np.nanmean(pool[:, numeric], axis=0), np.nanstd(pool[:, numeric], axis=0)
     if kind == "collapse":
-        component = score(model, pool).component
+        component = model.score(pool).component
         pool = pool[component == rng.choice(component)]
     records = pool[np.resize(rng.permutation(len(pool))[: 1 if kind == "stuck" else 300], 300)]
     moved = rng.choice(len(numeric), len(numeric) // 4, replace=False)
@@ -44,35 +46,36 @@ def drifted_records(kind, model, pool, rng):
 def outliers(model, pool, rng):
     """Records with every numeric field moved by 6 sd either way, and with one field set to a sentinel."""
     far, sentinel = pool[:100].copy(), pool[:100].copy()
-    far[:, model.numeric] += (
-        6 * np.nanstd(pool[:, model.numeric], axis=0) * rng.choice([-1, 1], (100, len(model.numeric)))
+    far[:, model.numeric_columns] += (
+        6
+        * np.nanstd(pool[:, model.numeric_columns], axis=0)
+        * rng.choice([-1, 1], (100, len(model.numeric_columns)))
     )
-    sentinel[np.arange(100), rng.choice(model.numeric, 100)] = -9999
+    sentinel[np.arange(100), rng.choice(model.numeric_columns, 100)] = -9999
     return np.vstack([far, sentinel])
 
 
 def trial(make, size, seed):
     rng = np.random.default_rng(seed)
     data = make(rng, size + 50_000) if make is synthetic else make(rng)
-    model, reference, _, _ = prepare(data.take(slice(size)).table, None, 100, None, rng)
-    pool = model.encode(data.take(slice(size, None)).table)
+    training = [column[:size] for column in data.table.values()]
+    to_fit = ModelToFit.for_columns(list(data.table), training, components=None, kinds={})
+    model, reference, _, _ = baseline_from_table(training, to_fit, 100, None, rng)
+    pool = model.columns.encode([column[size:] for column in data.table.values()])
     streams = np.split(pool, 5) if make is synthetic else [rng.permutation(pool) for _ in range(5)]
     monitors = [watch(model, reference, records) for records in streams]
-    row = [len(streams[0]), sum(monitor.alarm_at > 0 for monitor in monitors)]
+    row = [len(streams[0]), sum(monitor.alarm_at is not None for monitor in monitors)]
     named = []
     for kind in DRIFTS:
         records, moved = drifted_records(kind, model, streams[1], rng)
         monitor = watch(model, reference, records, monitors[0])
-        row.append(monitor.alarm_at > len(streams[0]))
+        row.append((monitor.alarm_at or 0) > len(streams[0]))
         if kind == "shift":
-            fields = {
-                f.subject
-                for f in findings(monitor, reference, model)
-                if f.kind not in ("component", "density")
-            }
+            found = drift_findings(monitor, reference, model)
+            fields = {finding.subject for finding in found if finding.is_about_a_field}
             named = [len(fields & moved), len(fields), len(moved)]
     for records in (streams[0], outliers(model, streams[0], rng)):
-        row.append((reference.novelty(model, records, score(model, records).fit) <= NOVEL_BELOW).mean())
+        row.append((reference.p_values(model, model.score(records)) <= NOVELTY_LEVEL).mean())
     return row + named
 
 

@@ -49,14 +49,14 @@ def mixle_stream(model, landmarks, atlas):
     from mixle.stats import CompositeDistribution, GaussianDistribution, MixtureDistribution
     from mixle.utils.hvis.stream import StreamingHvis as Theirs
 
-    means, variances = (moment[:, model.numeric] for moment in model.moments)
+    means, variances = model.numeric_moments
     parts = [
         CompositeDistribution([GaussianDistribution(*pair) for pair in zip(*row, strict=True)])
         for row in zip(means.tolist(), variances.tolist(), strict=True)
     ]
 
     def rows(data):
-        values = model.encode(data.table)[:, model.numeric]
+        values = model.encode(data.table)[:, model.numeric_columns]
         return list(map(tuple, np.where(np.isnan(values), model.weights @ means, values).tolist()))
 
     stream = Theirs(

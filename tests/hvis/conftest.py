@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from posterior_skills import StreamingHvis, fit_mixture
@@ -53,3 +54,19 @@ def mixed():
         }
 
     return table
+
+
+@pytest.fixture
+def hvis(cli, mixed):
+    """Calls on a stream that was started from a table with ids and labels."""
+    for name, count, seed in ("table", 300, 0), ("a", 60, 1), ("b", 90, 2):
+        frame = pd.DataFrame(
+            {"id": [f"{row:04d}" for row in range(count)], **mixed(count, seed), "label": "=k$_$"}
+        )
+        frame.to_csv(f"{name}.csv", index=False)
+
+    def call(*arguments):
+        return cli("hvis", *arguments, "--state", "state")
+
+    call.started = call("init", "table.csv", "--landmarks", 80, "--max-its", 40, "--out", "init")
+    return call

@@ -60,8 +60,9 @@ def check_add(run: Run) -> Iterator[Check]:
     yield equal("atlas_unmoved", after.step.sha256, before.step.sha256)
     yield equal("records_placed", run.result["batch"]["n_records"], placed)
     yield equal("records_novel", run.result["batch"]["n_novel"], novel)
-    yield equal("seen_adds_up", after.stream.seen_count - before.stream.seen_count, 0 if is_repeat else placed)
-    yield equal("novel_adds_up", after.stream.novel_count - before.stream.novel_count, 0 if is_repeat else novel)
+    counted, counted_novel = (0, 0) if is_repeat else (placed, novel)
+    yield equal("seen_adds_up", after.stream.seen_count, before.stream.seen_count + counted)
+    yield equal("novel_adds_up", after.stream.novel_count, before.stream.novel_count + counted_novel)
     for side, saved in (("before", before), ("after", after)):
         found = counters_of(saved.stream)
         yield equal(f"counters_{side}", {name: counters[side][name] for name in found}, found)
@@ -139,7 +140,9 @@ def _spline_fits_atlas(saved: SavedStream) -> Check:
     return close("spline", atlas.spline, found, atol=_SPLINE_ERROR, level=_RECOMPUTED)
 
 
-def _loose_replay(run: Run, outcome: Outcome[StreamProduct[Any]], unstable: Collection[str]) -> Iterator[Check]:
+def _loose_replay(
+    run: Run, outcome: Outcome[StreamProduct[Any]], unstable: Collection[str]
+) -> Iterator[Check]:
     """Stand in for the replay where rounding differs: compare loosely all but the `unstable` fields."""
     # `agrees` allows the relative error on a number's size plus its column's, so it is given half.
     tolerance = Tolerance(_RELATIVE_ERROR / 2, _DENSITY_ERROR, ignored=("environment", *unstable))

@@ -113,7 +113,9 @@ def status_notices(status: StreamStatus) -> tuple[Notice, ...]:
         components = [f"component {number}" for number in status.drifted_components]
         moved = status.drifted_fields or components or ["log density"]
         message = f"The stream has drifted from the reference in {listing(moved)}."
-        hint = "Read `findings`. If the change is real and lasting, `extend` with recent records and `refresh`."
+        hint = (
+            "Read `findings`. If the change is real and lasting, `extend` with recent records and `refresh`."
+        )
         notices.append(Notice("drifted", message, hint))
     if 0 < status.n_watched < LOOK_INTERVAL and status.drift_rule == "calibrated":
         message = f"The alarm first looks after {LOOK_INTERVAL} records, and has had {status.n_watched}."
@@ -148,7 +150,9 @@ def tie_notices(count: int) -> tuple[Notice, ...]:
     """Point out records whose positions mean little."""
     if not count:
         return ()
-    message = f"For {count} records the affinity cannot tell the best landmarks apart, so they share positions."
+    message = (
+        f"For {count} records the affinity cannot tell the best landmarks apart, so they share positions."
+    )
     hint = "Such records are marked `tied`. Unless they are duplicates, use `balanced` with a within weight."
     return (Notice("tied_records", message, hint),)
 
@@ -166,6 +170,8 @@ def refresh_notices(report: RefreshReport) -> tuple[Notice, ...]:
         message = "The new atlas differs from the old by over a quarter of its spread, even after alignment."
         notices.append(Notice("geometry_changed", message, "Do not draw earlier placements on it."))
     if report.reference == "recent_arrivals":
-        message = "The arrivals since the alarm are now the reference, so what had drifted counts as ordinary."
+        message = (
+            "The arrivals since the alarm are now the reference, so what had drifted counts as ordinary."
+        )
         notices.append(Notice("reference_replaced", message, "To choose it yourself, give --reference FILE."))
     return tuple(notices)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
 from posterior_skills.hvis.api.functions import place_in_atlas
@@ -47,8 +48,8 @@ def _placement_finds_its_optimum(rng: np.random.Generator) -> Check:
     return close("placement_finds_zero_kl", placed, target, atol=1e-5)
 
 
-def _two_clusters(count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each column holds the normal's quantiles in a random order, so the answers hardly depend on the seed."""
+def _two_clusters(count: int, rng: np.random.Generator) -> Floats:
+    """Each column holds the normal's quantiles in a random order, so answers hardly depend on the seed."""
     quantiles = normal_quantiles((np.arange(count) + 0.5) / count)
     records = np.column_stack([rng.permutation(quantiles) for _ in range(3)])
     records[::2, 0] += _SEPARATION

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import Notice
 from posterior_skills.hvis.api.inputs import all_columns, checked_settings, matched_columns
 from posterior_skills.hvis.api.mixtures import RecordMixture, model_and_records
 from posterior_skills.hvis.atlas.placement import PlacementOptions
 from posterior_skills.hvis.atlas.settings import check_range, without_effect
 from posterior_skills.hvis.drift.findings import DriftFinding
-from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, infer_columns
+from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.operations.models import checked_coordinates, load_mixture
 from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
 from posterior_skills.hvis.report import refresh_json
@@ -25,7 +25,7 @@ class StreamingHvis:
     """A frozen atlas that arriving records are placed in, with novelty scores and a drift alarm.
 
     Records may be anything that `load_table` or `load_posterior` takes, and every column is modelled. Names
-    are matched where there are any. None, NaN and masked cells are missing. A call that fails changes nothing.
+    are matched where there are any. None, NaN and masked cells are missing. A failed call changes nothing.
 
     Parameters
     ----------
@@ -125,10 +125,8 @@ class StreamingHvis:
         """As ``init`` does: fit a model to a table, keep a reference, and choose `landmarks` of its rows."""
         checked = checked_settings(settings, starts_from_noise=True)
         table, rng = all_columns(RecordSource(data, read_as)), np.random.default_rng(seed)
-        if not table.columns:
-            raise InputError("too_few_records", "There are no records to fit.", "Give a table with rows.")
         arrays = list(table.columns.values())
-        to_fit = ModelToFit(infer_columns(list(table.columns), arrays), components=None, kinds={})
+        to_fit = ModelToFit.for_columns(list(table.columns), arrays, components=None, kinds={})
         baseline = baseline_from_table(arrays, to_fit, landmarks, None, rng)
         self = cls.__new__(cls)
         self._rng, self.warnings = rng, table.notices
@@ -163,7 +161,9 @@ class StreamingHvis:
         """The fields and components that moved, strongest first."""
         return self._stream.findings()
 
-    def add(self, batch: Any, *, max_its: int = 250, eta: float | None = None, read_as: str = "auto") -> Floats:
+    def add(
+        self, batch: Any, *, max_its: int = 250, eta: float | None = None, read_as: str = "auto"
+    ) -> Floats:
         """Place and count arrivals, and return their coordinates. For the options, see `place_in_atlas`."""
         return self.add_scored(batch, max_its=max_its, eta=eta, read_as=read_as).coordinates
 
@@ -186,7 +186,9 @@ class StreamingHvis:
         self._stream = self._stream.extended(modelled_arrays(table, columns), coords)
         self.warnings = table.notices
 
-    def refresh(self, mix_model: Any = None, *, reference_data: Any = None, read_as: str = "auto") -> JsonObject:
+    def refresh(
+        self, mix_model: Any = None, *, reference_data: Any = None, read_as: str = "auto"
+    ) -> JsonObject:
         """Lay the landmarks out again from where they are, and align the result onto the old atlas.
 
         An explicit model wins and discards pending statistics; otherwise an estimator does one M-step over

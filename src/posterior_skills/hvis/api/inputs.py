@@ -1,8 +1,7 @@
 """What the functions that work in memory share: reading records and options, and passing warnings on."""
 
 import warnings
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import fields
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputTypeError, listing

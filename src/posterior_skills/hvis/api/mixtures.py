@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers, JsonObject
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import Notice
 from posterior_skills.hvis.api.inputs import all_columns, matched_columns
-from posterior_skills.hvis.model.columns import infer_columns
 from posterior_skills.hvis.model.document import mixture_document
-from posterior_skills.hvis.model.fitting import fit_records
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.operations.carried import select_columns
 from posterior_skills.hvis.operations.models import load_mixture
 from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
+from posterior_skills.hvis.state.baseline import ModelToFit
 from posterior_skills.io.tables import Table
 
 
@@ -90,15 +89,14 @@ def fit_mixture(
     return RecordMixture.of(fit_table(table, components, kinds or {}, seed), table.notices)
 
 
-def fit_table(table: Table, components: int | None, kinds: Mapping[str, str], seed: int | None) -> FieldMixture:
+def fit_table(
+    table: Table, components: int | None, kinds: Mapping[str, str], seed: int | None
+) -> FieldMixture:
     """`fit_mixture` on a table that has been read."""
-    if not table.columns:
-        raise InputError("too_few_records", "There are no records to fit.", "Give a table with rows.")
     kinds = {name: kind for wanted, kind in kinds.items() for name in select_columns([wanted], table)}
     arrays = list(table.columns.values())
-    categorical = [name for name, kind in kinds.items() if kind == "categorical"]
-    columns = infer_columns(list(table.columns), arrays, categorical)
-    return fit_records(columns, columns.encode(arrays), components, kinds, np.random.default_rng(seed))
+    to_fit = ModelToFit.for_columns(list(table.columns), arrays, components, kinds)
+    return to_fit.fitted(to_fit.columns.encode(arrays), np.random.default_rng(seed))
 
 
 def as_mixture(model: Any) -> RecordMixture:

@@ -140,7 +140,9 @@ class FisherAffinity:
         self._model = model
         means, variances = model.numeric_moments
         probabilities = [field.probabilities[:, field.known_codes] for field in model.categorical_fields]
-        expected_statistics = np.hstack([np.ones((len(means), 1)), means, variances + means**2, *probabilities])
+        expected_statistics = np.hstack(
+            [np.ones((len(means), 1)), means, variances + means**2, *probabilities]
+        )
         self._expected = model.weights[:, None] * expected_statistics
         vectors = self._centred_vectors(landmarks)
         # T's constants repeat z_k twice for each numeric column, so z_k is kept once and weighted.
@@ -155,7 +157,9 @@ class FisherAffinity:
 
     def _centred_vectors(self, scored: ScoredRecords) -> Floats:
         model, records = self._model, scored.records
-        values = np.clip(model.imputed(records, scored.responsibilities), -_MAX_FISHER_VALUE, _MAX_FISHER_VALUE)
+        values = np.clip(
+            model.imputed(records, scored.responsibilities), -_MAX_FISHER_VALUE, _MAX_FISHER_VALUE
+        )
         one_hot = [records[:, field.columns] == field.known_codes for field in model.categorical_fields]
         statistics = np.hstack([np.ones((len(values), 1)), values, values**2, *one_hot])
         vectors = scored.responsibilities.T[:, :, None] * statistics[:, None] - self._expected

@@ -43,10 +43,10 @@ def atlas_figure(atlas: Floats, arrivals: PlottedArrivals, title: str) -> "Figur
     """Landmarks in grey, arrivals by group, and a ring round each novel one, on the first two axes."""
     figure = new_figure(8.6, 6.6)
     axes = figure.subplots()
-    entries = [("landmark", axes.scatter(*_in_plane(atlas).T, s=_LANDMARK_AREA, color="0.85", linewidths=0))]
+    entries = [("landmark", _scatter(axes, _in_plane(atlas), s=_LANDMARK_AREA, color="0.85", linewidths=0))]
     entries += _draw_groups(axes, arrivals)
     novel = _in_plane(arrivals.coordinates)[arrivals.novel][-_MAX_POINTS:]
-    rings = axes.scatter(*novel.T, s=_RING_AREA, facecolors="none", edgecolors="black", linewidths=0.7)
+    rings = _scatter(axes, novel, s=_RING_AREA, facecolors="none", edgecolors="black", linewidths=0.7)
     entries.append((f"novel ({arrivals.novel.sum():,})", rings))
 
     # The labels are set afterwards, since a legend drops any that starts with an underscore.
@@ -70,11 +70,11 @@ def _draw_groups(axes: "Axes", arrivals: PlottedArrivals) -> list[tuple[str, Any
     names.sort(key=lambda name: (len(name), name))  # So that "10" follows "9".
     entries = []
     for name, colour in zip(names, palette, strict=False):
-        handle = axes.scatter(*points[groups == name].T, s=area, color=colour, linewidths=0)
+        handle = _scatter(axes, points[groups == name], s=area, color=colour, linewidths=0)
         entries.append((f"{arrivals.grouping} {name or '(missing)'}", handle))
     others = ~np.isin(groups, names)
     if others.any():
-        entries.append(("others", axes.scatter(*points[others].T, s=area, color="0.3", linewidths=0)))
+        entries.append(("others", _scatter(axes, points[others], s=area, color="0.3", linewidths=0)))
     return entries
 
 
@@ -90,3 +90,7 @@ def _palette() -> list[Any]:
 def _in_plane(points: Floats) -> Floats:
     """The first two axes. A map of one dimension is drawn along a line."""
     return np.column_stack([points, np.zeros(len(points))])[:, :2]
+
+
+def _scatter(axes: "Axes", points: Floats, **style: Any) -> Any:
+    return axes.scatter(points[:, 0], points[:, 1], **style)

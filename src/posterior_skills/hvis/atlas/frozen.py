@@ -67,4 +67,6 @@ def freeze(landmarks: LandmarkSet, coordinates: Floats) -> FrozenAtlas:
     coordinates = np.array(coordinates, order="C")
     coordinates.flags.writeable = False
     spline = spline_coefficients(coordinates, landmarks.settings.alpha)
-    return FrozenAtlas(landmarks, coordinates, spline, landmarks.shortlist_size(landmarks.placement_perplexity))
+    return FrozenAtlas(
+        landmarks, coordinates, spline, landmarks.shortlist_size(landmarks.placement_perplexity)
+    )

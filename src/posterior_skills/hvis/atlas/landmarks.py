@@ -72,11 +72,15 @@ class LandmarkSet:
     def shortlist_size(self, perplexity: float | None) -> int | None:
         """How many of the nearest landmarks must be scored at this perplexity; None for all."""
         probes = np.linspace(0, len(self) - 1, min(_SHORTLIST_PROBES, len(self))).astype(int)
-        return shortlist_size(self.affinity, self.model.score(self.records[probes]), probes, perplexity, len(self))
+        return shortlist_size(
+            self.affinity, self.model.score(self.records[probes]), probes, perplexity, len(self)
+        )
 
     def best_for(self, scored: ScoredRecords, width: int, shortlist: int | None) -> ScoredLandmarks:
         """The `width` best landmarks of each of at least one record, best first."""
-        return joined([best_landmarks(self.affinity, chunk, width, shortlist) for chunk in self._chunks(scored)])
+        return joined(
+            [best_landmarks(self.affinity, chunk, width, shortlist) for chunk in self._chunks(scored)]
+        )
 
     def lay_out(self, rng: np.random.Generator, start: Floats | None = None) -> Floats:
         """Coordinates for the landmarks, from noise or from `start`."""
@@ -87,7 +91,8 @@ class LandmarkSet:
         graph = NeighbourGraph(best.indices, calibrate(best.scores, self.perplexity).probabilities)
         if start is not None:
             return lay_out(graph, start, self.settings, exaggerate=False)
-        return lay_out(graph, smoothed_start(graph, self.settings.emb_dim, rng), self.settings, exaggerate=True)
+        noise = smoothed_start(graph, self.settings.emb_dim, rng)
+        return lay_out(graph, noise, self.settings, exaggerate=True)
 
     def _chunks(self, scored: ScoredRecords) -> Iterator[ScoredRecords]:
         """Few enough records at a time that the affinity's temporaries stay in the cache."""

@@ -34,7 +34,7 @@ class NeighbourGraph(NamedTuple):
 
 
 class _PairTile(NamedTuple):
-    """A square of the upper triangle of pairs, with the flat positions and values of P's entries inside it."""
+    """A square of the upper triangle of pairs, with the flat positions and values of P's entries in it."""
 
     rows: slice
     columns: slice
@@ -81,7 +81,7 @@ def lay_out(graph: NeighbourGraph, start: Floats, settings: AtlasSettings, *, ex
 
 
 def _default_rate(count: int, exaggeration: float, alpha: float) -> float:
-    """L / exaggeration, over the factor 4 in t-SNE's gradient; and less where α < 1 makes that factor larger."""
+    """L / exaggeration, over the factor 4 in t-SNE's gradient; less where α < 1 makes that factor larger."""
     return count / (4 * exaggeration) * min(2 * alpha / (alpha + 1), 1)
 
 
@@ -114,7 +114,7 @@ def _tiles(graph: NeighbourGraph) -> Iterator[_PairTile]:
 
 
 def _forces(points: Floats, tiles: list[_PairTile], alpha: float, attraction: float) -> tuple[Floats, float]:
-    """Σ_j (attraction × P_ij − w_ij) u_ij (y_i − y_j) for each point, and Σ w_ij; u_ij = 1 / (1 + d_ij²/α)."""
+    """Σ_j (attraction × P_ij − w_ij) u_ij (y_i − y_j) for each point, and Σ w_ij; u = 1 / (1 + d²/α)."""
     scaled = points / np.sqrt(alpha)
     squares, ones = (scaled**2).sum(axis=1, keepdims=True), np.ones((len(points), 1))
     # Single precision halves the time, but loses the distance between near points far from the origin.
@@ -122,7 +122,7 @@ def _forces(points: Floats, tiles: list[_PairTile], alpha: float, attraction: fl
     # A row of `left` times a row of `right` is 1 + d²/α.
     left = np.hstack([-2 * scaled, 1 + squares, ones]).astype(dtype)
     right = np.hstack([scaled, ones, squares]).astype(dtype)
-    # With c_ij = (w_ij − attraction × P_ij) u_ij, a product with this gives Σ_j c_ij y_j and Σ_j c_ij at once.
+    # With c_ij = (w_ij − attraction × P_ij) u_ij, one product with this gives Σ_j c_ij y_j and Σ_j c_ij.
     points_and_one = np.hstack([points, ones]).astype(dtype)
     sums, kernel_total, row_of_ones = np.zeros(points_and_one.shape), 0.0, np.ones(_TILE, dtype)
     for tile in tiles:

@@ -28,7 +28,9 @@ class SecondOrder(NamedTuple):
 
     def where(self, condition: Booleans, otherwise: "SecondOrder") -> "SecondOrder":
         """These at the points where `condition` holds, and the others elsewhere."""
-        return SecondOrder(*(np.where(condition, own, other) for own, other in zip(self, otherwise, strict=True)))
+        return SecondOrder(
+            *(np.where(condition, own, other) for own, other in zip(self, otherwise, strict=True))
+        )
 
 
 class Normaliser(Protocol):

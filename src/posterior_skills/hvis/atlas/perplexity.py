@@ -16,7 +16,7 @@ _MIN_SLOPE = 1e-12
 
 
 class CalibratedRows(NamedTuple):
-    """Probabilities of shape (n, width), and which rows have too many landmarks tied for best to calibrate."""
+    """Probabilities of shape (n, width), and which rows have too many ties for best to be calibrated."""
 
     probabilities: Floats
     tied: Booleans

@@ -80,7 +80,9 @@ class _Candidates(NamedTuple):
     values: Floats
 
     def improved_by(self, points: Floats, values: Floats) -> "_Candidates":
-        return _Candidates(np.where(values < self.values, points, self.points), np.minimum(values, self.values))
+        return _Candidates(
+            np.where(values < self.values, points, self.points), np.minimum(values, self.values)
+        )
 
 
 @dataclass(frozen=True)
@@ -171,11 +173,14 @@ class Placer:
                 break
             if len(moving) < len(active):
                 active, radius = active[moving], radius[moving]
-                points, trial, step = (array.take(moving, axis=1) for array in (points, trial, step))
+                points, trial = points.take(moving, axis=1), trial.take(moving, axis=1)
+                step = step.take(moving, axis=1)
                 current, attractors = current.take(moving), attractors.take(moving)
             proposed, length = self._expand(trial, attractors), np.sqrt(squared_lengths(step))
             accepted = proposed.value < current.value
-            radius = np.where(accepted, np.maximum(radius, _RADIUS_GROWTH * length), length / _RADIUS_SHRINKAGE)
+            radius = np.where(
+                accepted, np.maximum(radius, _RADIUS_GROWTH * length), length / _RADIUS_SHRINKAGE
+            )
             points, current = np.where(accepted, trial, points), proposed.where(accepted, current)
             found.points[:, active], found.values[active] = points, current.value
         return found
@@ -196,7 +201,9 @@ class Placer:
             best = best.improved_by(points, current.value)
         return best
 
-    def _undo_false_gains(self, found: _Candidates, barycentres: _Candidates, attractors: _Attractors) -> None:
+    def _undo_false_gains(
+        self, found: _Candidates, barycentres: _Candidates, attractors: _Attractors
+    ) -> None:
         """Check exactly each gain that could be the spline's error, and move back a point that has lost."""
         doubtful = np.flatnonzero(barycentres.values - found.values < 2 * MAX_SPLINE_ERROR)
         exact, attractors = ExactNormaliser(self.atlas, self.alpha), attractors.take(doubtful)
@@ -207,7 +214,7 @@ class Placer:
 
 
 def _damped_step(current: SecondOrder, radius: Floats) -> Floats:
-    """−(H + μI)⁻¹g, with the least μ ≥ 0 that lifts every eigenvalue to ‖g‖ / radius, which bounds the step."""
+    """−(H + μI)⁻¹g, with the least μ ≥ 0 that lifts every eigenvalue to ‖g‖ / radius, to bound the step."""
     gradient, hessian = current.gradient, current.hessian
     floor = np.sqrt(squared_lengths(gradient)) / np.maximum(radius, _MIN_RADIUS)
     floor = np.maximum(floor, _MIN_EIGENVALUE)

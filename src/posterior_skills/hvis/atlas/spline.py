@@ -52,7 +52,7 @@ class SplineNormaliser:
         return SecondOrder(level.value, gradient, hessian / spacing**2)
 
     def _patch(self, points: Floats) -> tuple[Floats, Floats]:
-        """The (4, 4, n) coefficients around each point, and its (2, n) fractions of the way across its cell."""
+        """The (4, 4, n) coefficients around each point, and its (2, n) position within its cell."""
         in_knots = (points - self.corner) / _knot_spacing(self.alpha) + _KNOTS_BEFORE
         cells = in_knots.astype(int)
         row, column = cells
@@ -70,7 +70,9 @@ def spline_coefficients(atlas: Floats, alpha: float) -> Floats | None:
     counts = np.ceil((box.high - box.low)[:, 0] / spacing) + _EXTRA_KNOTS
     if counts.prod() > _MAX_KNOTS or counts.max() > _MAX_KNOTS_PER_AXIS:
         return None
-    x_knots, y_knots = (box.low[axis] + spacing * (np.arange(counts[axis]) - _KNOTS_BEFORE) for axis in (0, 1))
+    x_knots, y_knots = (
+        box.low[axis] + spacing * (np.arange(counts[axis]) - _KNOTS_BEFORE) for axis in (0, 1)
+    )
     log_totals = np.log(_kernel_totals(x_knots, y_knots, atlas, alpha))
     return np.ascontiguousarray(_interpolating(_interpolating(log_totals).T).T, np.float32)
 

@@ -47,7 +47,9 @@ class DriftFinding(NamedTuple):
         return self.kind not in (IndicatorKind.COMPONENT, IndicatorKind.DENSITY)
 
 
-def drift_findings(monitor: DriftMonitor, reference: DriftReference, model: FieldMixture) -> list[DriftFinding]:
+def drift_findings(
+    monitor: DriftMonitor, reference: DriftReference, model: FieldMixture
+) -> list[DriftFinding]:
     """The strongest finding about each subject, strongest first.
 
     When one field moves, records change component, and the residuals of other fields move with them. So a
@@ -69,7 +71,9 @@ def drift_findings(monitor: DriftMonitor, reference: DriftReference, model: Fiel
     return list(by_subject.values())
 
 
-def _finding(index: int, monitor: DriftMonitor, reference: DriftReference, model: FieldMixture) -> DriftFinding:
+def _finding(
+    index: int, monitor: DriftMonitor, reference: DriftReference, model: FieldMixture
+) -> DriftFinding:
     description = reference.indicators.describe(index, model)
     reference_count = (reference.min_counts[index] + reference.max_counts[index]) / 2
     return DriftFinding(

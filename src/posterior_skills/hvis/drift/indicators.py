@@ -181,7 +181,7 @@ def _at_quantiles(quantity: int, values: Floats, extra_lower: tuple[float, ...] 
 def _of_categories(
     field: CategoricalField, weights: Floats, offsets: _QuantityOffsets, reference_size: int
 ) -> list[_Indicator]:
-    """One for each common category, and one for the rare and new together: in a long tail, new is ordinary."""
+    """One for each common category, and one for the rare and new, since in a long tail new is ordinary."""
     shares = weights @ field.probabilities
     first_unwatched = np.sort(shares)[-MAX_WATCHED_LEVELS - 1]
     rare = max(first_unwatched, min(_RARE_COUNT / reference_size, _RARE_SHARE)) + _ROUNDING

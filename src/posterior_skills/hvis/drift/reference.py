@@ -147,7 +147,11 @@ def _of_allowed_size(records: Floats) -> Floats:
 def _out_of_fold(model: FieldMixture, records: Floats, rng: np.random.Generator) -> WatchedQuantities:
     """Score each record under a refit to the other folds."""
     features = model.features(model.without_sentinels(records))
-    residuals, density, component = np.empty_like(records), np.empty(len(records)), np.empty(len(records), int)
+    residuals, density, component = (
+        np.empty_like(records),
+        np.empty(len(records)),
+        np.empty(len(records), int),
+    )
     for rows in np.array_split(rng.permutation(len(records)), min(_FOLDS, len(records))):
         other_folds = [np.delete(part, rows, axis=0) for part in features]
         fold = _watched(run_em(model, other_folds, _FOLD_STEPS, _FOLD_TOLERANCE).model, records[rows])
@@ -157,7 +161,9 @@ def _out_of_fold(model: FieldMixture, records: Floats, rng: np.random.Generator)
     return WatchedQuantities(records, residuals, density, component)
 
 
-def _reference(model: FieldMixture, scorings: list[WatchedQuantities], log_densities: Floats) -> DriftReference:
+def _reference(
+    model: FieldMixture, scorings: list[WatchedQuantities], log_densities: Floats
+) -> DriftReference:
     """`scorings` are the same records under each assumption about what the model has seen."""
     records = scorings[0].records
     indicators = choose_indicators(model, records, log_densities)

@@ -18,7 +18,7 @@ from posterior_skills.hvis.model.fields import TINY
 FALSE_ALARM_LEVEL = 0.02
 LOOK_INTERVAL = 25
 WINDOW_BLOCKS = (1, 4, 11, 40)
-"""The windows' lengths, chosen empirically. Short ones catch a large change soon, and long ones a small one."""
+"""The windows' lengths, chosen empirically. Short ones catch a large change soon; long, a small one."""
 ALARM_EVIDENCE = 1.0
 """Evidence is −log p over that look's critical value, so more than this is an alarm."""
 
@@ -96,7 +96,7 @@ def share_of_level(look_numbers: Integers) -> Floats:
 
 
 def _one_sided_neg_log_p(reference: DriftReference, counts: Integers, lengths: Integers) -> Floats:
-    """Test (looks, indicators) counts in windows of (looks, 1) lengths, in the direction that each has moved."""
+    """Test (looks, indicators) counts in windows of (looks, 1) lengths, each in the direction it moved."""
     size = len(reference.records)
     rose = counts * size > reference.max_counts * lengths
     reference_counts = np.where(rose, reference.max_counts, reference.min_counts)

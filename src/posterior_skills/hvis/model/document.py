@@ -59,7 +59,9 @@ def _positions(fields: Sequence[JsonObject], names: tuple[str, ...]) -> Integers
 
 def _gaussian_fields(fields: Sequence[JsonObject], names: tuple[str, ...], weights: Floats) -> GaussianFields:
     means = np.column_stack([_array(field, "means", weights.shape) for field in fields])
-    variances = np.column_stack([_array(field, "variances", weights.shape, positive=True) for field in fields])
+    variances = np.column_stack(
+        [_array(field, "variances", weights.shape, positive=True) for field in fields]
+    )
     origin = [field.get("origin", mean) for field, mean in zip(fields, weights @ means, strict=True)]
     floor = [field.get("floor", _DEFAULT_FLOOR_RATIO * min(field["variances"])) for field in fields]
     return GaussianFields(_positions(fields, names), means, variances, np.array(origin), np.array(floor))

@@ -214,7 +214,7 @@ class CategoricalField:
 
     def is_unseen(self, records: Floats) -> Booleans:
         """Whether each whole record has a category that no component has."""
-        return self.look_up(self.probabilities.sum(axis=0), records, missing=1.0) == 0
+        return np.asarray(self.look_up(self.probabilities.sum(axis=0), records, missing=1.0) == 0)
 
     def field_log_likelihoods(self, values: Floats) -> Floats:
         return self.log_likelihood(self.features(values))[:, :, None]
@@ -232,7 +232,7 @@ class CategoricalField:
     def statistics(self, features: Floats, responsibilities: Floats) -> Floats:
         codes = features[:, 0].astype(int)
         counts = [np.bincount(codes, weights, minlength=_MISSING_CODE + 1) for weights in responsibilities]
-        return np.array(counts)[:, :_MISSING_CODE]
+        return np.array(counts, dtype=float)[:, :_MISSING_CODE]
 
     def maximised(self, statistics: Floats) -> Self:
         overall = statistics.sum(axis=0)

@@ -130,7 +130,7 @@ class FieldMixture:
         return self._maximised(component_counts(statistics), by_block)
 
     def with_training_statistics(self, records: Floats) -> "FieldMixture":
-        """A model that incremental EM can add to. One from outside is taken to have learned from `records`."""
+        """A model that incremental EM can add to. One from outside is taken to be fitted to `records`."""
         if self.training_statistics is not None:
             return self
         return replace(self, training_statistics=self.statistics(records))

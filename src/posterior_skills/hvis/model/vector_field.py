@@ -71,7 +71,9 @@ class VectorField:
         means = sums / (counts + TINY_COUNT)
         scatter = products.reshape(-1, width, width) - means[:, :, None] * sums[:, None]
         pooled_variances = np.maximum(np.diagonal(scatter.sum(axis=0)), 0.0) / max(counts.sum(), TINY_COUNT)
-        covariances = (scatter + PRIOR_RECORDS * np.diag(pooled_variances)) / (counts[:, :, None] + PRIOR_RECORDS)
+        covariances = (scatter + PRIOR_RECORDS * np.diag(pooled_variances)) / (
+            counts[:, :, None] + PRIOR_RECORDS
+        )
         covariances = (covariances + covariances.mT) / 2 + np.diag(self.variance_floor)
         return replace(self, means=means + self.origin, covariances=covariances)
 

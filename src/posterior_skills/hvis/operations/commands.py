@@ -46,6 +46,8 @@ def _exclusive(request: StreamRequest) -> Iterator[None]:
 INIT = Operation("init", InitRequest, compute_init, write_product, check_init, _vacant, _PREFIX)
 ADD = Operation("add", AddRequest, compute_add, write_product, check_add, _exclusive, _PREFIX)
 EXTEND = Operation("extend", ExtendRequest, compute_extend, write_product, check_extend, _exclusive, _PREFIX)
-REFRESH = Operation("refresh", RefreshRequest, compute_refresh, write_product, check_refresh, _exclusive, _PREFIX)
+REFRESH = Operation(
+    "refresh", RefreshRequest, compute_refresh, write_product, check_refresh, _exclusive, _PREFIX
+)
 STATUS = Operation("status", StatusRequest, compute_status, write_product, check_view, schema_prefix=_PREFIX)
 PLOT = Operation("plot", StreamPlotRequest, compute_plot, write_plots, check_view, schema_prefix=_PREFIX)

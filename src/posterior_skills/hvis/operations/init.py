@@ -1,7 +1,6 @@
 """``hvis init``: from a table of ordinary records to a stream."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from posterior_skills.aliases import Floats, Integers
 from posterior_skills.contract.operation import Outcome
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.hvis.atlas.settings import AtlasSettings, without_effect
-from posterior_skills.hvis.model.columns import ColumnArrays, infer_columns
+from posterior_skills.hvis.model.columns import ColumnArrays
 from posterior_skills.hvis.model.document import column_names, mixture_document
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.operations.carried import CarryReason, guess_carry_reason, select_columns
@@ -73,7 +72,8 @@ def compute_init(request: InitRequest) -> Outcome[StreamProduct[StartedStream]]:
         warnings=distinct_notices(notices),
     )
     carried = _carried_cells(source, list(first.carried), baseline.landmark_rows) if request.out else {}
-    return outcome_of(StreamProduct(result, change, {"atlas": atlas_table(result, result.landmark_rows, carried)}))
+    tables = {"atlas": atlas_table(result, result.landmark_rows, carried)}
+    return outcome_of(StreamProduct(result, change, tables))
 
 
 def _settings(request: InitRequest) -> AtlasSettings:
@@ -108,15 +108,16 @@ def _divide_to_fit(source: RecordSource, request: InitRequest) -> _FirstTable:
         raise InputError(
             "column_count",
             f"{source.subject} has {len(names)} columns to model, and {len(carried)} that are not data.",
-            f"Give a table with rows, and name from 1 to {MAX_MODELLED_COLUMNS} of its columns with --columns.",
+            f"Give a table with rows, and name 1 to {MAX_MODELLED_COLUMNS} of its columns with --columns.",
         )
     arrays = [table.columns[name] for name in names]
-    columns = infer_columns(names, arrays, [name for name, kind in kinds.items() if kind == "categorical"])
     # Naming a column as a field says that it is no weight. Carrying one does not.
     undeclared = [name for name in table.columns if name not in {*chosen, *kinds}]
     guessed = {name: reason.value for name, reason in carried.items() if reason.is_guess}
     notices = (*table.notices, *carried_notices(guessed), *source.weight_notices(undeclared))
-    return _FirstTable(ModelToFit(columns, request.components, kinds), arrays, carried, notices)
+    return _FirstTable(
+        ModelToFit.for_columns(names, arrays, request.components, kinds), arrays, carried, notices
+    )
 
 
 def _declared_kinds(table: Table, request: InitRequest) -> dict[str, str]:
@@ -170,4 +171,6 @@ def _carried_cells(source: RecordSource, names: list[str], rows: Integers) -> di
 
 
 def _field_kinds(model: FieldMixture) -> dict[str, str]:
-    return {name: field["kind"] for field in mixture_document(model)["fields"] for name in column_names(field)}
+    return {
+        name: field["kind"] for field in mixture_document(model)["fields"] for name in column_names(field)
+    }

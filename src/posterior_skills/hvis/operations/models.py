@@ -50,7 +50,8 @@ def checked_coordinates(values: Any, name: str, shape: tuple[int, int] | None = 
     """A copy of a matrix of finite numbers, which must have `shape` if that is given."""
     points = float_array(values, name)
     hint = f"Give finite numbers of shape {shape or '(landmarks, dimensions)'}."
-    if points.ndim != 2 or points.shape != (shape or points.shape) or (shape is None and not points.size):
+    is_matrix = points.ndim == 2 and points.size > 0
+    if not (is_matrix if shape is None else points.shape == shape):
         raise InputError("bad_coordinates", f"{name} has shape {points.shape}.", hint)
     if not (np.abs(points) < MAX_MAGNITUDE).all():
         raise InputError("bad_coordinates", f"{name} has values that are missing or not finite.", hint)

@@ -15,7 +15,7 @@ from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, as_
 from posterior_skills.hvis.model.matching import match_columns, required_positions, wrong_width
 from posterior_skills.io.files import is_path
 from posterior_skills.io.load import holds_posterior, load_posterior
-from posterior_skills.io.samplers.roles import weight_columns
+from posterior_skills.io.samplers.roles import role_of
 from posterior_skills.io.tables import Column, Table, iter_table, load_table
 from posterior_skills.io.tables.table import folded, stacked
 from posterior_skills.posterior.base import Posterior
@@ -46,7 +46,7 @@ class RecordSource:
     def __init__(self, source: Any, read_as: str = "auto", role: str = "The table") -> None:
         if read_as not in READINGS:
             raise InputError("invalid_option", f"read_as is {read_as!r}.", f"Use one of {listing(READINGS)}.")
-        self._source = list(source) if isinstance(source, Iterator) else source
+        self._source: Any = list(source) if isinstance(source, Iterator) else source
         self._is_declared = read_as != "auto"
         self.subject = Path(source).name if is_path(source) else role
         self.posterior: Posterior | None = None
@@ -85,7 +85,8 @@ class RecordSource:
 
     def weight_notices(self, names: Iterable[str]) -> tuple[Notice, ...]:
         """Say so if any of these columns could be the weights of draws, and the user has not said."""
-        if self.posterior is not None or self._is_declared or not (found := weight_columns(names)):
+        found = [name for name in names if role_of(name) in ("weight", "log_weight")]
+        if not found or self.posterior is not None or self._is_declared:
             return ()
         message = f"{self.subject} was read as plain records, so {listing(found)} does not weigh its rows."
         hint = "If the rows are weighted draws, give --read-as posterior. If not, --read-as records says so."
@@ -109,11 +110,14 @@ class RecordSource:
     def _has_plain_columns(self, columns: RecordColumns) -> bool:
         """A stream that was started on a sampler's rows as they stand models its bookkeeping too."""
         try:
-            return {folded(name) for name in columns.names} <= set(map(folded, load_table(self._source).columns))
+            present = {folded(name) for name in load_table(self._source).columns}
         except SkillError:
             return False
+        return all(folded(name) in present for name in columns.names)
 
-    def _plain_chunks(self, columns: RecordColumns, carried: Collection[str], *notices: Notice) -> Iterator[Table]:
+    def _plain_chunks(
+        self, columns: RecordColumns, carried: Collection[str], *notices: Notice
+    ) -> Iterator[Table]:
         is_file = is_path(self._source)
         # A file's categories that are all numbers are read as numbers, so that 3 and 3.0 are the same one.
         text = [name for name, levels in columns.levels.items() if not (is_file and _are_numbers(levels))]
@@ -162,7 +166,9 @@ def _require_columns(table: Table, subject: str) -> Table:
     """A dict of single values loads as a table of no columns, which would pass for an empty batch."""
     if not table.columns and table.meta.keys() - {"comments"}:
         message = f"{subject} has single values for {listing(table.meta)}, and no columns."
-        raise InputError("wrong_shape", message, "Give a list of records, or a list of values for each column.")
+        raise InputError(
+            "wrong_shape", message, "Give a list of records, or a list of values for each column."
+        )
     return table
 
 

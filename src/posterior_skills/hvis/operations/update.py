@@ -26,7 +26,10 @@ def compute_extend(request: ExtendRequest) -> Outcome[StreamProduct[ExtendedStre
     table = source.matched(stream.columns, step.carried)
     change = generation_change(step, stream.extended(modelled_arrays(table, stream.columns)), "extend")
     result = ExtendedStream.of(
-        change.saved, n_added=len(table), input_trust=worst_verdict([source.posterior]), warnings=table.notices
+        change.saved,
+        n_added=len(table),
+        input_trust=worst_verdict([source.posterior]),
+        warnings=table.notices,
     )
     return outcome_of(StreamProduct(result, change, {"atlas": atlas_table(result)}), at_step=step.number)
 
@@ -41,7 +44,8 @@ def compute_refresh(request: RefreshRequest) -> Outcome[StreamProduct[RefreshedS
         columns = (model or stream.model).columns
         source = RecordSource(request.reference, request.read_as, "The reference")
         table = source.matched(columns, step.carried)
-        held_out, trust, notices = modelled_arrays(table, columns), worst_verdict([source.posterior]), table.notices
+        held_out, notices = modelled_arrays(table, columns), table.notices
+        trust = worst_verdict([source.posterior])
     elif request.read_as != "auto":
         raise without_effect("read_as", "without a reference")
     after, report = refreshed(stream, model, held_out, np.random.default_rng(request.seed))

@@ -47,7 +47,9 @@ def compute_plot(request: StreamPlotRequest) -> Outcome[StreamProduct[PlottedStr
         saved,
         n_plotted=len(arrivals.novel),
         atlas_figure=atlas_figure(stream.atlas.coordinates, arrivals, title),
-        drift_figure=drift_figure(stream.history, stream.threshold_nats, f"{stream.seen_count:,} records: {verdict}"),
+        drift_figure=drift_figure(
+            stream.history, stream.threshold_nats, f"{stream.seen_count:,} records: {verdict}"
+        ),
     )
     return outcome_of(StreamProduct(result), at_step=saved.step.number)
 
@@ -87,6 +89,6 @@ def _require_same_layout(run: Path, layout: str) -> None:
     if read_json(run / "counters.json").get("layout") != layout:
         raise InputError(
             "other_atlas",
-            f"{run} was placed in another atlas than the current one, which a refresh or another stream made.",
+            f"{run} was placed in another atlas than the current one: before a refresh, or in another stream.",
             "Plot later runs, name none, or give that run's step as --at-step.",
         )

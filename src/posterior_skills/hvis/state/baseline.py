@@ -2,13 +2,14 @@
 
 from __future__ import annotations  # Naming np.random in a signature would import it.
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
+from posterior_skills.errors import InputError
 from posterior_skills.hvis.atlas.frozen import freeze
 from posterior_skills.hvis.atlas.landmarks import LandmarkSet, choose_landmarks
 from posterior_skills.hvis.atlas.settings import AtlasSettings, check_range
@@ -19,7 +20,7 @@ from posterior_skills.hvis.drift.reference import (
     held_out_reference,
     in_model_proportions,
 )
-from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
+from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, infer_columns
 from posterior_skills.hvis.model.fitting import fit_records
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.state.stream import Stream
@@ -34,6 +35,20 @@ class ModelToFit(NamedTuple):
     columns: RecordColumns
     components: int | None
     kinds: Mapping[str, str]
+
+    @classmethod
+    def for_columns(
+        cls, names: Sequence[str], arrays: ColumnArrays, components: int | None, kinds: Mapping[str, str]
+    ) -> ModelToFit:
+        """Text is categorical, and so is any column that `kinds` says is."""
+        if not names:
+            raise InputError("too_few_records", "There are no records to fit.", "Give a table with rows.")
+        categorical = [name for name, kind in kinds.items() if kind == "categorical"]
+        return cls(infer_columns(names, arrays, categorical), components, kinds)
+
+    def fitted(self, records: Floats, rng: np.random.Generator) -> FieldMixture:
+        """The model of these encoded records."""
+        return fit_records(self.columns, records, self.components, self.kinds, rng)
 
 
 class StreamBaseline(NamedTuple):
@@ -78,7 +93,7 @@ def baseline_from_table(
     training = records[training_rows[:_MAX_TRAINING_RECORDS]]
 
     if isinstance(model, ModelToFit):
-        model = fit_records(model.columns, training, model.components, model.kinds, rng)
+        model = model.fitted(training, rng)
     model = model.with_training_statistics(training)
     if unseen is None:
         reference = cross_fitted_reference(model, training, rng)

@@ -64,12 +64,13 @@ def refreshed(
     landmarks = LandmarkSet(model, _recoded(old.landmarks.records, stream, model), old.landmarks.settings)
     aligned = align(landmarks.lay_out(rng, start=old.coordinates), old.coordinates)
     reference, source = _next_reference(stream, model, held_out, rng)
+    monitor = stream.monitor.without_past_alarms() if source == "unchanged" else DriftMonitor.start(reference)
     after = replace(
         stream,
         atlas=freeze(landmarks, aligned.points),
         reference=reference,
         columns=model.columns,
-        monitor=stream.monitor.without_past_alarms() if source == "unchanged" else DriftMonitor.start(reference),
+        monitor=monitor,
         recent=_recoded(stream.recent, stream, model),
         pending_statistics=model.no_statistics(),
     )

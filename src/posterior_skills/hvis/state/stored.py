@@ -208,7 +208,9 @@ def stream_from_stored(generation: StoredGeneration, step: StoredStep) -> Stream
 def _atlas(generation: StoredGeneration) -> FrozenAtlas:
     document, arrays = generation.document, generation.arrays
     model = replace(mixture_from_document(generation.model), training_statistics=arrays["learned"])
-    settings = AtlasSettings(**{name: document["settings"][key] for key, name in _ATTRIBUTE_OF_SETTING.items()})
+    settings = AtlasSettings(
+        **{name: document["settings"][key] for key, name in _ATTRIBUTE_OF_SETTING.items()}
+    )
     return FrozenAtlas(
         LandmarkSet(model, arrays["landmarks"], settings),
         generation.coordinates,

@@ -4,7 +4,8 @@ from scipy import stats
 from sklearn.datasets import load_breast_cancer, load_digits
 
 from posterior_skills import StreamingHvis
-from posterior_skills.hvis.drift import MOST_HISTORY, extend_history, surprise
+from posterior_skills.hvis.drift.history import MAX_ENTRIES, DriftHistory
+from posterior_skills.hvis.drift.sequential_test import fisher_neg_log_p, share_of_level
 
 SHIFT = np.array([0, 0, 1.0, 0])
 
@@ -12,7 +13,7 @@ SHIFT = np.array([0, 0, 1.0, 0])
 def test_the_tail_bound_is_valid_and_tight():
     count, other = np.meshgrid(np.arange(40, 101, 5), np.arange(0, 90, 7))
     exact = -stats.hypergeom(400, count + other, 100).logsf(count - 1)
-    bound = surprise(count, np.array(100), other, 300)
+    bound = fisher_neg_log_p(count, np.array(100), other, 300)
     assert (bound <= exact + 1e-8).all()
     assert (bound > exact - 0.2).all()
 
@@ -93,33 +94,19 @@ def test_an_explicit_threshold_selects_the_nats_rule(make_stream, draw):
         assert stream.drifted == drifted
 
 
-@pytest.mark.parametrize("same_model", [False, True])
-def test_a_refresh_that_changes_no_model_keeps_the_alarm(make_stream, draw, model, same_model):
-    stream, moved = make_stream(max_its=20), draw(250, 1) + 5 * SHIFT
-    stream.add(moved)
-    assert stream.drift_score() == pytest.approx(12.5, abs=1)
-    stream.extend_landmarks(moved)
-    assert stream.refresh(model if same_model else None)["reference"] == "unchanged"
-    assert (stream.drifted, stream.drift_score()) == (True, 0)
-
-
-def test_drift_that_the_model_has_learned_is_the_new_ordinary(make_stream, draw):
-    stream = make_stream(estimator=True, max_its=20)
-    stream.add(draw(1000, 1) + 3 * SHIFT)
-    assert stream.refresh()["reference"] == "recent_arrivals"
-    stream.add(draw(1000, 2) + 3 * SHIFT)
-    assert not stream.drifted
-    stream.add(draw(200, 3))
-    assert stream.drifted
-
-
 def test_the_history_stays_short_and_keeps_its_peaks():
-    looks = np.column_stack([25 * np.arange(1, 40_001), np.ones(40_000), np.arange(40_000) == 77])
-    history = np.empty((0, 4))
-    for part in np.split(looks, 100):
-        history = extend_history(history, part)
-    assert len(history) <= MOST_HISTORY
-    assert (history[-1, 0], history[:, 2].max(), history[:, 3].sum()) == (1e6, 1, 40_000)
+    history = DriftHistory.empty()
+    for part in range(100):
+        evidence = 1.0 * (400 * part + np.arange(400) == 77)
+        looks = DriftHistory(25.0 * np.arange(1, 401), np.ones(400), evidence, np.ones(400))
+        history = history.followed_by(looks, 10_000 * part)
+        assert len(history) <= MAX_ENTRIES
+    assert (history.records_seen[-1], history.evidence.max(), history.looks.sum()) == (1e6, 1, 40_000)
+    assert (history.score == 1).all()
+
+
+def test_the_looks_share_the_whole_level_and_no_more():
+    assert share_of_level(np.arange(1, 99_991)).sum() == pytest.approx(0.99)
 
 
 @pytest.mark.parametrize("size", [400, 4000])

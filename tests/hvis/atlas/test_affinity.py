@@ -3,9 +3,9 @@ import pytest
 from scipy import special, stats
 
 from posterior_skills import fit_mixture
-from posterior_skills.hvis.atlas import Reservoir
-from posterior_skills.hvis.neighbours import calibrate
-from posterior_skills.hvis.settings import Settings
+from posterior_skills.hvis.atlas.landmarks import LandmarkSet
+from posterior_skills.hvis.atlas.perplexity import calibrate
+from posterior_skills.hvis.atlas.settings import AtlasSettings
 
 
 @pytest.fixture(scope="module")
@@ -48,18 +48,18 @@ def defined(name, model, query, landmarks, cap, weights):
 )
 def test_each_affinity_follows_its_definition(close_case, name, cap):
     model, records = close_case
-    settings = Settings(name, evidence_cap=cap, field_weights=[2, 0, 0.5], within_weight=0)
-    found = Reservoir(model, records[:80], settings).affinity.scores(model.read(records[80:81]))[0]
+    settings = AtlasSettings(name, evidence_cap=cap, field_weights=[2, 0, 0.5], within_weight=0)
+    found = LandmarkSet(model, records[:80], settings).affinity.scores(model.score(records[80:81]))[0]
     assert found == pytest.approx(defined(name, model, records[80], records[:80], cap, [2, 0, 0.5]), abs=1e-9)
 
 
 def test_the_shortlist_gives_nearly_the_exact_rows(close_case):
     model, records = close_case
-    reservoir = Reservoir(model, records[:400], Settings())
-    size, dense = reservoir.shortlist(10), np.zeros((2, 200, 400))
-    for matrix, shortlist in zip(dense, (0, size), strict=True):
-        rows = reservoir.rows(records[400:], shortlist)
-        np.put_along_axis(matrix, rows.neighbours, rows.shares, axis=1)
+    landmarks = LandmarkSet(model, records[:400], AtlasSettings())
+    size, dense = landmarks.shortlist_size(10), np.zeros((2, 200, 400))
+    for matrix, shortlist in zip(dense, (None, size), strict=True):
+        best = landmarks.best_for(model.score(records[400:]), 35, shortlist)
+        np.put_along_axis(matrix, best.indices, calibrate(best.scores, 10).probabilities, axis=1)
     assert 0 < size < 100
     assert np.abs(dense[0] - dense[1]).sum(axis=1).mean() / 2 < 0.04
 

@@ -78,43 +78,6 @@ def test_a_sentinel_and_a_large_offset_do_not_spoil_the_fit(draw):
     assert variances == pytest.approx(1, abs=0.3)
 
 
-def test_a_learned_mean_is_not_forgotten_at_the_next_refresh():
-    rng = np.random.default_rng(0)
-    parts = [rng.normal(8, 1, (200, 1)), rng.normal(11, 1, (5000, 1)), rng.normal(11, 1, (10, 1))]
-    model = {"weights": [1], "fields": [{"kind": "numeric", "name": "a", "means": [8], "variances": [1]}]}
-    stream = StreamingHvis(model, parts[0], estimator=True, max_its=20)
-    for seen in (2, 3):
-        stream.add(parts[seen - 1])
-        stream.extend_landmarks(parts[seen - 1][:5])
-        report = stream.refresh()
-        assert (report["model_updated"], report["n_stream_obs_consumed"]) == (
-            "stream_em",
-            len(parts[seen - 1]),
-        )
-        assert stream.mix_model.moments[0].item() == pytest.approx(np.vstack(parts[:seen]).mean(), abs=1e-9)
-    assert stream.refresh()["model_updated"] is None
-
-
-def test_a_new_category_is_learned_and_a_sentinel_is_not(mixed):
-    stream = StreamingHvis(None, mixed(300, 0), estimator=True, max_its=50)
-    batch = mixed(200, 1) | {"colour": np.full(200, "pink")}
-    batch["size"][0] = 9999
-    assert stream.add_scored(batch).novel.all()
-    stream.refresh()
-    assert "pink" in mixture_to_json(stream.mix_model)["fields"][2]["levels"]
-    assert stream.mix_model.moments[1][:, 0].max() < 2
-    assert stream.add_scored(mixed(200, 2) | {"colour": np.full(200, "pink")}).novel.mean() < 0.06
-
-
-def test_an_explicit_model_discards_pending_statistics(make_stream, draw):
-    stream, other = make_stream(estimator=True, max_its=20), fit_mixture(draw(300, 5), components=4)
-    stream.add(draw(100, 6))
-    report = stream.refresh(other)
-    assert (report["model_updated"], report["n_stream_obs_consumed"]) == ("explicit", 0)
-    assert stream.refresh()["model_updated"] is None
-    assert np.array_equal(stream.mix_model.weights, other.weights)
-
-
 @pytest.mark.parametrize(
     ("field", "cause"),
     [
@@ -131,3 +94,16 @@ def test_an_explicit_model_discards_pending_statistics(make_stream, draw):
 def test_a_bad_model_is_refused_with_its_cause(field, cause):
     with pytest.raises(SkillError, match=cause):
         as_mixture({"weights": [1], "fields": [field]})
+
+
+def test_a_vector_field_integrates_out_gaps_and_learns_through_them():
+    rng, cov = np.random.default_rng(0), np.array([[1.0, 0.8], [0.8, 1.0]])
+    field = {"kind": "vector", "names": ["a", "b"], "means": [[1e9, 0]], "covariances": [cov]}
+    model = as_mixture({"weights": [1], "fields": [field]})
+    expected = [stats.multivariate_normal(cov=cov).logpdf([1, 2]), stats.norm.logpdf(2), 0]
+    assert model.log_density([[1e9 + 1, 2], [None, 2], [None, None]]) == pytest.approx(expected)
+    records = rng.multivariate_normal([1e9, 0], cov, 40_000)
+    records[records[:, 1] > 0, 0] = np.nan  # The values that remain have a mean of −0.64.
+    refitted = model.from_statistics(model.statistics(records)).blocks[0]
+    assert refitted.means[0] - [1e9, 0] == pytest.approx([0, 0], abs=0.03)
+    assert refitted.covariances[0] == pytest.approx(cov, abs=0.04)

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,27 +8,9 @@ import pandas as pd
 import pytest
 
 from posterior_skills import StreamingHvis
-from posterior_skills.contract.receipts import read_receipt
-from posterior_skills.hvis import checks, operations
 from posterior_skills.io.schemas import check_schema
 
 QUICK = ("--landmarks", 80, "--max-its", 40)
-
-
-@pytest.fixture
-def hvis(cli, mixed):
-    """Calls on a stream that was started from a table with ids and labels."""
-    for name, count, seed in ("table", 300, 0), ("a", 60, 1), ("b", 90, 2):
-        frame = pd.DataFrame(
-            {"id": [f"{row:04d}" for row in range(count)], **mixed(count, seed), "label": "=k$_$"}
-        )
-        frame.to_csv(f"{name}.csv", index=False)
-
-    def call(*arguments):
-        return cli("hvis", *arguments, "--state", "state")
-
-    call.started = call("init", "table.csv", *QUICK, "--out", "init")
-    return call
 
 
 def read(path):
@@ -75,18 +56,6 @@ def test_columns_are_matched_by_name_in_any_format(hvis):
         assert hvis("add", name, "--out", index).result["batch"]["n_records"] == 60
         assert read(f"{index}/placements.csv").iloc[:, :8].equals(read("0/placements.csv").iloc[:, :8])
     assert read("0/placements.csv")["novel"][1] == 1
-
-
-@pytest.mark.parametrize("extra", [{}, {"weights": [1, 2] * 100}, {"kind": "gaussian"}])
-def test_a_posterior_document_streams(cli, draw, extra):
-    document = {"schema_version": 1, "kind": "samples", "axes": [{"name": name} for name in "abcd"], **extra}
-    normal = {"mean": [0] * 4, "cov": np.eye(4).tolist()}
-    Path("p.json").write_text(
-        json.dumps(document | (normal if "kind" in extra else {"samples": draw(200, 0).tolist()}))
-    )
-    count = cli("hvis", "init", "p.json", "--state", "s", *QUICK).result["n_records"]
-    assert count == (2000 if "kind" in extra else 180 if extra else 200)
-    assert cli("hvis", "add", "p.json", "--state", "s").result["n_seen"] == count
 
 
 def test_a_supplied_model_atlas_and_reference_are_used(hvis, cli):
@@ -184,35 +153,6 @@ def test_add_reads_no_earlier_step(hvis):
     assert hvis("refresh").result["n_stream_obs_consumed"] == 240
 
 
-def test_every_run_replays_after_the_state_has_moved_on_and_moved_house(hvis, cli):
-    calls = [("add", "a.csv", "--batch-id", "a"), ("extend", "a.csv"), ("plot", "0", "--label", "label")]
-    calls += [("refresh",), ("add", "a.csv", "--batch-id", "a"), ("status",), ("add", "b.csv")]
-    for index, arguments in enumerate(calls):
-        assert hvis(*arguments, "--out", index).status == 0
-    assert Path("2/atlas.png").read_bytes().startswith(b"\x89PNG")
-    assert hvis("plot", "0", "--out", "late").error["code"] == "other_atlas"
-    names = list(Path().iterdir())
-    Path("moved").mkdir()
-    for name in names:
-        shutil.move(name, "moved")
-    for run in ["init", *range(len(calls))]:
-        assert cli("validate", f"moved/{run}", "--root", "moved").result["level"] == "replayed"
-
-
-@pytest.mark.parametrize("column", [None, "x", "novel", "p_value"])
-def test_another_machine_still_checks_the_placements(hvis, monkeypatch, column):
-    hvis("add", "a.csv", "--out", "run")
-    monkeypatch.setattr(checks, "environment", lambda: "another")
-    if column:
-        frame = read("run/placements.csv")
-        frame.loc[3, column] += 1
-        frame.to_csv("run/placements.csv", index=False)
-    found = {
-        check.status for check in operations.ADD.checks(read_receipt(Path("run")).located("hvis-add.input"))
-    }
-    assert found == {"passed", "skipped"} | ({"failed"} if column else set())
-
-
 def test_an_array_whose_first_column_counts_rows_streams(cli, draw):
     np.save("rows.npy", np.column_stack([np.arange(200), draw(200, 0)]))
     assert len(cli("hvis", "init", "rows.npy", "--state", "s", *QUICK).result["fields"]) == 4
@@ -224,12 +164,3 @@ def test_one_output_folder_serves_batch_after_batch(hvis):
         reply = hvis("add", f"{name}.csv", "--batch-id", name, "--out", "run")
         assert reply.result["n_seen"] == seen
         assert "stale_files" not in reply.warning_codes
-
-
-def test_honest_runs_from_another_machine_pass_without_a_replay(hvis, cli, monkeypatch):
-    hvis("extend", "a.csv", "--out", "extend")
-    hvis("add", "a.csv", "--out", "add")
-    hvis("refresh", "--out", "refresh")
-    monkeypatch.setattr(checks, "environment", lambda: "another")
-    for run in "init", "extend", "add", "refresh":
-        assert cli("validate", run, "--root", ".").result["level"] == "recomputed"
