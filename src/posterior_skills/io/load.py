@@ -112,7 +112,7 @@ def holds_posterior(source: Any) -> bool:
     if _held_posterior(source) is not None or is_document(source):
         return True
     paths = _paths(source)
-    if paths is None:
+    if not paths:  # An empty list is a table without rows.
         from posterior_skills.io.objects.read import object_holds_draws
 
         return object_holds_draws(source)

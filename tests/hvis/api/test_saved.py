@@ -50,7 +50,10 @@ def test_a_function_has_its_commands_options_and_defaults(operation):
 
 
 def test_frames_give_the_files_that_the_commands_write(hvis):
-    table, a, b = (pd.read_csv(f"{name}.csv", dtype={"id": str}) for name in ("table", "a", "b"))
+    table, a, b = (
+        pd.read_csv(f"{name}.csv", dtype={"id": str}, float_precision="round_trip")
+        for name in ("table", "a", "b")
+    )
     replies = [hvis.started, hvis("add", "a.csv", "--out", "add"), hvis("extend", "b.csv", "--out", "extend")]
     replies += [hvis("plot", "add", "--label", "label", "--out", "plot"), hvis("refresh"), hvis("status")]
     results = [

@@ -1,6 +1,7 @@
 """What the functions that work in memory share: reading records and options, and passing warnings on."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import fields
 
 from posterior_skills.aliases import JsonObject
@@ -21,9 +22,9 @@ _RAISED_CODES = {
 }
 
 
-def all_columns(source: RecordSource) -> Table:
+def all_columns(source: RecordSource, text: Collection[str] = ()) -> Table:
     """Records of which every column is to be modelled, apart from an index."""
-    table = source.table()
+    table = source.table(text)
     columns = data_columns(table)
     return _announced(Table(columns, notices=(*table.notices, *source.weight_notices(columns))))
 

@@ -15,6 +15,7 @@ from posterior_skills.hvis.operations.carried import select_columns
 from posterior_skills.hvis.operations.models import load_mixture
 from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
 from posterior_skills.hvis.state.baseline import ModelToFit
+from posterior_skills.io.files import is_path
 from posterior_skills.io.tables import Table
 
 
@@ -85,8 +86,11 @@ def fit_mixture(
     >>> len(fit_mixture(rng.normal(size=(300, 2)) + 8 * rng.integers(3, size=(300, 1))).weights)
     3
     """
-    table = all_columns(RecordSource(data, read_as))
-    return RecordMixture.of(fit_table(table, components, kinds or {}, seed), table.notices)
+    kinds = kinds or {}
+    # An object's categories may mix numbers and words. A file's stay numbers, so that 3 and 3.0 are one.
+    text = [] if is_path(data) else [name for name, kind in kinds.items() if kind == "categorical"]
+    table = all_columns(RecordSource(data, read_as), text)
+    return RecordMixture.of(fit_table(table, components, kinds, seed), table.notices)
 
 
 def fit_table(

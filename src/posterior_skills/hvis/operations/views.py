@@ -89,6 +89,6 @@ def _require_same_layout(run: Path, layout: str) -> None:
     if read_json(run / "counters.json").get("layout") != layout:
         raise InputError(
             "other_atlas",
-            f"{run} was placed in another atlas than the current one: before a refresh, or in another stream.",
+            f"{run} was placed in another atlas: before a refresh, or in another stream.",
             "Plot later runs, name none, or give that run's step as --at-step.",
         )
