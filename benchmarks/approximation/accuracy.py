@@ -9,7 +9,7 @@ import numpy as np
 from scoring import sbibm_c2st
 from tasks import CACHE, OWN, PAPER_NPE, fit_task, folder
 
-from posterior_skills.approximation.api.sample import sample_posterior
+from posterior_skills import sample_posterior
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from timing import print_table
@@ -63,8 +63,8 @@ def main(tasks, own, simulations, prior, observations, folds, seed, peer, method
     rows.append(["mean", *np.mean([row[1:3] for row in rows], axis=0), "", "", ""])
     setting = f"{simulations:,} simulations, {'with' if prior else 'without'} the prior"
     title = f"C2ST at {setting}, {observations} observations, {folds} folds"
-    rival = f"sbi {method}" if peer else "Paper's NPE at 10,000"
-    print_table(title, ["Task", "Ours", rival, "By observation", "Held-out 90% coverage", "Doubts"], rows)
+    other = f"sbi {method}" if peer else "Paper's NPE at 10,000"
+    print_table(title, ["Task", "Ours", other, "By observation", "Held-out 90% coverage", "Doubts"], rows)
 
 
 if __name__ == "__main__":

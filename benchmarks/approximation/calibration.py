@@ -7,7 +7,7 @@ import click
 import numpy as np
 from tasks import OWN, fit_task
 
-from posterior_skills.approximation.api.sample import sample_posterior
+from posterior_skills import sample_posterior
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from timing import print_table
@@ -18,7 +18,7 @@ def measure(task, simulations, pairs):
     truths, observations = OWN[task].pairs(pairs, np.random.default_rng(2024))
     posteriors, density = (
         sample_posterior(fitted.model, observations, 500),
-        fitted.model.posterior.log_density,
+        fitted.model.estimator.log_density,
     )
     joint, marginal = [], []
     for truth, observation, each in zip(truths, observations, posteriors, strict=True):

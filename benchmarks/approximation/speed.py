@@ -20,7 +20,7 @@ SKILL = "posterior-sample-approximation"
 TASKS = {"NPE": ("gaussian_linear", "two_moons", "slcp", "lotka_volterra"), "NLE": ("two_moons", "slcp")}
 
 
-def race(task, peer, method, scratch):
+def side_by_side(task, peer, method, scratch):
     place = folder(task)
     observation = json.dumps(np.load(place / "reference.npz")["observations"][0].tolist())
     flags = (
@@ -107,7 +107,7 @@ def main(tasks, peer, method):
                 "Sample approximation", ["Call", "Seconds", "CPU seconds", "MB"], sizes(Path(scratch))
             )
             return
-        rows = [race(task, peer, method, Path(scratch)) for task in tasks or TASKS[method]]
+        rows = [side_by_side(task, peer, method, Path(scratch)) for task in tasks or TASKS[method]]
     rows.append(
         ["geometric mean", *(statistics.geometric_mean(row[i] for row in rows) for i in range(1, 5)), "", ""]
     )

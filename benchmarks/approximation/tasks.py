@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from posterior_skills.approximation.api.fit import fit_posterior
+from posterior_skills import fit_posterior
 
 CACHE = Path(os.environ.get("POSTERIOR_SKILLS_CACHE", Path(tempfile.gettempdir()) / "posterior-skills-cache"))
 DOSES = np.linspace(-1, 1, 10)

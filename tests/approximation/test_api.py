@@ -113,6 +113,21 @@ def test_a_masked_output_is_a_failed_simulation(simulations):
     np.testing.assert_array_equal(fitted.posterior.samples, expected.posterior.samples)
 
 
+class Tensor:
+    """Like a PyTorch or JAX array: it converts to NumPy's, and is no table."""
+
+    def __init__(self, values):
+        self.values = np.array(values)
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+def test_any_array_like_is_taken_as_numbers():
+    fitted = fit({"theta": Tensor(THETA), "x": Tensor(X)}, Tensor([1.0, 0.0]))
+    np.testing.assert_array_equal(fitted.posterior.samples, fit().posterior.samples)
+
+
 def test_a_table_in_a_file_is_read_and_its_other_columns_are_named(cli):
     pd.DataFrame(COLUMNS | {"run": np.arange(200)}).to_csv("pairs.csv", index=False)
     reply = cli("fit", "--simulations", "pairs.csv", "--observation", [1, 0], "--model", "affine")
@@ -157,6 +172,7 @@ def test_an_observation_may_be_any_vector_or_table(observation, by_position):
 def test_bad_arguments_are_refused():
     assert refusal(fit, {"theta": MASKED, "x": X}) == "not_finite"
     assert refusal(fit, {"theta": THETA, "x": pd.DataFrame({"u": X[:, 0], "v": "text"})}) == "not_numeric"
+    assert refusal(fit, {"theta": THETA, "x": "x.csv"}) == "not_numeric"
     assert refusal(fit, pd.DataFrame(X, columns=["u", "v"])) == "invalid_document"
     assert (
         refusal(fit, {"theta": THETA, "x": X, "axes": ["a", "b"], "units": ["m", "s"]}) == "invalid_document"

@@ -19,9 +19,14 @@ def self_test(folder: Path, seed: int = 0) -> Iterator[Check]:
     yield _comparison(seed)
 
 
+def _simulator_rng(seed: int) -> np.random.Generator:
+    """A stream apart from those that the operations make of the same seed."""
+    return np.random.default_rng([seed, 1000])
+
+
 def _affine(folder: Path, seed: int) -> Iterator[Check]:
     """With theta ~ N(0, 1) and x = theta + N(0, 1), the posterior at x = 1 is N(1/2, 1/2)."""
-    theta, noise = np.random.default_rng(seed).standard_normal((2, 10_000, 1))
+    theta, noise = _simulator_rng(seed).standard_normal((2, 10_000, 1))
     pairs = {"simulations": {"theta": theta, "x": theta + noise}, "model": "affine", "seed": seed}
     result = call(FIT, **pairs, observation=[1.0])
     (found,) = result["parameters"]
@@ -41,7 +46,7 @@ def _two_modes(folder: Path, seed: int) -> Iterator[Check]:
 
     Its standard deviation is therefore √(x² + 0.05²), where the prior's is 0.58.
     """
-    rng = np.random.default_rng(seed)
+    rng = _simulator_rng(seed)
     theta = rng.uniform(-1, 1, (3000, 1))
     pairs = {"theta": theta, "x": np.abs(theta) + 0.05 * rng.standard_normal(theta.shape)}
     options = {"sample_count": 2000, "seed": seed}
@@ -57,6 +62,6 @@ def _comparison(seed: int) -> Check:
     """The best classifier between unit normals two apart is right with probability Φ(1)."""
     head = {"schema_version": 1, "axes": [{"name": "a"}]}
     normal = head | {"kind": "gaussian", "mean": [2.0], "cov": [[1.0]]}
-    draws = head | {"kind": "samples", "samples": np.random.default_rng([seed, 1]).standard_normal((800, 1))}
+    draws = head | {"kind": "samples", "samples": _simulator_rng(seed).standard_normal((800, 1))}
     accuracy = call(COMPARE, first=normal, second=draws, seed=seed)["c2st"]
     return close("c2st_of_two_normals", accuracy, 0.841, atol=0.05)  # The standard error is 0.009.

@@ -37,10 +37,8 @@ FINAL_MOVES = 1.2  # Accepted independent moves per particle, at β = 1.
 REFIT_AFTER_SWEEPS = (1, 3, 8)
 CONVERGED_DISTINCT, CONVERGED_ACCEPTANCE = 0.9, 0.002  # Below either, the draws are not to be used.
 
-TAIL_SHARE, TAIL_WIDENING = (
-    0.15,
-    1.6,
-)  # A wider copy of the proposal lets particles enter and leave the tails.
+# A wider copy of the proposal lets particles enter and leave the tails.
+TAIL_SHARE, TAIL_WIDENING = 0.15, 1.6
 RANDOM_WALK_BELOW = 0.3  # The acceptance of independent moves under which random-walk moves are added.
 RANDOM_WALK_ACCEPTANCE = 0.35  # What the size of their steps is tuned toward.
 MIN_COMPONENT_SIZE = 3  # In particles.

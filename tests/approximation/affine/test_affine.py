@@ -13,7 +13,7 @@ NORMAL = {"kind": "gaussian", "mean": 0, "sd": 1}
 @pytest.fixture
 def pairs(rng):
     """The posterior at x is N(x / 2, 1 / 2)."""
-    theta, noise = rng.normal(size=(2, 5000, 2))
+    theta, noise = rng.normal(size=(2, 10_000, 2))
     return {"theta": theta, "x": theta + noise}
 
 

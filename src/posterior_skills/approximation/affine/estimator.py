@@ -13,9 +13,8 @@ from posterior_skills.stats.mixtures import GaussianMixture
 from posterior_skills.stats.smc import EXACT_SAMPLING, sample_density
 
 CANDIDATES = 128  # A truth is ranked among so many points, itself included.
-MAX_BOX_DISTANCE = (
-    1e3  # Standard deviations. Beyond, float32 cannot resolve the tail; all mass is at the edge.
-)
+# Standard deviations. Beyond, float32 cannot resolve the tail; all mass is at the edge.
+MAX_BOX_DISTANCE = 1e3
 MAX_SCORE = 1e12  # Standard deviations. Its square fits in float32.
 
 

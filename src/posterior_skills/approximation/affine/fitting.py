@@ -22,9 +22,8 @@ from posterior_skills.posterior.trust import Trust, doubtful, unreliable
 CURVE_NAME = "affine"  # In the trace's ``loss_history``.
 MIN_CALIBRATED_SIMULATIONS = 30
 MAX_REFIT_ROWS, MAX_CALIBRATION_ROWS = 100_000, 1000
-CONVERGENCE_TOLERANCE = (
-    0.1  # The mean's distance from the least-squares one, in posterior standard deviations.
-)
+# The mean's distance from the least-squares one, in posterior standard deviations.
+CONVERGENCE_TOLERANCE = 0.1
 # How much of the residuals is tested: rows, residual axes, and columns of both x and the mean.
 TESTED_ROWS, TESTED_RESIDUALS, TESTED_PREDICTORS = 5000, 30, 12
 MAX_SHAPE_Z = 6  # For the residuals' skewness and excess kurtosis.

@@ -6,7 +6,6 @@ which makes a masked cell NaN: in x that marks a failed simulation, and elsewher
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from numbers import Number
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -117,7 +116,7 @@ def _axes(description: JsonObject, size: int) -> tuple[AxisSpec, ...]:
 
 def _rows(value: Any, name: str, folder: Path | None) -> Floats:
     """theta or x as a matrix. `folder` is that of its file, whose arrays can have no mask, if it has one."""
-    if folder is not None or _is_reference(value) or _is_plain(value):
+    if folder is not None or _is_reference(value) or not _needs_table(value):
         array = read_array(value, name, folder or Path())
     else:
         array = _matrix(_table(value))
@@ -127,13 +126,14 @@ def _rows(value: Any, name: str, folder: Path | None) -> Floats:
     return array
 
 
-def _is_plain(value: Any) -> bool:
-    """Whether this is numbers alone, with no names or masks."""
-    if not isinstance(value, list | tuple):
-        return (type(value) is np.ndarray and not value.dtype.names) or isinstance(value, Number | None)
-    cells = chain.from_iterable(row for row in value if isinstance(row, list | tuple))
-    kinds = {*map(type, value), *map(type, cells)}
-    return not any(issubclass(kind, Mapping) or hasattr(kind, "mask") for kind in kinds)
+def _needs_table(value: Any) -> bool:
+    """Whether a value may have named columns or a mask, which a plain conversion to an array would lose."""
+    if isinstance(value, list | tuple):
+        cells = chain.from_iterable(row for row in value if isinstance(row, list | tuple))
+        kinds = {*map(type, value), *map(type, cells)}
+        return any(issubclass(kind, Mapping) or hasattr(kind, "mask") for kind in kinds)
+    has_fields = bool(getattr(getattr(value, "dtype", None), "names", None))
+    return isinstance(value, Mapping) or has_fields or hasattr(value, "mask") or hasattr(value, "columns")
 
 
 def _table(source: Any) -> "Table":
@@ -181,19 +181,17 @@ def _observed_content(source: Any) -> Any:
 
 def _observed_numbers(source: Any) -> tuple[Floats, tuple[Notice, ...]]:
     content = _observed_content(source)
-    if _is_plain(content):
+    if not is_path(content) and not _needs_table(content):
         return to_floats(content, "observation"), ()
     table = _table(content)
     if _is_vector(content, table):
         return _matrix(table)[:, 0], table.notices
     notices = table.notices
     if table.named:
-        message = (
-            f"The columns {listing(table.numeric_names)} were taken as those of x by position, not by name."
-        )
-        notices += (
-            Notice("columns_by_position", message, "Check that they are in the order of x's columns."),
-        )
+        columns = listing(table.numeric_names)
+        message = f"The columns {columns} were taken as those of x by position, not by name."
+        hint = "Check that they are in the order of x's columns."
+        notices += (Notice("columns_by_position", message, hint),)
     return _matrix(table, table.numeric_names), notices  # Text, such as an identifier, is no part of x.
 
 

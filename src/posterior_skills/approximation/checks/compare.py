@@ -9,9 +9,8 @@ from posterior_skills.approximation.checks.claims import LEVEL, check_environmen
 from posterior_skills.contract.checks import Check, close
 from posterior_skills.contract.receipts import Run
 
-TRAINING_NOISE = (
-    0.01  # In the classifier's accuracy, when another BLAS rounds its training. Chosen empirically.
-)
+# In the classifier's accuracy, when another BLAS rounds its training. Chosen empirically.
+TRAINING_NOISE = 0.01
 
 
 def check_compare(run: Run) -> Iterator[Check]:

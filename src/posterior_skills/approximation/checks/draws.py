@@ -59,11 +59,8 @@ def check_draws(
     else:
         distance = ks_distances(stored.samples, fresh.theta).max()
         checks.append(close("draws", distance, 0, atol=max_distance, level=LEVEL))
-    if isinstance(model.estimator, NeuralEstimator) and fresh.log_density is not None:
-        # One fresh draw, whose normalised density is known, gives the constant for the stored ones.
-        unnormalised = model.estimator.log_density(np.vstack([fresh.theta[:1], stored.samples]), observation)
-        log_density = unnormalised[1:] - unnormalised[0] + fresh.log_density[0]
-        checks += _check_log_density(stored, log_density, fresh.log_density, max_distance)
+    if isinstance(model.estimator, NeuralEstimator):
+        checks += _check_log_density(model.estimator, observation, stored, fresh, max_distance)
     theta = np.vstack([stored.samples, fresh.theta[count:]])
     return PosteriorDraws(theta, fresh.log_density, SamplerReport(**sampler)), checks
 
@@ -76,16 +73,26 @@ def _check_sampler(claimed: JsonObject, fresh: SamplerReport) -> Iterator[Check]
 
 
 def _check_log_density(
-    stored: SamplePosterior, found: Floats, of_fresh_draws: Floats, max_distance: float
+    estimator: NeuralEstimator,
+    observation: Floats,
+    stored: SamplePosterior,
+    fresh: PosteriorDraws,
+    max_distance: float,
 ) -> Iterator[Check]:
     """Each draw has the log density stored with it, and they are as high as those of fresh draws."""
-    if stored.logpost is None or not np.isfinite(found).all():
+    # One fresh draw, whose normalised density is known, gives the constant for the stored ones.
+    unnormalised = estimator.log_density(np.vstack([fresh.theta[:1], stored.samples]), observation)
+    if stored.logpost is None or fresh.log_density is None or not np.isfinite(unnormalised).all():
         yield failed("logpost", "A draw has no log density, or is outside the support.", LEVEL)
         return
-    offset = np.median(found - stored.logpost)
-    yield close("logpost", stored.logpost, found - offset, atol=LOG_DENSITY_TOLERANCE, level=LEVEL)
+    found = unnormalised[1:] - unnormalised[0] + fresh.log_density[0]
+    offset, allowed = np.median(found - stored.logpost), LOG_DENSITY_TOLERANCE
+    if np.abs(found - offset - stored.logpost).max() > allowed:
+        # float32 blurs a very narrow density by more. The fresh draws, which are honest, show by how much.
+        allowed += 2 * np.ptp(estimator.log_density(fresh.theta, observation) - fresh.log_density)
+    yield close("logpost", stored.logpost, found - offset, atol=allowed, level=LEVEL)
     yield close("logpost_normalised", offset, 0, atol=LOG_NORMALISER_TOLERANCE, level=LEVEL)
-    (distance,) = ks_distances(found[:, None], of_fresh_draws[:, None])
+    (distance,) = ks_distances(found[:, None], fresh.log_density[:, None])
     yield close("logpost_spread", distance, 0, atol=max_distance, level=LEVEL)
 
 

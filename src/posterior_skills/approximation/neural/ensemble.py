@@ -37,9 +37,8 @@ FIRST_ROUND_STEPS, SECOND_ROUND_STEPS = 280, 2200
 BASE_SIMULATIONS, MAX_EFFORT = 10_000, 8
 MIN_ENSEMBLE_WEIGHT = 0.14  # A network with a smaller share of the powers after the first round is dropped.
 MAX_RESTARTS = 3
-MIN_GAIN_FOR_RESTART = (
-    0.15  # Nats. A network that found less beyond its regression would find no other optimum.
-)
+# Nats. A network that found less beyond its regression would find no other optimum.
+MIN_GAIN_FOR_RESTART = 0.15
 RESTART_LENGTH = 1.1  # Relative to the steps that the original took.
 
 # The points that each network scores when the powers are fitted: after the first round, and at the end.
@@ -89,9 +88,8 @@ def train_ensemble(data: TrainingData, learning_rate: float | None, max_steps: i
 
     powers = ensemble.fit_powers(int(FINAL_POINTS * min(effort, MAX_POINTS_EFFORT)))
     ensemble.keep([member for member, power in powers.items() if power > 0])
-    estimator = replace(
-        ensemble.estimator(), powers=np.array([powers[member] for member in ensemble.trainers])
-    )
+    kept_powers = np.array([powers[member] for member in ensemble.trainers])
+    estimator = replace(ensemble.estimator(), powers=kept_powers)
     return EnsembleFit(estimator, ensemble.estimator(trained=False), rate, ensemble.history)
 
 
@@ -160,11 +158,8 @@ class _Ensemble:
             ExpertRole.LIKELIHOOD, Encoding.SERIES, self._points[:, rows], encoded
         )
         n_training = len(training) * length
-        return (
-            inputs,
-            targets,
-            Split(self._rng.permutation(n_training), np.arange(n_training, len(rows) * length)),
-        )
+        split = Split(self._rng.permutation(n_training), np.arange(n_training, len(rows) * length))
+        return inputs, targets, split
 
     def estimator(self, trained: bool = True) -> NeuralEstimator:
         """The networks as they stand, or stood at first, with even powers on the posterior ones."""
@@ -194,9 +189,8 @@ def _second_round(ensemble: _Ensemble, budget: float, step_limit: float) -> None
     powers = ensemble.fit_powers(FIRST_ROUND_POINTS)
     threshold = MIN_ENSEMBLE_WEIGHT * sum(powers.values())
     # The weakest goes first, so that the steps which it does not use pass to the stronger ones.
-    kept = sorted(
-        (member for member in powers if powers[member] > threshold), key=lambda member: powers[member]
-    )
+    kept = [member for member in powers if powers[member] > threshold]
+    kept.sort(key=lambda member: powers[member])
     ensemble.keep(kept)
     unfinished = [member for member in kept if not ensemble.trainers[member].stalled]
     for index, member in enumerate(unfinished):

@@ -7,9 +7,8 @@ import numpy as np
 from posterior_skills.aliases import Floats
 
 PENALTIES = np.logspace(-7, 2, 28)  # Per simulation; three to a decade.
-FREEDOM_INFLATION = (
-    1.2  # Counting each fitted parameter a little over once guards against too small a penalty.
-)
+# Counting each fitted parameter a little over once guards against too small a penalty.
+FREEDOM_INFLATION = 1.2
 MAX_LEVERAGE = 0.9  # Keeps a lone outlier's leave-one-out residual finite.
 
 
