@@ -1,6 +1,6 @@
 """The validator's speed, and its errors in both directions.
 
-python benchmarks/validation.py [speed] [honest] [forged]
+python benchmarks/validation.py [speed] [honest] [forged] [relabelled]
 """
 
 import contextlib
@@ -33,6 +33,7 @@ import scenarios
 # Another kernel rounds as another machine's BLAS would. OpenBLAS ignores a name that it does not know.
 KERNELS = ("", "Sandybridge", "Nehalem")
 THREADS = ("1", "2", "4", "8")
+OUTCOMES = {"replayed": "replayed", "recomputed": "recomputed", "consistent": "consistent", "rejected": None}
 
 
 def write_trace(path, rng, size):
@@ -93,10 +94,9 @@ def honest(folder, seeds=8):
             levels[Path(run["path"]).name][run["level"]] += 1
         for error in reply["errors"]:
             print(error["message"], file=sys.stderr)
-    columns = ("replayed", "recomputed", "consistent", None)
     levels["all"] = sum(levels.values(), Counter())
-    rows = ([name, *(counts[level] for level in columns)] for name, counts in levels.items())
-    print_table("Honest runs", ["Run", *columns[:3], "rejected"], rows)
+    rows = ([name, *(counts[level] for level in OUTCOMES.values())] for name, counts in levels.items())
+    print_table("Honest runs", ["Run", *OUTCOMES], rows)
 
 
 def forged(folder, names=()):
@@ -116,8 +116,21 @@ def forged(folder, names=()):
     print_table("One claim changed, hashes repaired", ["Run", "Level", "Changes", "Unnoticed", "Which"], rows)
 
 
+def relabelled(folder):
+    """The levels that those forgeries reach if the receipt also claims another release."""
+    runs, rows = scenarios.make(folder / "runs", 1), []
+    for name in scenarios.CALLS:
+        run, levels = runs / name, Counter()
+        with forgery.forged(run, lambda run=run: forgery.claim_other_release(run)):
+            for _, edit in forgery.mutations(run, random.Random(0)):
+                with forgery.forged(run, edit):
+                    levels[validate(run)["result"]["level"]] += 1
+        rows.append([name, *(levels[level] for level in OUTCOMES.values())])
+    print_table("One claim changed, and another release claimed", ["Run", *OUTCOMES], rows)
+
+
 if __name__ == "__main__":
-    parts = {"speed": speed, "honest": honest, "forged": forged}
+    parts = {"speed": speed, "honest": honest, "forged": forged, "relabelled": relabelled}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](Path(scratch))

@@ -160,3 +160,7 @@ def snapshot(folder):
     return {
         path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in folder.rglob("*")
     }
+
+
+def claim_other_release(run):
+    rewrite(run / "receipt.json", lambda receipt: receipt.update(version="0.0.9"))

@@ -47,7 +47,7 @@ def test_every_loss_must_fall(tmp_path, loss_after, expected):
 def test_the_draws_of_an_attempt_are_compared_with_a_reference_from_python(tmp_path, shift, expected):
     files = sbi_attempt.honest(count=500)
     mean = files[sbi_attempt.TRACE]["conditioned_mean"][0] + shift
-    reference = {"theta_0": np.random.default_rng(0).normal(mean, sbi_attempt.VARIANCE**0.5, 500)}
+    reference = np.random.default_rng(0).normal(mean, sbi_attempt.VARIANCE**0.5, (500, 1))
     assert codes(validate(sbi_attempt.save(files, tmp_path), reference=reference, max_c2st=0.6)) == expected
 
 

@@ -5,16 +5,12 @@ from functools import partial
 
 import pytest
 from validation import forgery
-from validation.forgery import rewrite
+from validation.forgery import claim_other_release, rewrite
 from validation.replies import codes, verdict, warning_codes, with_status
 
 from posterior_skills import validate
 from posterior_skills.contract.checks import equal, failed, passed
 from posterior_skills.errors import InputError
-
-
-def claim_other_release(run):
-    rewrite(run / "receipt.json", lambda receipt: receipt.update(version="0.0.9"))
 
 
 def test_a_replay_that_matches_earns_its_level(work):
@@ -46,9 +42,9 @@ def test_a_result_need_not_fit_the_schema_of_this_release(work):
 
 
 @pytest.mark.parametrize("name", ["affine", "summary", "adapt", "join", "sample", "catalog", "add"])
-def test_no_forgery_is_replayed_by_claiming_another_release(made, name):
+def test_no_forgery_is_recomputed_by_claiming_another_release(made, name):
     run, rng = made / name, random.Random(name)
-    strict = partial(validate, min_level="replayed")
+    strict = partial(validate, min_level="recomputed")
     with forgery.forged(run, lambda: claim_other_release(run)):
         assert strict(run)["ok"]
         assert forgery.unnoticed(run, rng.sample(forgery.mutations(run, rng), 4), strict) == []
@@ -79,12 +75,18 @@ def test_a_changed_file_fails_in_any_release(work):
         (passed("own", "", "recomputed"), (True, "replayed")),
         (failed("own", "Differs.", "consistent"), (False, None)),
         (failed("own", "Differs.", "recomputed"), (True, "consistent")),
-        (failed("drift_score", "Differs.", "recomputed"), (False, None)),
     ],
 )
 def test_which_checks_of_an_operation_bind_another_release(work, validate_with, check, expected):
     claim_other_release(work / "adapt")
     assert verdict(validate_with(work / "adapt", checks=lambda run: [check])) == expected
+
+
+def test_a_replay_that_differs_outweighs_checks_that_pass(work, validate_with):
+    claim_other_release(work / "adapt")
+    rewrite(work / "adapt/receipt.json", lambda receipt: receipt["result"].update(invented=1))
+    reply = validate_with(work / "adapt", checks=lambda run: [passed("own", "", "recomputed")])
+    assert verdict(reply) == (True, "consistent")
 
 
 def test_a_refusal_by_this_release_is_no_proof_of_forgery(work, validate_with):

@@ -7,14 +7,14 @@ from typing import Any
 from posterior_skills.contract.checks import Check, failed, passed
 from posterior_skills.contract.findings import failed_on
 from posterior_skills.errors import SkillError
-from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.base import Posterior
 
 
 @dataclass(frozen=True)
 class C2stGate:
     """A classifier may tell the draws from `reference` with at most `max_accuracy`."""
 
-    reference: AnyPosterior
+    reference: Posterior
     max_accuracy: float
 
     @classmethod

@@ -33,7 +33,7 @@ def recompute(run: Run, scope: Scope, access: Access, worker: Worker, deadline: 
     """Check a run as far as `scope` allows, until `deadline` on the clock of `time.monotonic`."""
     task = partial(_declared_checks_task, run, scope, access)
     findings = worker.run(task, "recomputation", "recomputed", deadline - time.monotonic())
-    findings = list(allowing_for_release(run, findings, "recomputed"))
+    findings = list(allowing_for_release(run, findings))
     yield from findings
     checks = checks_among(findings)
     skipped_levels = {check.level for check in checks if check.status == "skipped"}
@@ -47,7 +47,7 @@ def recompute(run: Run, scope: Scope, access: Access, worker: Worker, deadline: 
         if level == "recomputed":
             yield skipped("recomputation", f"{run.operation} can be checked only by a replay.", level)
     elif scope.allows(level):
-        yield from allowing_for_release(run, _replay(run, scope, access, worker, level, deadline), level)
+        yield from allowing_for_release(run, _replay(run, scope, access, worker, level, deadline))
     else:
         yield scope.not_wanted("replay", level)
 

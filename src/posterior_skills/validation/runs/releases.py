@@ -14,8 +14,6 @@ from posterior_skills.contract.receipts import Run
 from posterior_skills.errors import Notice, SkillError
 from posterior_skills.version import __version__
 
-# Checks above `consistent` that only read a figure back from a stored state, whose format no release changes.
-_HOLD_IN_EVERY_RELEASE = ("drift_score",)
 # The errors that a field or an operation gives if this release does not know it.
 _UNKNOWN_FORMAT = ("invalid_document", "invalid_request", "newer_format", "unknown_operation")
 
@@ -36,20 +34,21 @@ def release_warnings(run: Run) -> Findings:
         yield Notice("other_version", message, hint)
 
 
-def allowing_for_release(run: Run, findings: Iterable[Finding], level: str) -> Findings:
-    """The findings, with each failure that another release could explain skipped at `level`."""
+def allowing_for_release(run: Run, findings: Iterable[Finding]) -> Findings:
+    """The findings, with each failure that another release could explain turned into a skipped check.
+
+    Even a replay that differs bars the level ``recomputed``, since the figures were not reproduced.
+    """
     for finding in findings:
         if is_other_release(run) and isinstance(finding, Check) and _release_could_explain(finding):
             why = f"This release does not reproduce the run of release {run.version!r:.40}: {finding.detail}"
-            yield finding._replace(status="skipped", detail=why, level=level)
+            yield finding._replace(status="skipped", detail=why, level="recomputed")
         else:
             yield finding
 
 
 def _release_could_explain(check: Check) -> bool:
-    return (
-        check.status == "failed" and check.level != "consistent" and check.name not in _HOLD_IN_EVERY_RELEASE
-    )
+    return check.status == "failed" and check.level != "consistent"
 
 
 def unreadable(name: str, error: Exception, run: Run | None) -> Check:
