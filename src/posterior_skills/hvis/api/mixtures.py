@@ -19,7 +19,7 @@ from posterior_skills.io.files import is_path
 from posterior_skills.io.tables import Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RecordMixture(FieldMixture):
     """A mixture whose methods take records in any form that `fit_mixture` does.
 

@@ -23,7 +23,7 @@ class AtlasPositions(NamedTuple):
     tied: Booleans
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FrozenAtlas:
     """Landmarks, their coordinates, and what `freeze` precomputes to place records quickly.
 

@@ -34,7 +34,7 @@ _ENTRIES_PER_COLUMN, _ENTRIES_PER_CHUNK = 40, 160_000
 _QUOTA, _QUOTAS_ONE_IN = 15, 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LandmarkSet:
     """Landmarks as encoded records, of shape (L, columns), and how other records are compared with them."""
 

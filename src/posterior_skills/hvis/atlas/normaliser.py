@@ -95,7 +95,7 @@ class _KernelTerms(NamedTuple):
     log_total: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ExactNormaliser:
     """Sums over all of an (L, d) atlas for each point."""
 

@@ -32,7 +32,7 @@ _MIN_RADIUS = 1e-100
 _MIN_EIGENVALUE, _MIN_EIGENVALUE_RATIO = 1e-12, 1e-9  # They keep the damped Hessian safe to invert.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PlacementOptions:
     """How a point is optimised.
 
@@ -85,7 +85,7 @@ class _Candidates(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Placer:
     """Minimises f over an (L, d) atlas, with log Z from spline coefficients if there are any."""
 

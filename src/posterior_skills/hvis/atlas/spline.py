@@ -29,7 +29,7 @@ class _Cubic(NamedTuple):
     curvature: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SplineNormaliser:
     """The result of `spline_coefficients`, and the low corner of the atlas's bounding box."""
 

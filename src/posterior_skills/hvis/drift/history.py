@@ -9,7 +9,7 @@ from posterior_skills.aliases import Floats
 MAX_ENTRIES = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DriftHistory:
     """One entry for each look, or for several neighbouring ones once there are many.
 

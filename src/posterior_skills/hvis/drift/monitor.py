@@ -23,7 +23,7 @@ _WINSORISE_ONE_IN = 50
 _MIN_WINSORISED_RECORDS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DriftMonitor:
     """All that the alarm remembers. Its size has a bound, and it does not depend on how records were batched.
 

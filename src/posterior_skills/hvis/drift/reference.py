@@ -35,7 +35,7 @@ _MIN_LOG_P = -690  # Keeps a p-value above 1e-300 or so.
 _MIN_COMPONENT_RECORDS, _MIN_THINNED_RECORDS = 10, 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DriftReference:
     """Ordinary records, and how they score.
 

@@ -65,7 +65,7 @@ class FieldBlock(Protocol):
         """Minus the expected log likelihood of each column, of shape (K, columns)."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GaussianFields:
     """Independent normal fields. Features and statistics are 1, x − origin and (x − origin)², side by side.
 
@@ -129,7 +129,7 @@ class GaussianFields:
         return 0.5 * (1 + LOG_TWO_PI + np.log(self.variances))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CountFields:
     """Independent Poisson fields, with rates of shape (K, fields).
 
@@ -181,7 +181,7 @@ class CountFields:
         return np.asarray(0.5 * np.log1p(math.tau * math.e * self.rates))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CategoricalField:
     """One categorical field. Its feature is the code, and its statistics are the count of each code.
 

@@ -62,7 +62,7 @@ class Expectation(NamedTuple):
     log_density: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FieldMixture:
     """A mixture over named columns, whose fields are independent within a component.
 

@@ -11,7 +11,7 @@ from posterior_skills.hvis.model.fields import LOG_TWO_PI, PRIOR_RECORDS, TINY_C
 from posterior_skills.stats.mixtures import GaussianMixture, weighted_moments
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class VectorField:
     """A normal field of m columns. Missing entries are integrated out.
 

@@ -5,15 +5,14 @@ can be replayed. Those that change a stream hold the BLAS to one thread, so that
 cores.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from posterior_skills.contract.operation import Operation
-from posterior_skills.hvis.checks import check_add, check_extend, check_init, check_refresh, check_view
-from posterior_skills.hvis.operations.add import compute_add
+from posterior_skills.contract.registry import load
 from posterior_skills.hvis.operations.folder import current_step, locked, require_vacant
-from posterior_skills.hvis.operations.init import compute_init
-from posterior_skills.hvis.operations.products import write_product
+from posterior_skills.hvis.operations.products import StreamProduct, write_product
 from posterior_skills.hvis.operations.requests import (
     AddRequest,
     ExtendRequest,
@@ -23,8 +22,14 @@ from posterior_skills.hvis.operations.requests import (
     StreamPlotRequest,
     StreamRequest,
 )
-from posterior_skills.hvis.operations.update import compute_extend, compute_refresh
-from posterior_skills.hvis.operations.views import compute_plot, compute_status, write_plots
+from posterior_skills.hvis.operations.results import (
+    AddedBatch,
+    ExtendedStream,
+    PlottedStream,
+    RefreshedStream,
+    StartedStream,
+    StreamStatus,
+)
 
 _PREFIX = "hvis-"
 
@@ -43,11 +48,60 @@ def _exclusive(request: StreamRequest) -> Iterator[None]:
         yield
 
 
-INIT = Operation("init", InitRequest, compute_init, write_product, check_init, _vacant, _PREFIX)
-ADD = Operation("add", AddRequest, compute_add, write_product, check_add, _exclusive, _PREFIX)
-EXTEND = Operation("extend", ExtendRequest, compute_extend, write_product, check_extend, _exclusive, _PREFIX)
-REFRESH = Operation(
-    "refresh", RefreshRequest, compute_refresh, write_product, check_refresh, _exclusive, _PREFIX
+def _on_demand(place: str) -> Callable[..., Any]:
+    """A function that is imported when it is called, so that a command loads only its own code."""
+    return lambda *arguments: load(f"hvis.{place}")(*arguments)
+
+
+INIT: Operation[InitRequest, StreamProduct[StartedStream]] = Operation(
+    "init",
+    InitRequest,
+    compute=_on_demand("operations.init:compute_init"),
+    write=write_product,
+    checks=_on_demand("checks:check_init"),
+    lock=_vacant,
+    schema_prefix=_PREFIX,
 )
-STATUS = Operation("status", StatusRequest, compute_status, write_product, check_view, schema_prefix=_PREFIX)
-PLOT = Operation("plot", StreamPlotRequest, compute_plot, write_plots, check_view, schema_prefix=_PREFIX)
+ADD: Operation[AddRequest, StreamProduct[AddedBatch]] = Operation(
+    "add",
+    AddRequest,
+    compute=_on_demand("operations.add:compute_add"),
+    write=write_product,
+    checks=_on_demand("checks:check_add"),
+    lock=_exclusive,
+    schema_prefix=_PREFIX,
+)
+EXTEND: Operation[ExtendRequest, StreamProduct[ExtendedStream]] = Operation(
+    "extend",
+    ExtendRequest,
+    compute=_on_demand("operations.update:compute_extend"),
+    write=write_product,
+    checks=_on_demand("checks:check_extend"),
+    lock=_exclusive,
+    schema_prefix=_PREFIX,
+)
+REFRESH: Operation[RefreshRequest, StreamProduct[RefreshedStream]] = Operation(
+    "refresh",
+    RefreshRequest,
+    compute=_on_demand("operations.update:compute_refresh"),
+    write=write_product,
+    checks=_on_demand("checks:check_refresh"),
+    lock=_exclusive,
+    schema_prefix=_PREFIX,
+)
+STATUS: Operation[StatusRequest, StreamProduct[StreamStatus]] = Operation(
+    "status",
+    StatusRequest,
+    compute=_on_demand("operations.status:compute_status"),
+    write=write_product,
+    checks=_on_demand("checks:check_view"),
+    schema_prefix=_PREFIX,
+)
+PLOT: Operation[StreamPlotRequest, StreamProduct[PlottedStream]] = Operation(
+    "plot",
+    StreamPlotRequest,
+    compute=_on_demand("operations.plot:compute_plot"),
+    write=_on_demand("operations.plot:write_plots"),
+    checks=_on_demand("checks:check_view"),
+    schema_prefix=_PREFIX,
+)

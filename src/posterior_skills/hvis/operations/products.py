@@ -22,7 +22,7 @@ Result = TypeVar("Result", bound=StreamStatus)
 _ROWS_PER_WRITE = 16_384
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StreamProduct(Generic[Result]):
     """A result, and what goes into files.
 

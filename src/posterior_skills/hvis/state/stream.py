@@ -57,7 +57,7 @@ def joined_placements(parts: Sequence[Placements], dimensions: int) -> Placement
     return Placements(*(np.concatenate(arrays) for arrays in zip(nothing, *parts, strict=True)))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Stream:
     """An atlas, its reference, and what has arrived.
 

@@ -1,4 +1,4 @@
-"""``hvis status`` and ``hvis plot``, which change nothing."""
+"""``hvis plot``: the atlas with its arrivals, and the history of drift."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,20 +14,14 @@ from posterior_skills.hvis.model.columns import as_text
 from posterior_skills.hvis.operations.carried import select_columns
 from posterior_skills.hvis.operations.folder import SavedStream, load_stream
 from posterior_skills.hvis.operations.products import StreamProduct, axis_names, outcome_of
-from posterior_skills.hvis.operations.requests import StatusRequest, StreamPlotRequest
-from posterior_skills.hvis.operations.results import PlottedStream, StreamStatus
+from posterior_skills.hvis.operations.requests import StreamPlotRequest
+from posterior_skills.hvis.operations.results import PlottedStream
 from posterior_skills.hvis.state.stream import Stream
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.outputs import Outputs
 from posterior_skills.io.tables import load_table
 
 _DPI = 130
-
-
-def compute_status(request: StatusRequest) -> Outcome[StreamProduct[StreamStatus]]:
-    """Say how the stream stands."""
-    saved = load_stream(request.folder, request.at_step)
-    return outcome_of(StreamProduct(StreamStatus.of(saved)), at_step=saved.step.number)
 
 
 def compute_plot(request: StreamPlotRequest) -> Outcome[StreamProduct[PlottedStream]]:
