@@ -218,3 +218,31 @@ def test_columns_that_are_no_data_are_carried_each_with_its_reason(tmp_path):
     assert list(started.fields) == ["size", "lifetime"]
     assert list(started.carried) == ["key", "sensorId", "blank", "note", "tick"]
     assert len(set(started.carried.values())) == 5
+
+
+def test_nested_samples_in_order_of_likelihood_do_not_drift_from_themselves(cli):
+    draws = np.random.default_rng(0).normal(size=(600, 2))
+    draws = draws[np.argsort(-(draws**2).sum(axis=1))]
+    document = {"schema_version": 1, "kind": "samples", "axes": [{"name": "a"}, {"name": "b"}]}
+    for sampling, drifted in ("nested", False), ("independent", True):
+        Path("p.json").write_text(json.dumps(document | {"samples": draws.tolist(), "sampling": sampling}))
+        cli("hvis", "init", "p.json", "--state", sampling, *QUICK)
+        added = cli("hvis", "add", "p.json", "--state", sampling).result
+        assert (added["n_seen"], added["drifted"]) == (600, drifted)
+
+
+def test_a_posterior_with_all_its_weight_in_one_draw_is_refused_as_such(tmp_path):
+    draws = weighted_draws(count=100).assign(weight=[1e9] + [1] * 99)
+    with pytest.raises(SkillError, match="effective size of only 1"):
+        init_stream(draws, tmp_path, read_as="posterior")
+
+
+def test_an_id_that_mixes_numbers_and_words_can_be_carried(cli):
+    frame = weighted_draws(count=50)[["a", "b"]].assign(code=[*range(49), "spare"])
+    frame.to_csv("feed.csv", index=False)
+    assert cli("hvis", "init", "feed.csv", "--state", "s", *QUICK).error["code"] == "not_numeric"
+    assert (
+        cli("hvis", "init", "feed.csv", "--state", "s", "--carry", "code", *QUICK).result["n_records"] == 50
+    )
+    assert cli("hvis", "add", "feed.csv", "--state", "s").result["n_seen"] == 50
+    assert add_to_stream(frame, "s").carried.columns["code"][-1] == "spare"

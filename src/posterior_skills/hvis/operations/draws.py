@@ -6,6 +6,7 @@ from posterior_skills.errors import Notice
 from posterior_skills.io.tables import Column, Table
 from posterior_skills.posterior.base import Posterior
 from posterior_skills.posterior.names import are_unnamed
+from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import kish_size
@@ -18,21 +19,24 @@ _SEED = 0  # A posterior always gives the same records, so that a retried batch 
 def posterior_records(posterior: Posterior, subject: str) -> Table:
     """The parameters of a loaded posterior, with its warnings and a notice of each thing that was done.
 
-    Equally weighted draws stay in their order. Weighted ones are resampled to their effective size, and a
-    Gaussian is drawn from. `subject` names the posterior in messages.
+    Equally weighted chains and independent draws stay in their order. Other draws are resampled to their
+    effective size, and a Gaussian is drawn from. `subject` names the posterior in messages.
     """
     rng = np.random.default_rng(_SEED)
     notices = [*_verdict_notices(posterior, subject), *posterior.warnings]
     index: dict[str, Column] = {}
     if isinstance(posterior, SamplePosterior):
-        draws, weights = posterior.samples, posterior.weights
+        draws = posterior.samples
         notices.append(_reading_notice(posterior, subject))
-        if weights is not None and np.ptp(weights) > 0:
-            rows = resampled_rows(weights, len(draws), max(int(kish_size(weights)), 1), rng)
+        if _needs_resampling(posterior):
+            size = len(draws) if posterior.weights is None else kish_size(posterior.weights)
+            rows = resampled_rows(posterior.weights, len(draws), max(int(size), 1), rng)
             draws = draws[rows]
             if _DRAW_COLUMN not in posterior.names:
                 index[_DRAW_COLUMN] = rows.astype(float)
-            message = f"{subject} has weighted draws, so its records are {len(rows)} resampled from them."
+            message = (
+                f"{subject} has weighted or sorted draws, so its records are {len(rows)} resampled ones."
+            )
             hint = f"The column `{_DRAW_COLUMN}` gives each one's row among the draws that were kept."
             notices.append(Notice("resampled_records", message, hint))
         if posterior.chain is not None:
@@ -48,6 +52,12 @@ def posterior_records(posterior: Posterior, subject: str) -> Table:
         index_names=tuple(index),
         notices=tuple(notices),
     )
+
+
+def _needs_resampling(posterior: SamplePosterior) -> bool:
+    """Nested samples come in order of likelihood, and a grid's cells in order of value. Either is drift."""
+    is_weighted = posterior.weights is not None and np.ptp(posterior.weights) > 0
+    return bool(is_weighted) or posterior.sampling in (Sampling.NESTED, Sampling.GRID)
 
 
 def _verdict_notices(posterior: Posterior, subject: str) -> list[Notice]:

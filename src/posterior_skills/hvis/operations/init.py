@@ -10,6 +10,7 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.hvis.atlas.settings import AtlasSettings, without_effect
 from posterior_skills.hvis.model.columns import ColumnArrays
 from posterior_skills.hvis.model.document import column_names, mixture_document
+from posterior_skills.hvis.model.em import MIN_RECORDS_PER_COMPONENT
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.operations.carried import CarryReason, guess_carry_reason, select_columns
 from posterior_skills.hvis.operations.folder import first_change
@@ -94,6 +95,9 @@ def _settings(request: InitRequest) -> AtlasSettings:
 
 def _divide_to_fit(source: RecordSource, request: InitRequest) -> _FirstTable:
     table = source.table(text=request.carry or ())
+    if source.posterior is not None and len(table) < MIN_RECORDS_PER_COMPONENT:
+        message = f"{source.subject} is a posterior with an effective size of only {len(table)}."
+        raise InputError("too_few_records", message, "Run the sampler for longer.")
     kinds = _declared_kinds(table, request)
     chosen, asked_to_carry = select_columns(request.columns, table), select_columns(request.carry, table)
     if request.columns is not None:

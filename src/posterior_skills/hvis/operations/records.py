@@ -1,12 +1,13 @@
 """The one way in for records: a file or an object, which holds either plain records or a posterior."""
 
 import hashlib
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from posterior_skills.errors import InputError, MissingNameError, Notice, SkillE
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, as_text
 from posterior_skills.hvis.model.matching import match_columns, required_positions, wrong_width
 from posterior_skills.io.files import is_path
-from posterior_skills.io.load import holds_posterior, load_posterior
+from posterior_skills.io.samplers.recognise import files_hold_draws
 from posterior_skills.io.samplers.roles import role_of
 from posterior_skills.io.tables import Column, Table, iter_table, load_table
 from posterior_skills.io.tables.table import folded, stacked
-from posterior_skills.posterior.base import Posterior
 from posterior_skills.posterior.names import made_up_names
+
+if TYPE_CHECKING:
+    from posterior_skills.posterior.base import Posterior
 
 READINGS = ("auto", "records", "posterior")
 _CHUNK_ROWS = 16_384
@@ -50,10 +53,8 @@ class RecordSource:
         self._is_declared = read_as != "auto"
         self.subject = Path(source).name if is_path(source) else role
         self.posterior: Posterior | None = None
-        if read_as == "posterior":
-            self.posterior = load_posterior(self._source)
-        elif read_as == "auto" and holds_posterior(self._source):
-            self.posterior = self._load_recognised_posterior()
+        if read_as == "posterior" or (read_as == "auto" and _holds_posterior(self._source)):
+            self.posterior = self._load_posterior()
 
     def table(self, text: Collection[str] = ()) -> Table:
         """All the records under their own names, with the columns in `text` as they are spelled."""
@@ -100,10 +101,14 @@ class RecordSource:
             raise RuntimeError("Plain records have no draws.")
         return posterior_records(self.posterior, self.subject)
 
-    def _load_recognised_posterior(self) -> Posterior:
+    def _load_posterior(self) -> "Posterior":
+        from posterior_skills.io.load import load_posterior
+
         try:
             return load_posterior(self._source)
         except SkillError as error:
+            if self._is_declared:
+                raise
             hint = f"{error.hint} If the rows are plain records, give --read-as records."
             raise type(error)(error.code, error.message, hint) from None
 
@@ -156,6 +161,22 @@ def content_sha256(table: Table) -> str:
         content = cells.tobytes() if cells.dtype.kind == "f" else repr(as_text(cells).tolist()).encode()
         digest.update(repr((name, len(content))).encode() + content)
     return digest.hexdigest()
+
+
+def _holds_posterior(source: Any) -> bool:
+    try:
+        # A file that cannot be a posterior document is judged without the time it takes to import `io.load`.
+        if is_path(source) and os.path.isfile(source) and ".json" not in Path(source).name.lower():  # noqa: PTH113
+            return files_hold_draws([Path(source)])
+        from posterior_skills.io.load import holds_posterior
+
+        return holds_posterior(source)
+    except InputError as error:
+        # No sampler mixes numbers and words in a column, but an id or a category may. If the column is meant
+        # to be numeric, reading the records raises this again.
+        if error.code == "not_numeric":
+            return False
+        raise
 
 
 def _are_numbers(levels: Iterable[str]) -> bool:

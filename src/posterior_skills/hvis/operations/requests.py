@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StreamRequest:
     """What every operation takes."""
 
@@ -23,7 +23,7 @@ class StreamRequest:
         return Path(self.state)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class InitRequest(StreamRequest):
     """``hvis init``."""
 
@@ -53,14 +53,14 @@ class InitRequest(StreamRequest):
     max_its: int = 400
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StatusRequest(StreamRequest):
     """``hvis status``, and what every operation on an existing stream takes."""
 
     at_step: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AddRequest(StatusRequest):
     """``hvis add``."""
 
@@ -72,7 +72,7 @@ class AddRequest(StatusRequest):
     counted_at: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ExtendRequest(StatusRequest):
     """``hvis extend``."""
 
@@ -80,7 +80,7 @@ class ExtendRequest(StatusRequest):
     read_as: str = "auto"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RefreshRequest(StatusRequest):
     """``hvis refresh``."""
 
@@ -90,7 +90,7 @@ class RefreshRequest(StatusRequest):
     seed: int = 0
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StreamPlotRequest(StatusRequest):
     """``hvis plot``."""
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from posterior_skills.posterior.base import Posterior
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StreamStatus:
     """How a stream stands after a call.
 
@@ -99,6 +99,10 @@ class StreamStatus:
             **own_fields,
         )
 
+    def __repr__(self) -> str:
+        verdict = f"drifted in {self.drifted_fields}" if self.drifted else "no alarm"
+        return f"<{type(self).__name__} at step {self.step}: {self.n_seen} seen, {self.n_novel} novel, {verdict}>"
+
     @property
     def drifted_fields(self) -> list[str]:
         """The names of the fields that moved."""
@@ -110,7 +114,7 @@ class StreamStatus:
         return [int(finding.subject) for finding in self.findings if finding.kind == IndicatorKind.COMPONENT]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StatusWithAtlas(StreamStatus):
     """The status after a call that makes an atlas.
 
@@ -131,7 +135,7 @@ class StatusWithAtlas(StreamStatus):
         return super().of(saved, atlas=atlas.coordinates, landmark_components=components, **own_fields)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StartedStream(StatusWithAtlas):
     """The result of `init_stream`.
 
@@ -151,7 +155,7 @@ class StartedStream(StatusWithAtlas):
     carried: Mapping[str, str]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AddedBatch(StreamStatus):
     """The result of `add_to_stream`.
 
@@ -170,19 +174,19 @@ class AddedBatch(StreamStatus):
     duplicate: bool
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ExtendedStream(StatusWithAtlas):
     """The result of `extend_stream`. The last `n_added` landmarks are the new ones."""
 
     n_added: int
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RefreshedStream(StatusWithAtlas, RefreshReport):
     """The result of `refresh_stream`: the status, and the attributes of `RefreshReport`."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PlottedStream(StreamStatus):
     """The result of `plot_stream`: two matplotlib figures, and how many arrivals the first shows."""
 
