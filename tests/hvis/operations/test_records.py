@@ -224,8 +224,9 @@ def test_nested_samples_in_order_of_likelihood_do_not_drift_from_themselves(cli)
     draws = np.random.default_rng(0).normal(size=(600, 2))
     draws = draws[np.argsort(-(draws**2).sum(axis=1))]
     document = {"schema_version": 1, "kind": "samples", "axes": [{"name": "a"}, {"name": "b"}]}
-    for sampling, drifted in ("nested", False), ("independent", True):
-        Path("p.json").write_text(json.dumps(document | {"samples": draws.tolist(), "sampling": sampling}))
+    for sampling, drifted in ("nested", False), ("unstated", True):
+        stated = {"sampling": sampling} if sampling == "nested" else {}
+        Path("p.json").write_text(json.dumps(document | {"samples": draws.tolist()} | stated))
         cli("hvis", "init", "p.json", "--state", sampling, *QUICK)
         added = cli("hvis", "add", "p.json", "--state", sampling).result
         assert (added["n_seen"], added["drifted"]) == (600, drifted)

@@ -12,7 +12,8 @@ from posterior_skills.hvis.atlas.landmarks import LandmarkSet
 from posterior_skills.hvis.atlas.placement import PlacementOptions, Placer
 from posterior_skills.hvis.atlas.settings import AtlasSettings, check_alpha, without_effect
 from posterior_skills.hvis.operations.models import checked_coordinates, float_array
-from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
+from posterior_skills.hvis.operations.records import RecordSource
+from posterior_skills.hvis.operations.tables import modelled_arrays
 
 _ROW_SUM_TOLERANCE = 1e-4  # Allows for probabilities in single precision.
 

@@ -14,7 +14,8 @@ from posterior_skills.hvis.atlas.settings import check_range, without_effect
 from posterior_skills.hvis.drift.findings import DriftFinding
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.operations.models import checked_coordinates, load_mixture
-from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
+from posterior_skills.hvis.operations.records import RecordSource
+from posterior_skills.hvis.operations.tables import modelled_arrays
 from posterior_skills.hvis.report import refresh_json
 from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table, stream_from_landmarks
 from posterior_skills.hvis.state.refresh import refreshed

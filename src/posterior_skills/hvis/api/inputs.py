@@ -8,7 +8,8 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputTypeError, listing
 from posterior_skills.hvis.atlas.settings import AtlasSettings, without_effect
 from posterior_skills.hvis.model.columns import RecordColumns
-from posterior_skills.hvis.operations.records import RecordSource, data_columns
+from posterior_skills.hvis.operations.records import RecordSource
+from posterior_skills.hvis.operations.tables import data_columns
 from posterior_skills.io.tables import Table
 
 # These say that the records are not the rows that were given, or should not be trusted. The functions here

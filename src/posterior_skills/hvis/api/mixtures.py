@@ -13,7 +13,8 @@ from posterior_skills.hvis.model.document import mixture_document
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.operations.carried import select_columns
 from posterior_skills.hvis.operations.models import load_mixture
-from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
+from posterior_skills.hvis.operations.records import RecordSource
+from posterior_skills.hvis.operations.tables import modelled_arrays
 from posterior_skills.hvis.state.baseline import ModelToFit
 from posterior_skills.io.files import is_path
 from posterior_skills.io.tables import Table

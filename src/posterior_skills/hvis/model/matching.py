@@ -8,34 +8,34 @@ from posterior_skills.posterior.names import are_unnamed, match_axes
 
 
 class ColumnMatch(NamedTuple):
-    """For each modelled column its position among the given ones, or None; and what the user should know."""
+    """The position of each modelled column that was found, the names of the rest, and any warning."""
 
-    positions: list[int | None]
+    positions: dict[str, int]
+    absent: list[str]
     notices: tuple[Notice, ...]
 
 
 def match_columns(modelled: Sequence[str], given: Sequence[str]) -> ColumnMatch:
     """Match by name, or by position where one side has no names and so the two must be equally wide."""
-    if list(modelled) == list(given):
-        return ColumnMatch(list(range(len(given))), ())
+    if set(modelled) <= set(given):
+        position_of = {name: position for position, name in enumerate(given)}
+        return ColumnMatch({name: position_of[name] for name in modelled}, [], ())
     match = match_axes(modelled, given)
-    by_position = bool(match.notices) or not match.first
-    if by_position and (are_unnamed(modelled) or are_unnamed(given)) and len(modelled) != len(given):
+    shares_no_name = bool(match.notices) or not match.first  # Its only notice is that it went by position.
+    if shares_no_name and (are_unnamed(modelled) or are_unnamed(given)) and len(modelled) != len(given):
         raise wrong_width(modelled, len(given))
-    found = dict(zip(match.first, match.second, strict=True))
-    return ColumnMatch([found.get(index) for index in range(len(modelled))], match.notices)
+    positions = {modelled[index]: position for index, position in zip(match.first, match.second, strict=True)}
+    return ColumnMatch(positions, [name for name in modelled if name not in positions], match.notices)
 
 
-def required_positions(modelled: Sequence[str], given: Sequence[str], match: ColumnMatch) -> list[int]:
-    """The positions of a match, which must have found every modelled column."""
-    absent = [name for name, position in zip(modelled, match.positions, strict=True) if position is None]
-    if absent:
+def require_all(match: ColumnMatch, given: Sequence[str]) -> None:
+    """Refuse records that lack a modelled column."""
+    if match.absent:
         raise MissingNameError(
             "missing_column",
-            f"The records have no column {listing(absent)}; they have {listing(given)}.",
+            f"The records have no column {listing(match.absent)}; they have {listing(given)}.",
             "Rename the column, or add it with empty cells if its values are not known.",
         )
-    return [position for position in match.positions if position is not None]
 
 
 def wrong_width(modelled: Sequence[str], width: int) -> InputError:

@@ -18,15 +18,10 @@ from posterior_skills.hvis.operations.folder import (
     step_that_counted,
 )
 from posterior_skills.hvis.operations.products import StreamProduct, outcome_of, placements_table
-from posterior_skills.hvis.operations.records import (
-    RecordSource,
-    content_sha256,
-    distinct_notices,
-    modelled_arrays,
-    other_columns,
-)
+from posterior_skills.hvis.operations.records import RecordSource, content_sha256, distinct_notices
 from posterior_skills.hvis.operations.requests import AddRequest
 from posterior_skills.hvis.operations.results import AddedBatch, worst_verdict
+from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
 from posterior_skills.hvis.report import duplicate_notice, new_category_notices, tie_notices
 from posterior_skills.hvis.state.stored import FORMAT_VERSION, BatchIdentity, counters_of, step_from_stored
 from posterior_skills.hvis.state.stream import Placements, Stream, joined_placements

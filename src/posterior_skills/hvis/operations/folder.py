@@ -229,7 +229,7 @@ def _hashes(files: Mapping[str, bytes]) -> dict[str, str]:
 
 def stage_change(folder: Path, change: StateChange, outputs: Outputs) -> None:
     """Make the step current once all of a run's outputs are staged."""
-    if outputs.folder is not None:  # There will be a receipt, which should vouch for the new files too.
+    if outputs.folder is not None:  # The run's receipt should vouch for the new files too.
         for name, content in change.files.items():
             outputs.write(folder / name, content)
     outputs.on_commit(lambda: _commit(folder, change))

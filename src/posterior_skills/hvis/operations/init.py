@@ -16,14 +16,10 @@ from posterior_skills.hvis.operations.carried import CarryReason, guess_carry_re
 from posterior_skills.hvis.operations.folder import first_change
 from posterior_skills.hvis.operations.models import checked_coordinates, load_mixture
 from posterior_skills.hvis.operations.products import StreamProduct, atlas_table, axis_names, outcome_of
-from posterior_skills.hvis.operations.records import (
-    RecordSource,
-    distinct_notices,
-    modelled_arrays,
-    other_columns,
-)
+from posterior_skills.hvis.operations.records import RecordSource, distinct_notices
 from posterior_skills.hvis.operations.requests import InitRequest
 from posterior_skills.hvis.operations.results import StartedStream, worst_verdict
+from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
 from posterior_skills.hvis.report import carried_notices
 from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table
 from posterior_skills.io.tables import Column, Table, load_table

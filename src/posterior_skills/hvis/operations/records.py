@@ -9,17 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from posterior_skills.errors import InputError, MissingNameError, Notice, SkillError, listing
-from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, as_text
-from posterior_skills.hvis.model.matching import match_columns, required_positions, wrong_width
+from posterior_skills.hvis.model.columns import RecordColumns, as_text
+from posterior_skills.hvis.operations.tables import matched_table, other_columns
 from posterior_skills.io.files import is_path
 from posterior_skills.io.samplers.recognise import files_hold_draws
 from posterior_skills.io.samplers.roles import role_of
-from posterior_skills.io.tables import Column, Table, iter_table, load_table
+from posterior_skills.io.tables import Table, iter_table, load_table
 from posterior_skills.io.tables.table import folded, stacked
-from posterior_skills.posterior.names import made_up_names
 
 if TYPE_CHECKING:
     from posterior_skills.posterior.base import Posterior
@@ -70,11 +67,11 @@ class RecordSource:
         if self.posterior is None:
             return self._plain_chunks(columns, carried)
         try:
-            return iter([_matched(self._draws, columns, carried)])
+            return iter([matched_table(self._draws, columns, carried)])
         except MissingNameError:
             if self._is_declared or not self._has_plain_columns(columns):
                 raise
-        self.posterior = None
+        self.posterior = None  # It is not used, so its verdict is not passed on.
         message = f"{self.subject} holds a sampler's output, but the stream models more than its parameters."
         hint = "So its rows were taken as they stand. To use weights and burn-in, `init` a stream from it."
         return self._plain_chunks(columns, carried, Notice("read_as_records", message, hint))
@@ -129,24 +126,11 @@ class RecordSource:
         numbers = [name for name in columns.names if name not in columns.levels]
         may_omit_keys = is_file and not _JSON_SUFFIXES.isdisjoint(Path(self._source).suffixes)
         for chunk in iter_table(self._source, _CHUNK_ROWS, text=[*text, *carried], numbers=numbers):
-            table = _matched(_require_columns(chunk, self.subject), columns, carried, may_omit_keys)
+            table = matched_table(
+                _require_columns(chunk, self.subject), columns, carried, may_omit_keys=may_omit_keys
+            )
             unexpected = [name for name in other_columns(table, columns) if name not in carried]
             yield replace(table, notices=(*notices, *table.notices, *self.weight_notices(unexpected)))
-
-
-def modelled_arrays(matched: Table, columns: RecordColumns) -> ColumnArrays:
-    """The modelled columns of a table that has been matched to them."""
-    return [matched.columns[name] for name in columns.names]
-
-
-def other_columns(matched: Table, columns: RecordColumns) -> dict[str, Column]:
-    """The rest of its columns."""
-    return {name: cells for name, cells in matched.columns.items() if name not in columns.names}
-
-
-def data_columns(table: Table) -> dict[str, Column]:
-    """A table's columns without those that index its rows."""
-    return {name: cells for name, cells in table.columns.items() if name not in table.index_names}
 
 
 def distinct_notices(notices: Iterable[Notice]) -> tuple[Notice, ...]:
@@ -166,7 +150,8 @@ def content_sha256(table: Table) -> str:
 def _holds_posterior(source: Any) -> bool:
     try:
         # A file that cannot be a posterior document is judged without the time it takes to import `io.load`.
-        if is_path(source) and os.path.isfile(source) and ".json" not in Path(source).name.lower():  # noqa: PTH113
+        is_file = is_path(source) and os.path.isfile(source)  # noqa: PTH113 (Path raises on a long name)
+        if is_file and ".json" not in Path(source).name.lower():
             return files_hold_draws([Path(source)])
         from posterior_skills.io.load import holds_posterior
 
@@ -191,40 +176,3 @@ def _require_columns(table: Table, subject: str) -> Table:
             "wrong_shape", message, "Give a list of records, or a list of values for each column."
         )
     return table
-
-
-def _matched(
-    table: Table, columns: RecordColumns, carried: Collection[str], may_omit_keys: bool = False
-) -> Table:
-    """Find the modelled columns in a table, give them the model's names, and put them first."""
-    if not len(table):
-        found = {name: np.empty(0) for name in columns.names}
-        return Table(found | other_columns(table, columns), notices=table.notices)
-    names, notices = _names_in(table, columns, carried), table.notices
-    match = match_columns(columns.names, list(names.values()))
-    available = list(names)
-    absent = [name for name, place in zip(columns.names, match.positions, strict=True) if place is None]
-    if not (may_omit_keys and len(absent) < len(columns.names)):
-        required_positions(columns.names, list(table.columns), match)
-    elif absent:
-        message = f"No record has {listing(absent)}, so those values are missing."
-        notices += (Notice("absent_field", message, "Check the spelling of the keys."),)
-    found, others = {}, dict(table.columns)
-    for name, place in zip(columns.names, match.positions, strict=True):
-        found[name] = np.full(len(table), np.nan) if place is None else others.pop(available[place])
-    rest = {name: cells for name, cells in others.items() if name not in found}
-    return Table(found | rest, notices=(*notices, *match.notices))
-
-
-def _names_in(table: Table, columns: RecordColumns, carried: Collection[str]) -> dict[str, str]:
-    """The columns that could be modelled ones, each with the name to match it by."""
-    data = list(data_columns(table))
-    if not table.named and set(data) != {*columns.names, *carried} - set(table.index_names):
-        if len(data) != len(columns.names):
-            raise wrong_width(columns.names, len(data))
-        # Made-up names say nothing, even where the model has some of the same.
-        shares_a_name = not set(columns.names).isdisjoint(made_up_names(len(data)))
-        return dict(zip(data, columns.names if shares_a_name else data, strict=True))
-    present = set(map(folded, table.columns))
-    respelled = {table.find(name): name for name in columns.names if folded(name) in present}
-    return {name: respelled.get(name, name) for name in table.columns if name in data or name in respelled}

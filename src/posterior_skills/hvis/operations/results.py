@@ -101,7 +101,8 @@ class StreamStatus:
 
     def __repr__(self) -> str:
         verdict = f"drifted in {self.drifted_fields}" if self.drifted else "no alarm"
-        return f"<{type(self).__name__} at step {self.step}: {self.n_seen} seen, {self.n_novel} novel, {verdict}>"
+        counts = f"{self.n_seen} seen, {self.n_novel} novel"
+        return f"<{type(self).__name__} at step {self.step}: {counts}, {verdict}>"
 
     @property
     def drifted_fields(self) -> list[str]:

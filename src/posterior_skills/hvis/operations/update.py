@@ -10,9 +10,10 @@ from posterior_skills.hvis.atlas.settings import without_effect
 from posterior_skills.hvis.operations.folder import generation_change, load_stream
 from posterior_skills.hvis.operations.models import load_mixture
 from posterior_skills.hvis.operations.products import StreamProduct, atlas_table, outcome_of
-from posterior_skills.hvis.operations.records import RecordSource, modelled_arrays
+from posterior_skills.hvis.operations.records import RecordSource
 from posterior_skills.hvis.operations.requests import ExtendRequest, RefreshRequest
 from posterior_skills.hvis.operations.results import ExtendedStream, RefreshedStream, worst_verdict
+from posterior_skills.hvis.operations.tables import modelled_arrays
 from posterior_skills.hvis.report import refresh_notices
 from posterior_skills.hvis.state.refresh import refreshed
 from posterior_skills.parallel import one_blas_thread

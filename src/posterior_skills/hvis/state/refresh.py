@@ -21,7 +21,7 @@ from posterior_skills.hvis.drift.reference import (
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.model.document import mixture_document
-from posterior_skills.hvis.model.matching import match_columns, required_positions
+from posterior_skills.hvis.model.matching import match_columns, require_all
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.state.stream import Stream
 
@@ -143,4 +143,5 @@ def _decoded_for(wanted: RecordColumns, records: Floats, encoding: RecordColumns
     if set(wanted.names).isdisjoint(encoding.names) and len(wanted.names) == len(arrays):
         return arrays  # The model renames every column.
     match = match_columns(wanted.names, encoding.names)
-    return [arrays[position] for position in required_positions(wanted.names, encoding.names, match)]
+    require_all(match, encoding.names)
+    return [arrays[match.positions[name]] for name in wanted.names]
