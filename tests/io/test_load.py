@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from astropy import units
 
-from posterior_skills import Posterior, SkillError, load_posterior, save_posterior
+from posterior_skills import AxisSpec, Posterior, SamplePosterior, SkillError, load_posterior, save_posterior
 from posterior_skills.io.load import holds_posterior
+from posterior_skills.posterior.origin import Sampling
 
 GAUSSIAN = {
     "kind": "gaussian",
@@ -46,7 +48,7 @@ def test_a_run_loses_its_burn_in_once(frame):
     assert isinstance(posterior, Posterior)
     assert (posterior.trust, posterior.std) == ("ok", pytest.approx([1, 1], abs=0.06))
     assert 100 <= posterior.reading()["burn_in"]["steps"] <= 250
-    assert load_posterior(posterior) is posterior
+    assert load_posterior(posterior).samples is posterior.samples
     save_posterior(posterior, "saved/posterior.json")
     np.testing.assert_array_equal(load_posterior("saved").samples, posterior.samples)
 
@@ -251,3 +253,65 @@ def test_a_document_from_python_may_hold_arrays_and_masks():
     samples = np.ma.masked_equal([[1.0, -999], [3, 5]], -999)
     assert load_posterior({"kind": "samples", "axes": axes, "samples": samples}).mean.tolist() == [2, 5]
     assert load_posterior(samples).mean.tolist() == [2, 5]
+
+
+def test_a_stored_verdict_is_not_taken_at_its_word(frame):
+    settled = frame[frame.index % 2000 >= 500]
+    document = {
+        "kind": "samples",
+        "axes": [{"name": "a"}],
+        "chain": settled["chain"].to_numpy(),
+        "trust": "ok",
+    }
+    assert load_posterior(document | {"samples": settled[["a"]].to_numpy()}).trust == "ok"
+    assert load_posterior(document | {"samples": settled[["a"]].to_numpy(), "ess": 20}).trust == "unreliable"
+    apart = settled[["a"]].to_numpy() + 5 * settled[["chain"]].to_numpy()
+    assert load_posterior(document | {"samples": apart}).trust == "unreliable"
+
+
+def test_a_chain_built_by_hand_is_judged_as_one():
+    walk = np.random.default_rng(0).standard_normal((2000, 1)).cumsum(axis=0)
+    assert (
+        load_posterior(SamplePosterior((AxisSpec("a"),), walk, sampling=Sampling.MCMC)).trust == "unreliable"
+    )
+
+
+def test_the_samplers_evidence_is_saved():
+    table = pd.DataFrame({"a": [0.0, 4.0], "weight": [0.5, 0.5], "other": [0.1, 0.9]})
+    table.attrs = {"sampler": "nautilus", "log_z": -3.0, "log_z_error": 0.1}
+    save_posterior(load_posterior(table, weights="weight"), "p.json")
+    assert (load_posterior("p.json").log_z, load_posterior("p.json").log_z_error) == (-3, 0.1)
+    assert load_posterior(table, weights="other").log_z is None
+
+
+def test_weights_in_another_order_than_their_frame_are_refused(frame):
+    weights = frame["b"].abs().sort_values()
+    assert refusal(frame, weights=weights) == refusal({"a": frame["a"], "weight": weights}) == "wrong_shape"
+
+
+def test_a_list_may_hold_a_dict_or_a_matrix_for_each_chain(frame):
+    chains = [rows[["a", "b"]] for _, rows in frame.groupby("chain")]
+    dicts = [{name: rows[name].to_numpy() for name in rows} for rows in chains]
+    for source in (chains, dicts, (rows.to_numpy() for rows in chains)):
+        np.testing.assert_array_equal(load_posterior(source).samples, load_posterior(frame).samples)
+
+
+def test_each_ensemble_in_a_table_has_walkers_of_its_own():
+    step, chain, walker = np.indices((500, 2, 8)).reshape(3, -1)
+    x = np.random.default_rng(0).standard_normal(len(step)) + 3 * chain
+    posterior = load_posterior({"x": x, "chain": chain, "walker": walker})
+    assert (posterior.diagnostics.chains, posterior.trust) == (16, "unreliable")
+
+
+def test_flags_are_parameters_and_early_gaps_are_no_burn_in():
+    x = np.random.default_rng(0).standard_normal(1000)
+    posterior = load_posterior(
+        {"x": x, "positive": x > 0, "late": np.where(np.arange(1000) < 100, np.nan, x)}
+    )
+    assert (len(posterior.samples), posterior.mean[1]) == (1000, pytest.approx((x > 0).mean()))
+
+
+def test_a_matrix_of_quantities_keeps_its_unit():
+    draws = np.random.default_rng(0).standard_normal((2, 50, 3)) * units.km
+    for source in (draws, draws[0], {"position": draws[0].reshape(-1, 2)}):
+        assert {axis.unit for axis in load_posterior(source).axes} == {"km"}

@@ -79,6 +79,10 @@ def test_unnamed_axes_answer_to_any_numbering_from_zero():
         (["x0", "x1", "x2"], ["theta_0", "theta_1"], [(0, 0), (1, 1)], True),
         (["param1", "param2"], ["mass", "age"], [(0, 0), (1, 1)], True),
         (["x0", "x1"], ["mass", "age", "size"], [], False),
+        (["x0", "x1"], ["x1", "x2"], [(0, 0), (1, 1)], True),
+        (["mu", "t[0]", "t[1]"], ["t[1]", "t[2]", "mu"], [(0, 2), (1, 0), (2, 1)], True),
+        (["Z[1,1]", "Z[2,1]"], ["Z[0, 0]", "Z[1, 0]"], [(0, 0), (1, 1)], True),
+        (["t[1]", "t[2]"], ["t[2]", "t[3]"], [(1, 0)], False),
         (["x1", "x2"], ["mass", "age"], [], False),
     ],
 )

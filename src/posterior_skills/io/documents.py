@@ -19,7 +19,7 @@ from posterior_skills.io.signatures import HEAD_BYTES, is_json_lines
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json, axis_to_json
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
-from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, Sampling
 from posterior_skills.posterior.provenance import Provenance
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import trust_from_json, trust_to_json
@@ -143,6 +143,7 @@ def _samples(
         _sampling(document),
         document.get("ess"),
         provenance,
+        origin=replace(DOCUMENT_ORIGIN, log_z=document.get("log_z"), log_z_error=document.get("log_z_error")),
     ).checked()
 
 
@@ -176,8 +177,8 @@ def write_posterior(posterior: AnyPosterior, outputs: Outputs, name: str = FILE_
         kind, body = "samples", stored({field: getattr(posterior, field) for field in fields})
         if posterior.sampling in _STORED_SAMPLINGS:
             body["sampling"] = posterior.sampling.value
-        if posterior.ess:
-            body["ess"] = posterior.ess
+        figures = {"ess": posterior.ess, "log_z": posterior.log_z, "log_z_error": posterior.log_z_error}
+        body |= {field: value for field, value in figures.items() if value is not None}
     else:
         message = f"Only a Posterior can be saved, not a {type(posterior).__name__}."
         raise InputTypeError("wrong_type", message, "Pass it through load_posterior first.")

@@ -88,16 +88,14 @@ def load_posterior(
     paths = _paths(source)
     if paths is None:
         _refuse_file_options(format, delimiter)
-    posterior = _existing_posterior(source, paths, format)
-    if posterior is None:
-        posterior = _read_run(source, paths, format, delimiter, columns)
-    elif delimiter is not None or columns.for_tables_only() or weights is not None:
-        posterior = _with_options(posterior, delimiter, columns)
+    existing = _existing_posterior(source, paths, format)
+    if existing is None:
+        result: AnyPosterior = _read_run(source, paths, format, delimiter, columns)
+    else:
+        result = _with_options(existing, delimiter, columns)
     if bounds or periods:
-        axes = declared_axes(posterior.axes, bounds or {}, periods or {})
-        posterior = replace(posterior, axes=axes)
-    is_changed = bool(bounds or periods) or weights is not None
-    result = _prepared(posterior, burn_in, is_changed)
+        result = replace(result, axes=declared_axes(result.axes, bounds or {}, periods or {}))
+    result = _prepared(result, burn_in, is_settled=result is existing)
     if isinstance(result, SamplePosterior) and result.sampling is Sampling.POINTS and not allow_points:
         message = f"The rows are points from {result.origin.sampler}, which are no posterior sample."
         raise InputError("no_posterior_sample", message, "Use the output of a sampler.")
@@ -174,9 +172,8 @@ def _posterior_in_memory(source: Any) -> AnyPosterior | None:
     if is_document(source):
         return posterior_from_json(source, "The posterior", Path())
     posterior = _held_posterior(source)
-    if isinstance(posterior, SamplePosterior) and not posterior.provenance.lineage:  # Built by hand.
-        return posterior.checked()
-    return posterior
+    is_built_by_hand = posterior is not None and not posterior.provenance.lineage
+    return posterior.checked() if is_built_by_hand and isinstance(posterior, SamplePosterior) else posterior
 
 
 def _read_run(
@@ -193,6 +190,8 @@ def _read_run(
 
 def _with_options(posterior: AnyPosterior, delimiter: str | None, columns: ColumnOptions) -> AnyPosterior:
     """Of the options for reading, a posterior takes only new weights."""
+    if delimiter is None and columns.weights is None and not columns.for_tables_only():
+        return posterior
     from posterior_skills.io.samplers.runs import refuse_table_options, with_weights
     from posterior_skills.io.tables.load import refuse_delimiter
 
@@ -203,20 +202,16 @@ def _with_options(posterior: AnyPosterior, delimiter: str | None, columns: Colum
     return with_weights(posterior, columns.weights)
 
 
-def _prepared(posterior: AnyPosterior, burn_in: float | str, is_changed: bool) -> AnyPosterior:
-    """A posterior that has its verdict is left as it is, unless something is to be done to it."""
-    if isinstance(posterior, GaussianPosterior) and burn_in not in ("auto", 0):
-        raise InputError("burn_in_not_applicable", "A Gaussian has no rows to cut.", "Leave the burn-in out.")
-    if not isinstance(posterior, SamplePosterior):
+def _prepared(posterior: AnyPosterior, burn_in: float | str, is_settled: bool) -> AnyPosterior:
+    """Cut and judge draws. `is_settled` says that they are a posterior already, and were not changed here."""
+    if isinstance(posterior, GaussianPosterior):
+        if burn_in not in ("auto", 0):
+            message = "A Gaussian has no rows to cut."
+            raise InputError("burn_in_not_applicable", message, "Leave the burn-in out.")
         return posterior
-    is_run = not posterior.provenance.lineage
-    has_weightless_rows = posterior.weights is not None and not posterior.weights.all()
-    if is_run or is_changed or has_weightless_rows or burn_in != "auto":
-        from posterior_skills.posterior.preparation import prepare
+    from posterior_skills.posterior.preparation import needs_no_cut, prepare
+    from posterior_skills.posterior.verdict import judged
 
-        return prepare(posterior, burn_in)
-    if posterior.trust is None:
-        from posterior_skills.posterior.verdict import judged
-
-        return judged(posterior)
-    return posterior
+    if is_settled and burn_in == "auto" and needs_no_cut(posterior):
+        return judged(posterior)  # A stored verdict is not taken at its word.
+    return prepare(posterior, burn_in)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from posterior_skills.arrays import require_shape, to_floats
+from posterior_skills.errors import InputTypeError
 from posterior_skills.posterior.axes import AxisSpec, closed_bounds
 from posterior_skills.posterior.names import select_axes
 
@@ -12,6 +13,9 @@ def declared_axes(
     axes: Sequence[AxisSpec], bounds: Mapping[str, Sequence[float | None]], periods: Mapping[str, float]
 ) -> tuple[AxisSpec, ...]:
     """The axes with these bounds and periods in place of their own. A vector's name covers its elements."""
+    for option, value in (("bounds", bounds), ("periods", periods)):
+        if not isinstance(value, Mapping):
+            raise InputTypeError("wrong_type", f"{option} is {value!r:.60}.", "Give a dict, by parameter.")
     declared, keys = list(axes), [axis.name for axis in axes]
     for name, limits in bounds.items():
         field = f"The bounds of {name!r}"

@@ -15,6 +15,8 @@ SECTION_MARK = "--"  # CosmoSIS writes section--name.
 _NUMBERINGS = (("x", 0), ("theta_", 0), ("var_", 0), ("param", 1), ("", 0))
 # An element of a vector or matrix: theta[2], Z[1, 1], theta[Choate], Stan's Z.1.1, or theta_2.
 _ELEMENT = re.compile(r"(.+?)(?:\[.*\]|(?:\.\d+)+|_\d+)")
+_INDEX = re.compile(r"(?<=[\[,])[0-9]{1,9}(?=[,\]])")
+_FIRST_ELEMENT = re.compile(r"\[0(?:,0)*\]$")
 _DOTTED_INDICES = re.compile(r"(?:\.\d+)+$")
 
 
@@ -56,10 +58,10 @@ def are_unnamed(names: Sequence[str]) -> bool:
     )
 
 
-def _spelling(name: str) -> str:
+def standard_spelling(name: str) -> str:
     """One spelling for an element's indices.
 
-    >>> _spelling("Z[1, 1]"), _spelling("Z.1.1")
+    >>> standard_spelling("Z[1, 1]"), standard_spelling("Z.1.1")
     ('Z[1,1]', 'Z[1,1]')
     """
     if dotted := _DOTTED_INDICES.search(name):
@@ -92,8 +94,8 @@ class _Finder:
 
     def __init__(self, keys: Sequence[str], delimiter: str, fold: Callable[[str], str]) -> None:
         self._keys, self._fold = keys, fold
-        self._whole = [fold(_spelling(key)) for key in keys]
-        self._short = [fold(_spelling(split_key(key, delimiter)[1])) for key in keys]
+        self._whole = [fold(standard_spelling(key)) for key in keys]
+        self._short = [fold(standard_spelling(split_key(key, delimiter)[1])) for key in keys]
         self._axes = [_positions_by(self._whole), _positions_by(self._short)]
 
     @cached_property
@@ -102,7 +104,7 @@ class _Finder:
 
     def find(self, name: str) -> list[int]:
         """The positions that a name stands for, if any."""
-        wanted = self._fold(_spelling(name))
+        wanted = self._fold(standard_spelling(name))
         for axes in self._axes:
             if wanted in axes:
                 _require_one(name, [self._keys[index] for index in axes[wanted]])
@@ -185,7 +187,7 @@ def select_axes(wanted: str | Iterable[str], keys: Sequence[str], delimiter: str
     [3, 0, 1, 2]
     """
     lookup = AxisLookup(keys, delimiter)
-    names = [wanted] if isinstance(wanted, str) else list(wanted)
+    names = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     if not names:
         raise InputError(
             "invalid_option", "No parameter was selected.", "Name some, or leave the option out."
@@ -218,28 +220,51 @@ def match_axes(first: Sequence[str], second: Sequence[str]) -> AxisMatch:
 
     They are those of the same name, apart from a section that only one side gives. Letter case counts, since
     ``h0`` and ``H0`` are different quantities. Axes that had no names match by position: any other unnamed
-    axes, or the same number of named ones.
+    axes, or the same number of named ones. So do the elements of a vector that one side counts from 0 and
+    the other from 1.
 
     >>> match_axes(["cosmo--w", "h0", "b"], ["b", "H0", "w"])[:2]
     ([0, 2], [2, 0])
     >>> match_axes(["x0", "x1"], ["mass", "age"])[:2]
     ([0, 1], [0, 1])
     """
-    pairs = _pairs_by_name(first, second)
-    if pairs:
-        return AxisMatch(list(pairs), list(pairs.values()))
+    ours, theirs = [list(map(standard_spelling, keys)) for keys in (first, second)]
+    by_name = _pairs_by_name(ours, theirs)
     unnamed = are_unnamed(first), are_unnamed(second)
-    if not (all(unnamed) or (any(unnamed) and len(first) == len(second))):
-        return AxisMatch([], [])
-    positions = list(range(min(len(first), len(second))))
-    matched = listing(f"{first[index]} = {second[index]}" for index in positions)
-    message = f"Axes without names were matched by position: {matched}."
-    hint = "If the columns are in another order, give them names."
-    return AxisMatch(positions, positions, (Notice("matched_by_position", message, hint),))
+    shorter = min(len(first), len(second))
+    if len(by_name) < shorter and (all(unnamed) or (any(unnamed) and len(first) == len(second))):
+        pairs = {index: index for index in range(shorter)}
+    else:
+        pairs = _pairs_by_name(_counted_as(ours, theirs), theirs)
+    moved = [
+        f"{first[left]} = {second[right]}" for left, right in pairs.items() if by_name.get(left) != right
+    ]
+    message = f"Axes that are only numbered were matched by position: {listing(moved)}."
+    notice = Notice("matched_by_position", message, "If the columns are in another order, give them names.")
+    return AxisMatch(list(pairs), list(pairs.values()), (notice,) if moved else ())
 
 
-def _pairs_by_name(first: Sequence[str], second: Sequence[str]) -> dict[int, int]:
-    ours, theirs = [list(map(_spelling, keys)) for keys in (first, second)]
+def _counted_as(ours: list[str], theirs: list[str]) -> list[str]:
+    """Our names, with the indices of each vector shifted by one if that makes it theirs, as Stan's do."""
+    names, their_vectors = list(ours), _positions_by(map(_vector_name, theirs))
+    for vector, positions in _positions_by(map(_vector_name, ours)).items():
+        own, other = (
+            [ours[index] for index in positions],
+            {theirs[index] for index in their_vectors.get(vector, ())},
+        )
+        for shift, from_zero in ((1, own), (-1, other)):
+            shifted = [_shifted(name, shift) for name in own] if len(own) == len(other) else []
+            if shifted and set(shifted) == other and any(map(_FIRST_ELEMENT.search, from_zero)):
+                for index, name in zip(positions, shifted, strict=True):
+                    names[index] = name
+    return names
+
+
+def _shifted(name: str, shift: int) -> str:
+    return _INDEX.sub(lambda index: str(int(index[0]) + shift), name)
+
+
+def _pairs_by_name(ours: Sequence[str], theirs: Sequence[str]) -> dict[int, int]:
     pairs: dict[int, int] = {}
     for left, right in ((ours, theirs), (short_names(ours), theirs), (ours, short_names(theirs))):
         taken = set(pairs.values())

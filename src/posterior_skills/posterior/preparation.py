@@ -23,7 +23,7 @@ from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.chains import chain_rows
 from posterior_skills.stats.covariance import ROUNDING
 
-_IDENTIFYING_ROWS = 20  # Few enough that a run has them soon after it starts.
+_ROWS_FOR_LINEAGE = 20  # Few enough that a run has them soon after it starts.
 
 
 def prepare(run: SamplePosterior, burn_in: float | str = "auto") -> SamplePosterior:
@@ -34,7 +34,7 @@ def prepare(run: SamplePosterior, burn_in: float | str = "auto") -> SamplePoster
         steps, mode = automatic_steps(run, chains), "auto" if may_have_transient(run) else "none"
     else:
         steps, mode = given_steps(run, chains, burn_in), "given"
-    kept = _as_found(_kept_rows(run, chains, steps, mode))
+    kept = _with_observed_axes(_kept_rows(run, chains, steps, mode))
     provenance = run.provenance
     if not provenance.lineage or any(steps):
         reading = {key: value for key, value in kept.reading().items() if key != "kind"}
@@ -46,13 +46,22 @@ def prepare(run: SamplePosterior, burn_in: float | str = "auto") -> SamplePoster
     return judged(kept.annotated(provenance=provenance))
 
 
+def needs_no_cut(posterior: SamplePosterior) -> bool:
+    """Whether `prepare` would only judge these checked draws."""
+    has_weightless_rows = posterior.weights is not None and not posterior.weights.all()
+    is_labelled = posterior.sampling.is_markov == (posterior.chain is not None)
+    return is_labelled and not has_weightless_rows and not may_have_transient(posterior)
+
+
 def _by_column(run: SamplePosterior) -> SamplePosterior:
     """The run with each column in one piece, as all that follows reads it, and any chain labelled."""
     require_distinct(run.axes)
     if not len(run.samples):
         raise InputError("no_rows", "There are no rows of draws.", "Wait until the sampler has written some.")
+    if run.chain is not None and run.sampling is Sampling.INDEPENDENT:
+        run = replace(run, sampling=Sampling.MCMC)
     chain = None
-    if run.sampling.is_markov or run.chain is not None:
+    if run.sampling.is_markov:
         chain = np.zeros(len(run.samples), np.int32) if run.chain is None else run.chain.astype(np.int32)
     has_logpost = run.logpost is not None and not np.isnan(run.logpost).all()
     return replace(
@@ -64,7 +73,7 @@ def _lineage(run: SamplePosterior, chains: list[Integers]) -> tuple[str, ...]:
     """An id per chain from its first rows, which neither a cut nor more sampling changes."""
     size = len(run.samples)
     starts = [np.arange(size)] if run.sampling is Sampling.ENSEMBLE else chains
-    heads = [rows[:_IDENTIFYING_ROWS] for rows in starts]
+    heads = [rows[:_ROWS_FOR_LINEAGE] for rows in starts]
     density = np.zeros(size) if run.logpost is None else run.logpost
     return tuple(dict.fromkeys(source_id(run.names, run.samples[rows], density[rows]) for rows in heads))
 
@@ -78,7 +87,7 @@ def _kept_rows(run: SamplePosterior, chains: list[Integers], steps: list[int], m
     rows = np.flatnonzero(wanted & ~broken)
     if not rows.size:
         message = "No row has a positive weight, a finite log posterior and finite parameters."
-        raise InputError("no_draws", message, "Check that the sampler found a point of nonzero probability.")
+        raise InputError("no_draws", message, "Check the weights, and that the sampler found a likely point.")
     notices = run.notices
     if broken.any():
         message = (
@@ -111,7 +120,7 @@ def _is_broken(run: SamplePosterior) -> Booleans:
     return broken
 
 
-def _as_found(posterior: SamplePosterior) -> SamplePosterior:
+def _with_observed_axes(posterior: SamplePosterior) -> SamplePosterior:
     """The posterior with its axes as the draws show them, and NaN for every value that is not finite."""
     columns = posterior.samples.T
     finite = np.isfinite(columns)
@@ -119,12 +128,12 @@ def _as_found(posterior: SamplePosterior) -> SamplePosterior:
     if any(missing):
         columns = np.where(finite, columns, np.nan)
     lowest, highest = np.fmin.reduce(columns, axis=1).tolist(), np.fmax.reduce(columns, axis=1).tolist()
-    axes = tuple(map(_axis_as_found, posterior.axes, lowest, highest, missing))
+    axes = tuple(map(_observed_axis, posterior.axes, lowest, highest, missing))
     notices = dict.fromkeys((*posterior.notices, *_axis_notices(posterior.axes, axes, missing)))
     return replace(posterior, axes=axes, samples=columns.T, notices=tuple(notices))
 
 
-def _axis_as_found(axis: AxisSpec, lowest: float, highest: float, missing: int) -> AxisSpec:
+def _observed_axis(axis: AxisSpec, lowest: float, highest: float, missing: int) -> AxisSpec:
     """A bound that the draws pass by more than rounding is no bound, and only derived axes have gaps."""
     low, high = axis.bounds
     slack = ROUNDING * max(abs(lowest), abs(highest))

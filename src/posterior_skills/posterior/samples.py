@@ -11,7 +11,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers, JsonObject
 from posterior_skills.arrays import require_finite, require_shape, require_weights
-from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.errors import InputError, InputTypeError, Notice, listing
 from posterior_skills.parallel import map_threads
 from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, outside, require_distinct, unwrapped
 from posterior_skills.posterior.base import Posterior
@@ -194,6 +194,10 @@ class SamplePosterior(Posterior):
 
     def checked(self) -> SamplePosterior:
         """Refuse draws that contradict their axes, and give a posterior without lineage an id."""
+        for name in ("samples", "weights", "logpost", "chain"):
+            if not isinstance(getattr(self, name), np.ndarray | None):
+                hint = "Give a NumPy array, or pass the draws to load_posterior."
+                raise InputTypeError("wrong_type", f"{name} is a {type(getattr(self, name)).__name__}.", hint)
         require_distinct(self.axes)
         size = len(self.axes)
         require_shape(self.samples, (None, size), "samples", f"Give a row per draw, of {size} numbers each.")

@@ -30,8 +30,16 @@ def judged(posterior: SamplePosterior) -> SamplePosterior:
         ess = posterior.diagnostics.ess
     elif posterior.sampling not in (Sampling.GRID, Sampling.POINTS):
         ess = posterior.effective_size()
-    trust = worst([*_findings(posterior), posterior.provenance.trust])
+    earlier = posterior.provenance.trust
+    trust = worst([*(found for found in _findings(posterior) if not _is_known(found, earlier)), earlier])
     return posterior.annotated(provenance=posterior.provenance._replace(trust=trust), ess=ess)
+
+
+def _is_known(found: Trust, earlier: Trust | None) -> bool:
+    """Whether an earlier verdict is as bad and gives the same reasons, if perhaps with other figures."""
+    if earlier is None or worst([found, earlier]).verdict != earlier.verdict:
+        return False
+    return {reason.code for reason in found.reasons} <= {reason.code for reason in earlier.reasons}
 
 
 def _findings(posterior: SamplePosterior) -> Iterator[Trust]:
@@ -65,7 +73,9 @@ def _chain_findings(posterior: SamplePosterior) -> Iterator[Trust]:
     yield _judge_rhat(names, diagnostics)
     sizes = np.fmin(diagnostics.ess_bulk, diagnostics.ess_tail)
     subject = f"effective sample size of {names[int(np.nanargmin(sizes))]!r}"
-    yield judge_sample_size(float(np.nanmin(sizes)), subject, _RUN_LONGER)
+    if (posterior.ess or np.inf) < np.nanmin(sizes):
+        subject = "stated effective sample size"
+    yield judge_sample_size(float(np.nanmin([*sizes, posterior.ess or np.inf])), subject, _RUN_LONGER)
     yield _judge_ensemble_length(names, diagnostics)
     if diagnostics.short_chains:
         message = f"{diagnostics.short_chains} chains are too short to be compared with the rest."

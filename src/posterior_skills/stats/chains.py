@@ -40,10 +40,10 @@ def transient_steps(series: Floats) -> int:
             return 0
         thinned = np.sort(late[:, :: max(late.shape[1] // _STEPS_FOR_MEDIAN, 1)])
         median = thinned[:, thinned.shape[1] // 2]
-        offset = np.fmax(series[:, 0], -np.inf) - median  # A start of NaN counts as far below.
+        offset = series[:, 0] - median
         starts_far = np.abs(offset) > _FAR_START * np.maximum(high - median, median - low)
     longest = 0
-    for index in np.flatnonzero(usable & (offset != 0)):
+    for index in np.flatnonzero(usable & (np.abs(offset) > 0)):
         crossed = series[index] >= median[index] if offset[index] < 0 else series[index] <= median[index]
         first = int(crossed.argmax())
         if first > longest and (starts_far[index] or _is_long_stay(first, crossed[-late.shape[1] :])):

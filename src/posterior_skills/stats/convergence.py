@@ -93,21 +93,33 @@ class _Ranking(NamedTuple):
 
     def normal_scores(self) -> Floats:
         """The normal score of each value's mean rank, back in the order of the rows."""
-        doubled = self.ends.copy()  # The steps before a value and up to it: twice its mean rank, less one.
-        doubled[1:] += self.ends[:-1]
-        same = np.zeros(self.order.shape, dtype=bool)
-        np.equal(self.ascending[:, 1:], self.ascending[:, :-1], out=same[:, :-1])
-        if (tied := np.flatnonzero(same)).size:  # A run of equal values shares the mean of its ranks.
-            opens = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
-            first, lengths = tied[opens], np.diff(opens, append=len(tied))
-            shared = np.repeat(doubled[first] - self.ends[first] + self.ends[first + lengths], lengths)
-            doubled[tied], doubled[tied + 1] = shared, shared
+        doubled = self._doubled_ranks().reshape(self.order.shape)
         # Count from each parameter's own start, which gives the places in the table of scores.
-        places = doubled.reshape(same.shape)
-        places -= 1 + 2 * self.size * np.arange(len(places))[:, None]
-        scores = np.empty(same.shape, dtype=np.float32)
-        scores.ravel()[self.order.ravel()] = _score_table(self.size).take(places.ravel(), mode="clip")
+        doubled -= 1 + 2 * self.size * np.arange(len(doubled))[:, None]
+        scores = np.empty(self.order.shape, dtype=np.float32)
+        # A row that no step uses has no rank, and may fall just outside the table; its score is never read.
+        scores.ravel()[self.order.ravel()] = _score_table(self.size).take(doubled.ravel(), mode="clip")
         return scores
+
+    def _doubled_ranks(self) -> Integers:
+        """Twice each sorted value's mean rank, less one: the steps before it plus the steps up to it.
+
+        Here the first value takes steps 1 and 2, and the two equal ones share steps 3 and 4.
+
+        >>> _Ranking.of(np.array([[1.0, 5, 5]]), np.array([[0, 1, 2]]), np.array([2, 1, 1]))._doubled_ranks()
+        array([2, 6, 6])
+        """
+        doubled = self.ends.copy()
+        doubled[1:] += self.ends[:-1]
+        equals_next = np.zeros(self.order.shape, dtype=bool)
+        np.equal(self.ascending[:, 1:], self.ascending[:, :-1], out=equals_next[:, :-1])
+        if (tied := np.flatnonzero(equals_next)).size:
+            starts_of_runs = np.flatnonzero(np.diff(tied, prepend=-2) > 1)
+            first, lengths = tied[starts_of_runs], np.diff(starts_of_runs, append=len(tied))
+            steps_before, steps_up_to = doubled[first] - self.ends[first], self.ends[first + lengths]
+            shared = np.repeat(steps_before + steps_up_to, lengths)
+            doubled[tied], doubled[tied + 1] = shared, shared
+        return doubled
 
 
 @functools.lru_cache(maxsize=4)

@@ -45,8 +45,8 @@ def weigh_by_live_counts(deaths: Floats, live: Floats) -> NestedWeights:
     return NestedWeights(weights, log_z, float(np.sqrt(np.sum((sensitivity / live) ** 2))))
 
 
-def look_nested(weights: Floats, height: Floats | None) -> bool:
-    """Whether rows are in the order of a nested run, which climbs in `height` from its first row to its last.
+def look_nested(weights: Floats, log_density: Floats | None) -> bool:
+    """Whether rows are in the order of a nested run, whose `log_density` climbs from first to last.
 
     A Markov chain climbs only during burn-in, and its weights do not start from next to nothing.
     """
@@ -55,10 +55,12 @@ def look_nested(weights: Floats, height: Floats | None) -> bool:
     weights = np.nan_to_num(weights, nan=0.0, posinf=0.0)
     weights = weights / max(weights.max(), np.finfo(float).tiny)
     starts_light = bool(weights[: max(int(_START * len(weights)), 1)].mean() < _LIGHT_START * weights.mean())
-    if height is None:
+    if log_density is None:
         return starts_light
-    mostly_repeats = 2 * len(np.unique(height)) <= len(height)
+    mostly_repeats = 2 * len(np.unique(log_density)) <= len(log_density)
     if mostly_repeats or not np.ptp(weights):
         return False
-    climb = np.corrcoef(np.argsort(height), np.arange(len(height)))[0, 1]  # Spearman's, with the row number
+    climb = np.corrcoef(np.argsort(log_density), np.arange(len(log_density)))[
+        0, 1
+    ]  # Spearman's, with the row number
     return bool(climb > (_MIN_CLIMB_AFTER_LIGHT_START if starts_light else _MIN_CLIMB))

@@ -249,3 +249,38 @@ def test_emcee_names_its_parameters(rng):
 def test_a_resampled_nested_frame_has_equal_weights(nested_frame):
     points = nested_frame.posterior_points()
     assert load_posterior(points).mean == pytest.approx(points[["a", "b"]].to_numpy().mean(axis=0))
+
+
+def test_given_weights_follow_their_draws(dataset):
+    stacked = dataset.stack(z=("draw", "chain"))
+    expected = float(dataset["mu"].where(dataset["mu"] > 5).mean())
+    for source, weights in [
+        (stacked, (stacked["mu"] > 5).values * 1.0),
+        (dataset, (dataset["mu"] > 5).T),
+        (dataset, (dataset["mu"] > 5).values * 1.0),
+    ]:
+        assert load_posterior(source, weights=weights).mean[0] == pytest.approx(expected)
+
+
+def test_statistics_follow_a_posterior_that_was_cut_alone(dataset):
+    statistics = xarray.Dataset({"weight": 1.0 * (dataset["mu"] > 5)})
+    late = dataset.sel(draw=slice(100, None))
+    posterior = load_posterior(inference_data(posterior=late, sample_stats=statistics))
+    assert posterior.mean[0] == pytest.approx(float(late["mu"].where(late["mu"] > 5).mean()))
+
+
+@pytest.mark.skipif(arviz.__version__ >= "1", reason="Only ArviZ 0 has InferenceData.")
+def test_inference_data_that_was_flattened_is_its_posterior(dataset):
+    statistics = xarray.Dataset({"diverging": dataset["mu"] > 7, "energy": dataset["mu"] ** 2})
+    data = arviz.InferenceData(posterior=dataset, sample_stats=statistics, prior=dataset * 9)
+    whole = load_posterior(data)
+    for source in (data.to_dataframe(), data.to_dict()):
+        flat = load_posterior(source)
+        assert (flat.mean, flat.trust, flat.diagnostics.chains) == (pytest.approx(whole.mean), "doubtful", 4)
+    assert load_posterior(data.to_dataframe(groups="posterior")).names == whole.names
+
+
+def test_a_list_of_objects_is_the_chains_of_one_run(dataset, mcsamples):
+    halves = [inference_data(posterior=dataset.sel(chain=chains)) for chains in ([0, 1], [2, 3])]
+    assert load_posterior(halves).diagnostics.chains == 4
+    assert load_posterior(mcsamples.getSeparateChains()).mean[0] == pytest.approx(mcsamples.mean("m"))

@@ -97,6 +97,7 @@ def test_an_object_comes_in_chunks_too():
         ({"a": [1.5, 2.5, "high"]}, "not_numeric"),
         ({"a": [1j]}, "not_numeric"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "duplicate_column"),
+        (pd.DataFrame({"a": [1]}).to_dict(), "not_a_table"),
         (object(), "not_a_table"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -105,3 +106,9 @@ def test_what_is_no_table_is_refused(source, code):
     with pytest.raises(SkillError) as raised:
         load_table(source)
     assert raised.value.code == code
+
+
+def test_a_long_id_keeps_its_digits_as_text():
+    ids = [5853498713190525697, None]
+    for column in (ids, pd.array(ids, "Int64"), np.ma.array([ids[0], 0], mask=[False, True])):
+        assert load_table({"id": column}, text="id").columns["id"].tolist() == ["5853498713190525697", ""]

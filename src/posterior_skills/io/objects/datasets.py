@@ -1,5 +1,6 @@
 """The objects of ArviZ and xarray: InferenceData, DataTree, Dataset and DataArray."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -7,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.aliases import Integers
+from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError, listing
 from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS, STATISTICS, Variable, run_of_variables
 from posterior_skills.io.samplers.settings import sampler_name
+from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS
 from posterior_skills.posterior.names import made_up_names
+from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 
 # Other names for the two dimensions. ArviZ stacks both into one that it calls sample.
@@ -19,33 +23,99 @@ _DRAW_NAMES = ("draw", "draws", "sample", "samples", "__sample__", "step", "step
 _UNNAMED = "unnamed"
 
 
-def as_frame_if_flat(source: Any) -> Any:
-    """A Dataset along one dimension that is not of draws is a table; anything else is returned as it is."""
-    if type(source).__name__ != "Dataset" or not hasattr(source, "to_dataframe"):
-        return source
-    is_flat = len(source.sizes) == 1 and not set(source.sizes) & set(_DRAW_NAMES)
-    return source.to_dataframe() if is_flat else source
+def as_table_if_flat(source: Any) -> Any:
+    """Draws that ArviZ or xarray has flattened, as a plain frame or dict. Anything else stays as it is."""
+    if type(source).__name__ == "Dataset" and hasattr(source, "to_dataframe"):
+        is_flat = len(source.sizes) == 1 and "draw" not in source.coords
+        return source.to_dataframe() if is_flat and not source.attrs else source
+    if isinstance(source, dict) and isinstance(source.get("posterior"), dict):
+        diverging = source.get("sample_stats", {}).get("diverging")
+        return {**source["posterior"], **({} if diverging is None else {"diverging": diverging})}
+    is_frame = type(source).__name__ == "DataFrame" and hasattr(source, "iloc")
+    if is_frame and {"chain", "draw"} <= set(source.columns):
+        names = {key: name for key in source.columns if (name := _flattened_name(key))}
+        return source[list(names)].set_axis(list(names.values()), axis=1)
+    return source
 
 
-def read(source: Any) -> SamplePosterior:
-    """The group ``posterior`` with its ``sample_stats``, or a Dataset or DataArray of draws."""
+def _flattened_name(key: Any) -> Any:
+    """The name of a column of `InferenceData.to_dataframe`; None if it is not of the posterior.
+
+    >>> _flattened_name(("posterior", "theta[0]", "Choate")), _flattened_name(("prior", "mu"))
+    ('theta[Choate]', None)
+    """
+    if not isinstance(key, tuple):
+        return key
+    if key == ("sample_stats", "diverging"):
+        return "diverging"
+    if key[0] == "posterior":
+        key = key[1:]
+    elif "[" not in str(key[0]):
+        return None
+    name, *coordinates = map(str, key)
+    return f"{name.partition('[')[0]}[{', '.join(coordinates)}]" if coordinates else name
+
+
+def read(source: Any, weights: Any = None) -> SamplePosterior:
+    """The group ``posterior`` with its ``sample_stats``, or a Dataset or DataArray of draws.
+
+    `weights` are the caller's own, along the dimensions of the draws.
+    """
     posterior, statistics = _groups(source)
     is_unnamed = not hasattr(posterior, "data_vars") and posterior.name is None
     if not hasattr(posterior, "data_vars"):
-        posterior = posterior.to_dataset(
-            name=_UNNAMED if is_unnamed else str(posterior.name), promote_attrs=True
-        )
+        name = _UNNAMED if is_unnamed else str(posterior.name)
+        posterior = posterior.to_dataset(name=name, promote_attrs=True)
+    if weights is not None:
+        posterior = _with_weights(posterior, weights)
     library = sampler_name(str(posterior.attrs.get("inference_library", "unknown")))
+    whole, is_ensemble = posterior, not posterior.sizes.keys().isdisjoint(("walker", "walkers"))
     posterior, chain = _by_chain_and_draw(posterior)
-    by_draw = list(_variables(posterior, [name for name in STATISTICS if name in posterior.coords]))
+    by_draw: list[Variable] = []
     if statistics is not None:
-        statistics = _by_chain_and_draw(statistics)[0]
+        statistics = _by_chain_and_draw(_of_same_draws(statistics, whole))[0]
         by_draw += _variables(statistics, [name for name in STATISTICS if name in statistics])
+    by_draw += _variables(posterior, [name for name in STATISTICS if name in posterior.coords])
     origin = f"The {type(source).__name__}"
     run = run_of_variables(_variables(posterior, list(posterior.data_vars)), by_draw, library, origin)
     if chain is not None:
         run = replace(run, chain=chain)
+    if is_ensemble:
+        run = replace(run, sampling=Sampling.ENSEMBLE, origin=replace(run.origin, warmed_up=False))
     return _named_by_coordinates(run) if is_unnamed else run
+
+
+def _of_same_draws(statistics: Any, posterior: Any) -> Any:
+    """The statistics of the draws that are left in the posterior, where the coordinates tell which."""
+    shared = [name for name in SAMPLE_DIMENSIONS if name in posterior.indexes and name in statistics.indexes]
+    kept = {
+        name: posterior[name].values
+        for name in shared
+        if name in posterior.sizes and name in statistics.sizes
+    }
+    if all(np.isin(labels, statistics[name].values).all() for name, labels in kept.items()):
+        return statistics.sel(kept)
+    return statistics
+
+
+def _with_weights(dataset: Any, weights: Any) -> Any:
+    """The weights as a coordinate, which follows the draws wherever they are moved."""
+    names = (*_CHAIN_NAMES, _draw_dimension(dataset))
+    sizes = {name: dataset.sizes[name] for name in names if name in dataset.sizes}
+    if set(getattr(weights, "dims", ())) == set(sizes):
+        weights = weights.reindex_like(dataset).transpose(*sizes)
+    given = to_floats(np.asarray(weights) * 1 if hasattr(weights, "dims") else weights, "weights")
+    if given.shape not in (tuple(sizes.values()), (math.prod(sizes.values()),)):
+        message = f"weights has shape {given.shape}, but the draws have {sizes}."
+        raise InputError("wrong_shape", message, "Give one weight for each draw, in that order.")
+    return dataset.assign_coords({GIVEN_WEIGHTS: (tuple(sizes), given.reshape(tuple(sizes.values())))})
+
+
+def _draw_dimension(dataset: Any) -> str | None:
+    """The dimension of the draws, which may be one that they were stacked into."""
+    if "draw" in dataset.coords and len(dataset["draw"].dims) == 1:
+        return str(dataset["draw"].dims[0])
+    return next((name for name in _DRAW_NAMES if name in dataset.sizes), None)
 
 
 def _groups(source: Any) -> tuple[Any, Any]:
@@ -65,7 +135,7 @@ def _groups(source: Any) -> tuple[Any, Any]:
 
 def _by_chain_and_draw(dataset: Any) -> tuple[Any, Integers | None]:
     """The dataset with just those two dimensions of draws, and each draw's chain if they were stacked."""
-    draw_name = next((name for name in _DRAW_NAMES if name in dataset.sizes), None)
+    draw_name = _draw_dimension(dataset)
     chain_name = next((name for name in _CHAIN_NAMES if name in dataset.sizes), None)
     if draw_name is None:
         message = f"The dimensions are {listing(dataset.sizes) or 'none'}, and none of them is of draws."

@@ -1,6 +1,6 @@
 """From a Python object to one run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +13,11 @@ from posterior_skills.io.samplers.roles import has_sampler_columns, role_of
 from posterior_skills.io.samplers.runs import checked_run, refuse_table_options, with_weights
 from posterior_skills.io.samplers.tabular import run_from_table
 from posterior_skills.io.tables import Table, load_table
+from posterior_skills.io.tables.columns import require_aligned
 from posterior_skills.posterior.samples import SamplePosterior
 
 # The reader of each package's objects. Subclasses count, so a package built on one of these is read too.
-_READERS = {
+_READERS: dict[str, Callable[[Any], SamplePosterior]] = {
     "arviz": datasets.read,
     "dynesty": samplers.read_dynesty,
     "emcee": samplers.read_ensemble,
@@ -28,14 +29,16 @@ _READERS = {
 
 def read_object(source: Any, columns: ColumnOptions) -> SamplePosterior:
     """The run in another package's object, in a table or array, or in a list of those, a chain each."""
+    if isinstance(source, Iterator):
+        source = list(source)
     if _is_list_of_chains(source):
         return _read_chains(source, columns)
     origin = f"The {type(source).__name__}"
-    source = datasets.as_frame_if_flat(source)
+    require_aligned({"the table": source, "weights": columns.weights})
+    source = datasets.as_table_if_flat(source)
     if package := _package_with_reader(source):
         refuse_table_options(columns, f"this object is from {package}")
-        run = with_weights(_READERS[package](source), columns.weights)
-        run = replace(run, notices=(*run.notices, *_weight_notices(run)))
+        run = _read_package(package, source, columns.weights)
     elif "anesthetic" in _packages(source):
         run = samplers.read_anesthetic(source, columns)
     else:
@@ -43,9 +46,17 @@ def read_object(source: Any, columns: ColumnOptions) -> SamplePosterior:
     return checked_run(run, origin)
 
 
+def _read_package(package: str, source: Any, weights: Any) -> SamplePosterior:
+    if _READERS[package] is datasets.read and not isinstance(weights, str):
+        run = datasets.read(source, weights)  # It may put the draws in another order.
+    else:
+        run = with_weights(_READERS[package](source), weights)
+    return replace(run, notices=(*run.notices, *_weight_notices(run)))
+
+
 def object_holds_draws(source: Any) -> bool:
     """Whether an object is a sampler's output, as opposed to plain records."""
-    source = datasets.as_frame_if_flat(source)
+    source = datasets.as_table_if_flat(source)
     if _package_with_reader(source) or "anesthetic" in _packages(source):
         return True
     if isinstance(source, Mapping) and holds_matrix_of_draws(source):
@@ -76,10 +87,14 @@ def _is_plain_array(source: Any) -> bool:
 
 
 def _is_list_of_chains(source: Any) -> bool:
-    """A list of matrices or tables, as opposed to a list of rows."""
-    if not isinstance(source, list | tuple) or not source:
-        return False
-    return all(getattr(item, "ndim", 0) == 2 or hasattr(item, "columns") for item in source)
+    """A list of matrices, tables or other packages' objects, as opposed to a list of rows."""
+    return isinstance(source, list | tuple) and bool(source) and all(map(_is_chain, source))
+
+
+def _is_chain(item: Any) -> bool:
+    if isinstance(item, dict):  # A row has single numbers, and perhaps some vectors.
+        return bool(item) and all(getattr(value, "ndim", 0) > 0 for value in item.values())
+    return getattr(item, "ndim", 0) == 2 or hasattr(item, "columns") or bool(_package_with_reader(item))
 
 
 def _read_chains(chains: list[Any] | tuple[Any, ...], columns: ColumnOptions) -> SamplePosterior:

@@ -35,20 +35,20 @@ def _floats(values: Any) -> Floats:
 
 def read_getdist(source: Any) -> SamplePosterior:
     """An MCSamples, with its chains, names, labels, ranges and periods."""
-    _require(source, "paramNames", "an MCSamples")
+    _require(source, "loglikes", "an MCSamples")
     if source.samples is None:
         raise InputError("no_rows", "The MCSamples holds no draws.", "Load them first, with loadMCSamples.")
     weights = checked_weights(source.weights, "The MCSamples")
     logpost = None if source.loglikes is None else -_floats(source.loglikes)  # It holds −ln of the posterior.
-    sampling = STATED_SAMPLINGS.get(source.sampler)
+    sampling = STATED_SAMPLINGS.get(getattr(source, "sampler", "mcmc"))
     if sampling is None:
         sampling = Sampling.NESTED if look_nested(weights, logpost) else Sampling.MCMC
-    offsets, chain = source.chain_offsets, None
+    offsets, chain = getattr(source, "chain_offsets", None), None
     if sampling.is_markov and offsets is not None and offsets[-1] == len(weights):
         chain = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     properties = getattr(getattr(source, "properties", None), "params", {})
     run = SamplePosterior(
-        tuple(_getdist_axis(source, parameter) for parameter in source.paramNames.names),
+        _getdist_axes(source),
         _floats(source.samples),
         weights,
         logpost,
@@ -62,6 +62,12 @@ def read_getdist(source: Any) -> SamplePosterior:
         ),
     )
     return cooled(run, finite_number(properties.get("temperature", 1)), "the MCSamples")
+
+
+def _getdist_axes(source: Any) -> tuple[AxisSpec, ...]:
+    if not hasattr(source, "paramNames"):  # One of its separate chains.
+        return tuple(map(AxisSpec, made_up_names(source.samples.shape[1])))
+    return tuple(_getdist_axis(source, parameter) for parameter in source.paramNames.names)
 
 
 def _getdist_axis(source: Any, parameter: Any) -> AxisSpec:

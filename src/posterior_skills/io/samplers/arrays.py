@@ -9,7 +9,7 @@ import numpy as np
 from posterior_skills.errors import Notice, listing
 from posterior_skills.io.samplers.roles import role_of
 from posterior_skills.io.tables.cells import ColumnTypes
-from posterior_skills.io.tables.columns import NAME_KEYS, as_array
+from posterior_skills.io.tables.columns import NAME_KEYS, as_array, column_units, require_aligned
 from posterior_skills.io.tables.objects import object_table
 from posterior_skills.io.tables.table import Column, Table
 from posterior_skills.posterior.names import made_up_names
@@ -24,6 +24,11 @@ def holds_matrix_of_draws(content: Mapping[Any, Any]) -> bool:
     return any(_has_rows(content[key]) for key in _NAMED_DRAWS_KEYS if key in content)
 
 
+def holds_arrays(content: Mapping[Any, Any]) -> bool:
+    """Whether any entry of a mapping has more than one dimension."""
+    return any(map(_has_rows, content.values()))
+
+
 def _has_rows(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return bool(item) and isinstance(item[0], list | tuple | np.ndarray)
@@ -35,9 +40,12 @@ def table_of_arrays(content: Any, origin: str) -> Table:
     if not isinstance(content, Mapping):
         array = as_array(content, "the draws", origin)
         if array.ndim < 3:
-            return object_table(array, ColumnTypes(), origin)
-        content = {"samples": array}
+            return _matrix_table(content if hasattr(content, "unit") else array, origin)
+        content = {"samples": content if hasattr(content, "unit") else array}
     items = dict(content)
+    require_aligned(items)
+    if items and all(isinstance(item, Mapping) for item in items.values()):
+        return object_table(items, ColumnTypes(), origin)  # It says what is wrong.
     arrays = {key: as_array(item, str(key), origin) for key, item in items.items()}
     notices = []
     if unrelated := _unrelated(arrays):
@@ -48,9 +56,19 @@ def table_of_arrays(content: Any, origin: str) -> Table:
         arrays, layout = _as_rows(arrays, shape)
         hint = "If that is wrong, give a table with a column named chain or walker."
         notices.append(Notice("array_layout", f"{origin} was read as {layout}.", hint))
-    units = {key: str(item.unit) for key, item in items.items() if getattr(item, "unit", None) is not None}
-    table = _with_numbered_draws(object_table(arrays, ColumnTypes(), origin))
-    return replace(table, units=units, notices=tuple(notices))
+    table = object_table(arrays, ColumnTypes(), origin)
+    return _with_numbered_draws(
+        replace(table, units=column_units(items, table.columns), notices=tuple(notices))
+    )
+
+
+def _matrix_table(array: Column, origin: str) -> Table:
+    table = object_table(array, ColumnTypes(), origin)
+    if len(table) >= len(table.columns) or not len(table):
+        return table
+    message = f"{origin} was read as {len(table)} draws of {len(table.columns)} parameters."
+    hint = "If its rows are parameters, transpose it. If they are chains, add a last axis of length 1."
+    return replace(table, notices=(Notice("array_layout", message, hint),))
 
 
 def _unrelated(arrays: Mapping[Any, Column]) -> list[Any]:
@@ -78,7 +96,9 @@ def _chains_shape(arrays: Mapping[Any, Column]) -> tuple[int, ...] | None:
     matrix = next((array for key, array in numeric.items() if key in _DRAWS_KEYS), None)
     if matrix is not None:
         return shape if matrix.ndim > 2 else None
-    return shape if shape[0] < shape[1] and shape[0] <= _MAX_CHAINS else None
+    has_vectors = len({array.ndim for array in numeric.values()}) > 1  # Then the others are scalars.
+    is_few_chains = shape[0] < shape[1] and shape[0] <= _MAX_CHAINS
+    return shape if is_few_chains or (has_vectors and min(shape) >= _MAX_CHAINS) else None
 
 
 def _as_rows(arrays: Mapping[Any, Column], shape: tuple[int, ...]) -> tuple[dict[Any, Column], str]:
@@ -102,4 +122,4 @@ def _with_numbered_draws(table: Table) -> Table:
     names = dict(zip(elements, made_up_names(len(elements)), strict=True))
     if not table.columns.keys().isdisjoint(names.values()):
         return table
-    return replace(table, columns={names.get(name, name): column for name, column in table.columns.items()})
+    return table.renamed(names)

@@ -14,6 +14,7 @@ from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.settings import settings_of
 from posterior_skills.io.samplers.tabular import run_from_table
 from posterior_skills.io.samplers.text import NumericText, read_numeric_text
+from posterior_skills.io.tables.load import checked_delimiter
 from posterior_skills.io.tables.streams import first_bytes
 from posterior_skills.io.tables.table import Table
 from posterior_skills.posterior.samples import SamplePosterior
@@ -28,7 +29,9 @@ def read(path: Path, delimiter: str | None, columns: ColumnOptions) -> SamplePos
 def load(path: Path, delimiter: str | None = None) -> Table:
     """The columns of a CosmoSIS file, with its settings as their metadata."""
     first_line = next(iter(first_bytes(path).removeprefix(BOM_UTF8).lstrip().splitlines()), b"")
-    delimiter = delimiter or next((mark for mark in "\t;," if mark.encode() in first_line), None)
+    delimiter = checked_delimiter(delimiter) or next(
+        (mark for mark in "\t;," if mark.encode() in first_line), None
+    )
     if delimiter is not None and delimiter.isspace():
         delimiter = None
     # A spreadsheet may have taken the # from before the names.
@@ -68,5 +71,5 @@ def _up_to_last_set(table: Table, rows: NumericText, path: Path) -> Table:
 
 
 def _holds_several_sets(weights: Floats | None) -> bool:
-    """Each set of MultiNest's weights sums to 1."""
+    """Each set of MultiNest's weights sums to 1, so a sum nearer 2 than 1 is of several."""
     return weights is not None and bool(np.nanmax(weights, initial=0) < 1 and np.nansum(weights) > 1.5)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
-from posterior_skills.io.samplers.weights import checked_weights
+from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, Weighting, checked_weights
 from posterior_skills.io.tables.table import require_size
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.origin import Origin, Sampling
@@ -19,7 +19,7 @@ from posterior_skills.stats.weights import from_logarithms
 
 SAMPLE_DIMENSIONS = ("chain", "draw")
 # The entries of ``sample_stats`` that are used.
-STATISTICS = ("diverging", "lp", "weight", "weights", "log_weight", "log_weights")
+STATISTICS = ("diverging", "lp", "weight", "weights", "log_weight", "log_weights", GIVEN_WEIGHTS)
 _ENSEMBLES = ("emcee", "zeus")
 
 
@@ -55,12 +55,18 @@ def run_of_variables(
     axes, samples = _parameters(variables, origin)
     chains, draws = samples.shape[:2]
     columns = {variable.name: variable.by_chain().ravel() for variable in statistics}
-    columns = {name: column for name, column in columns.items() if len(column) == chains * draws}
-    is_ensemble, weights = library in _ENSEMBLES, _weights(columns)
+    for name, column in columns.items():
+        if len(column) != chains * draws:
+            message = (
+                f"{origin} has {chains * draws} draws, but {len(column)} values of the statistic {name!r}."
+            )
+            raise InputError("wrong_shape", message, "Select the same draws in sample_stats as in posterior.")
+    is_ensemble = library in _ENSEMBLES
+    weighting = _weighting(columns)
     return SamplePosterior(
         axes,
         samples.reshape(chains * draws, len(axes)),
-        weights,
+        weighting.weights,
         # Gradient samplers store lp on the unconstrained scale, where it is no density over these axes.
         logpost=columns.get("lp") if is_ensemble else None,
         chain=np.repeat(np.arange(chains), draws),
@@ -68,7 +74,8 @@ def run_of_variables(
         origin=Origin(
             format="arviz",
             sampler=library,
-            weighting="equal" if weights is None else "weights in sample_stats",
+            weighting=weighting.description,
+            log_weight_scale=weighting.log_scale,
             warmed_up=not is_ensemble,
             divergences=int(np.count_nonzero(columns["diverging"] > 0)) if "diverging" in columns else None,
         ),
@@ -91,10 +98,10 @@ def _parameters(variables: Iterable[Variable], origin: str) -> tuple[tuple[AxisS
     return tuple(axes), np.concatenate(blocks, axis=2)
 
 
-def _weights(columns: Mapping[str, Floats]) -> Floats | None:
-    for name in ("weight", "weights"):
+def _weighting(columns: Mapping[str, Floats]) -> Weighting:
+    for name in (GIVEN_WEIGHTS, "weight", "weights"):
         if name in columns:
-            return checked_weights(columns[name], f"The statistic {name!r}")
+            return Weighting(name, checked_weights(columns[name], "weights"))
         if f"log_{name}" in columns:
-            return from_logarithms(columns[f"log_{name}"])[0]
-    return None
+            return Weighting(f"exp(log_{name})", *from_logarithms(columns[f"log_{name}"]))
+    return Weighting()

@@ -1,17 +1,13 @@
 """CosmoSIS's ``section--name`` keys."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from posterior_skills.io.tables.table import Table
 
 
 def with_cosmosis_names(table: Table) -> Table:
     """The table with its ``section--name`` columns in lower case."""
-    names = cosmosis_names(list(table.columns))
-    renamed = dict(zip(table.columns, names, strict=True))
-    units = {renamed[name]: unit for name, unit in table.units.items() if name in renamed}
-    return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), units=units)
+    return table.renamed(dict(zip(table.columns, cosmosis_names(list(table.columns)), strict=True)))
 
 
 def cosmosis_names(columns: Sequence[str]) -> list[str]:

@@ -171,11 +171,15 @@ def _names(folder: Path) -> list[str]:
         changed = folder.stat().st_mtime_ns
         if time.time_ns() - changed > _SETTLED_NANOSECONDS:
             return _remembered_names(folder.resolve(), changed)
-        return _remembered_names.__wrapped__(folder, changed)
+        return _sorted_names(folder)
     except (OSError, ValueError):
         return []
 
 
 @lru_cache(maxsize=8)
 def _remembered_names(folder: Path, changed: int) -> list[str]:
+    return _sorted_names(folder)
+
+
+def _sorted_names(folder: Path) -> list[str]:
     return sorted(os.listdir(folder))  # noqa: PTH208 (names alone are several times faster)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class _Role(NamedTuple):
 _ROLES = {
     name: _Role(role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
 }
+WEIGHT_ROLES = ("weight", "log_weight", "old_weight", "old_log_weight")
 _STEP_NAMES = frozenset(("iteration", "iter", "step", "draw"))
 _INDEX_NAMES = _STEP_NAMES | {"index", "idx", "id", "row", "sample", "level0"}
 # Astronomers also write these for a period, a luminosity or a width.
@@ -147,6 +149,17 @@ def flags(column: Column) -> Booleans:
     if column.dtype.kind == "f":
         return np.asarray(column > 0)
     return np.isin(np.char.lower(column.astype(str)), ("true", "t"))
+
+
+def with_flags_as_numbers(table: Table) -> Table:
+    """Draws of a yes-or-no quantity are zeros and ones, whose mean is its probability."""
+    converted = {}
+    for name, column in table.columns.items():
+        if column.dtype.kind == "U" and column[0].lower() in ("true", "false"):
+            words = np.char.lower(column)
+            if np.isin(words, ("true", "false", "")).all():
+                converted[name] = np.where(words == "", np.nan, words == "true")
+    return replace(table, columns=table.columns | converted)
 
 
 def has_sampler_columns(table: Table) -> bool:

@@ -9,7 +9,7 @@ from posterior_skills.aliases import Floats
 from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.errors import InputError, listing
 from posterior_skills.io.samplers.options import ColumnOptions
-from posterior_skills.io.samplers.weights import checked_weights
+from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, checked_weights
 from posterior_skills.posterior.axes import require_distinct
 from posterior_skills.posterior.names import single_axes
 from posterior_skills.posterior.samples import SamplePosterior
@@ -60,8 +60,8 @@ def with_weights(run: SamplePosterior, weights: Any) -> SamplePosterior:
         run, given = _without_weight_axis(run, weights)
     else:
         given = given_weights(weights, len(run.samples))
-    # The sampler's evidence, and any effective size, belonged to the old weights.
-    origin = replace(run.origin, weighting="the given weights", log_z=None, log_z_error=None)
+    # The sampler's evidence belonged to the old weights.
+    origin = replace(run.origin, weighting=GIVEN_WEIGHTS, log_z=None, log_z_error=None)
     return replace(run, weights=given, origin=origin)
 
 

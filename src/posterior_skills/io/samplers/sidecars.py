@@ -63,10 +63,10 @@ def described_axes(
     """The axes of a chain's `count` parameter columns, from the sidecar files of its root name."""
     names_file = sidecar(path, ".paramnames", stems=stems)
     ranges = _ranges(sidecar(path, ".ranges", stems=stems))
-    entries = [[*line.split(maxsplit=1), ""][:2] for line in _entries(names_file)]
+    entries = list(map(_name_and_label, _entries(names_file)))
     notices: tuple[Notice, ...] = ()
     if names_file is None:
-        entries = [[name, ""] for name in made_up_names(count)]
+        entries = [(name, "") for name in made_up_names(count)]
         message = "No .paramnames file lies beside the chain, so its parameters are named x0, x1, ..."
         notices = (Notice("no_names", message, "Add one, with a name and a LaTeX label on each line."),)
     elif len(entries) != count:
@@ -81,6 +81,11 @@ def described_axes(
         label = _BARE_EXCLAMATION.sub(r"\\", label.partition("#")[0])
         axes.append(described_axis(name, limits, label=label, derived=name != marked, periodic=periodic))
     return tuple(axes), notices
+
+
+def _name_and_label(line: str) -> tuple[str, str]:
+    name, *label = line.split(maxsplit=1)
+    return name, label[0] if label else ""
 
 
 def _ranges(path: Path | None) -> dict[str, tuple[list[float | None], bool]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.numpy_files import read_numpy
-from posterior_skills.io.samplers.arrays import holds_matrix_of_draws, table_of_arrays
+from posterior_skills.io.samplers.arrays import holds_arrays, table_of_arrays
 from posterior_skills.io.samplers.names import with_cosmosis_names
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.tabular import run_from_table
@@ -52,6 +52,6 @@ def load(path: Path, delimiter: str | None = None) -> Table:
 def _json_draws(path: Path) -> Table:
     content = read_json(path)
     is_array = isinstance(content, list) and not any(isinstance(row, dict) for row in content)
-    if is_array or (isinstance(content, dict) and holds_matrix_of_draws(content)):
+    if is_array or (isinstance(content, dict) and holds_arrays(content)):
         return table_of_arrays(content, path.name)
     return json_table(content, path, ColumnTypes(text=_IDENTIFIERS))

@@ -12,24 +12,25 @@ from posterior_skills.io.samplers.draws_table import DrawsTable
 from posterior_skills.io.samplers.names import with_cosmosis_names
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.roles import (
+    WEIGHT_ROLES,
     default_parameters,
     doubtful_roles,
     find_roles,
     flags,
     numbers_as_text,
     role_of,
+    with_flags_as_numbers,
 )
 from posterior_skills.io.samplers.runs import given_weights
 from posterior_skills.io.samplers.settings import settings_of
 from posterior_skills.io.samplers.sidecars import described_axis
 from posterior_skills.io.samplers.weighting import weigh_rows
+from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS
 from posterior_skills.io.tables.table import Table
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.names import AxisLookup
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
-
-_GIVEN_WEIGHTS = "the given weights"  # The name of the column that a caller's array of weights becomes.
 
 
 class _Columns(NamedTuple):
@@ -43,12 +44,15 @@ class _Columns(NamedTuple):
         The columns that are parameters by default, followed by any others that the caller asked for.
     default_count
         How many are parameters by default.
+    has_new_weights
+        Whether the caller gave weights other than the table's own.
     """
 
     roles: dict[str, str]
     named_roles: dict[str, str]
     parameters: list[str]
     default_count: int
+    has_new_weights: bool
 
 
 def run_from_table(table: Table, options: ColumnOptions | None = None) -> SamplePosterior:
@@ -67,7 +71,8 @@ def run_from_table(table: Table, options: ColumnOptions | None = None) -> Sample
         table = with_cosmosis_names(table)
     if not isinstance(options.weights, str | None):
         weights = given_weights(options.weights, len(table))
-        table = replace(table, columns=table.columns | {_GIVEN_WEIGHTS: weights})
+        table = replace(table, columns=table.columns | {GIVEN_WEIGHTS: weights})
+    table = with_flags_as_numbers(table)
     columns = _identify_columns(table, options)
     notices = (*doubtful_roles(columns.roles, columns.named_roles), *numbers_as_text(table, columns.roles))
     whole = DrawsTable(table, settings, columns.roles, columns.parameters[: columns.default_count])
@@ -87,12 +92,13 @@ def _identify_columns(table: Table, options: ColumnOptions) -> _Columns:
     roles = find_roles(table, named, asked)
     default = default_parameters(table, roles, options.prefix)
     if options.weights is not None:
-        roles = {role: name for role, name in roles.items() if "weight" not in role or role in named}
+        roles = {role: name for role, name in roles.items() if role not in WEIGHT_ROLES or role in named}
     parameters = list(dict.fromkeys(default + asked))
     if not parameters:
         message = f"The table has no parameters among its columns, {listing(table.columns)}."
         raise InputError("no_parameters", message, "Give at least one column of numbers as a parameter.")
-    return _Columns(roles, named, parameters, len(default) or len(parameters))
+    has_new_weights = any(role_of(name) != role for role, name in named.items() if role in WEIGHT_ROLES)
+    return _Columns(roles, named, parameters, len(default) or len(parameters), has_new_weights)
 
 
 def _named_roles(table: Table, options: ColumnOptions) -> dict[str, str]:
@@ -102,7 +108,7 @@ def _named_roles(table: Table, options: ColumnOptions) -> dict[str, str]:
         name = table.find(options.weights)
         named["log_weight" if role_of(name) == "log_weight" else "weight"] = name
     elif options.weights is not None:
-        named["weight"] = _GIVEN_WEIGHTS
+        named["weight"] = GIVEN_WEIGHTS
     return named
 
 
@@ -124,7 +130,7 @@ def _run(draws: DrawsTable, columns: _Columns, warmup_rows: int) -> SamplePoster
             notices += (Notice("no_walkers", message, hint),)
     derived = set(draws.parameters) - set(weighed.sampled)
     # An importance run and new weights both make a posterior other than the one whose evidence is stated.
-    has_evidence = draws.sampler != "importance" and draws.roles.get("weight") != _GIVEN_WEIGHTS
+    has_evidence = draws.sampler != "importance" and not columns.has_new_weights
     log_z = draws.settings.get("log_z") if has_evidence else None
     has_densities = densities.posterior is not None and densities.likelihood is not None
     origin = Origin(
@@ -169,8 +175,11 @@ def _chain_labels(draws: DrawsTable, sampling: Sampling) -> Integers | None:
     """The chain or walker of each row, counted from 0; None if there is just one."""
     if not sampling.is_markov:
         return None
-    if name := draws.roles.get("walker") or draws.roles.get("chain"):
-        chain = np.unique(draws.table.columns[name], return_inverse=True)[1]
+    if names := [draws.roles[role] for role in ("chain", "walker") if role in draws.roles]:
+        chain = np.zeros(len(draws.table), dtype=np.int64)
+        for name in names:  # Each of several ensembles numbers its own walkers.
+            labels, codes = np.unique(draws.table.columns[name], return_inverse=True)
+            chain = chain * len(labels) + codes
         return chain if chain.any() else None
     if sampling is Sampling.ENSEMBLE and draws.settings.get("walkers"):
         return np.arange(len(draws.table)) % int(draws.settings["walkers"])

@@ -7,7 +7,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.draws_table import SAMPLINGS, DrawsTable, LogDensities
-from posterior_skills.io.samplers.weights import checked_weights
+from posterior_skills.io.samplers.weights import Weighting, checked_weights
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.stats.grids import Grid, find_grid
 from posterior_skills.stats.nested import look_nested
@@ -16,14 +16,6 @@ from posterior_skills.stats.weights import are_whole, from_logarithms
 _LOG_ROLES = ("log_weight", "old_log_weight")
 _ALWAYS_WEIGHTED = ("importance", "pmc", "pocomc", "poco")
 _PRINTING_ERROR = 1e-3  # Of the largest weight: what few digits in a log weight can do to it.
-
-
-class Weighting(NamedTuple):
-    """Weights, where they come from, and the logarithm of a factor that was taken out of them."""
-
-    description: str = "equal"
-    weights: Floats | None = None
-    log_scale: float = 0.0
 
 
 class WeighedRows(NamedTuple):
@@ -43,13 +35,13 @@ def weigh_rows(draws: DrawsTable, samples: Floats, densities: LogDensities) -> W
     if weighting.weights is not None:
         sampling = sampling or _sampling_of_weighted(draws, weighting.weights, densities)
         return WeighedRows(sampling, weighting, sampled, notices)
-    height = densities.likelihood if densities.posterior is None else densities.posterior
+    log_density = densities.likelihood if densities.posterior is None else densities.posterior
     may_be_grid = sampling is None and draws.sampler != "importance"
-    if may_be_grid and height is not None and (grid := find_grid(samples[:, : len(sampled)])):
-        cells = _weigh_cells(draws, grid, height)
+    if may_be_grid and log_density is not None and (grid := find_grid(samples[:, : len(sampled)])):
+        cells = _weigh_cells(draws, grid, log_density)
         return cells._replace(notices=notices + cells.notices)
     sampling = sampling or (Sampling.NESTED if "birth" in draws.roles else Sampling.MCMC)
-    weighting = _implied_weights(sampling, draws.sampler, height, densities.likelihood)
+    weighting = _implied_weights(sampling, draws.sampler, log_density, densities.likelihood)
     return WeighedRows(sampling, weighting, sampled, notices)
 
 
@@ -120,16 +112,16 @@ def _sampling_of_weighted(draws: DrawsTable, weights: Floats, densities: LogDens
         return Sampling.MCMC if earlier is None or are_whole(earlier) else Sampling.NESTED
     if are_whole(weights) and "log_weight" not in roles:
         return Sampling.MCMC
-    height = densities.posterior if densities.likelihood is None else densities.likelihood
-    return Sampling.NESTED if look_nested(weights, height) else Sampling.INDEPENDENT
+    log_density = densities.posterior if densities.likelihood is None else densities.likelihood
+    return Sampling.NESTED if look_nested(weights, log_density) else Sampling.INDEPENDENT
 
 
-def _weigh_cells(draws: DrawsTable, grid: Grid, height: Floats) -> WeighedRows:
+def _weigh_cells(draws: DrawsTable, grid: Grid, log_density: Floats) -> WeighedRows:
     description = f"exp({draws.roles.get('post') or draws.roles.get('like') or 'post'})"
     sampled = [draws.parameters[index] for index in grid.axes]
     if grid.log_volumes is None:
-        return WeighedRows(Sampling.GRID, Weighting(description, *from_logarithms(height)), sampled)
-    weighting = Weighting(f"{description} × cell volume", *from_logarithms(height + grid.log_volumes))
+        return WeighedRows(Sampling.GRID, Weighting(description, *from_logarithms(log_density)), sampled)
+    weighting = Weighting(f"{description} × cell volume", *from_logarithms(log_density + grid.log_volumes))
     message = "The grid is not evenly spaced, so each row was weighted by the volume of its cell too."
     notice = Notice(
         "uneven_grid", message, "For a prior that is flat in a logarithm, tabulate the logarithm."
@@ -138,12 +130,12 @@ def _weigh_cells(draws: DrawsTable, grid: Grid, height: Floats) -> WeighedRows:
 
 
 def _implied_weights(
-    sampling: Sampling, sampler: str, height: Floats | None, loglike: Floats | None
+    sampling: Sampling, sampler: str, log_density: Floats | None, loglike: Floats | None
 ) -> Weighting:
     """The weights of rows that have no column of them."""
     if sampling is Sampling.GRID:
-        if height is not None:
-            return Weighting("exp(post)", *from_logarithms(height))
+        if log_density is not None:
+            return Weighting("exp(post)", *from_logarithms(log_density))
         needed = "post"
     elif sampling is Sampling.PRIOR:
         if loglike is not None:

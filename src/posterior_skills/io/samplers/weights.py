@@ -1,6 +1,7 @@
 """The weights that a sampler wrote."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,16 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.weights import are_whole, from_logarithms
 
+GIVEN_WEIGHTS = "the given weights"  # What a caller's array of weights is called, as a column and in replies.
 _MAX_TEMPERATURE = 1e6  # No sampler runs so hot, and the new weights would all underflow.
+
+
+class Weighting(NamedTuple):
+    """Weights, where they come from, and the logarithm of a factor that was taken out of them."""
+
+    description: str = "equal"
+    weights: Floats | None = None
+    log_scale: float = 0.0
 
 
 def checked_weights(weights: Floats, origin: str) -> Floats:

@@ -43,6 +43,7 @@ class ColumnTypes:
     """The type of each column of one file: forced by the caller, or fixed by its first cells with content."""
 
     def __init__(self, text: Collection[str] = (), numbers: Collection[str] = ()) -> None:
+        text, numbers = ([names] if isinstance(names, str) else names for names in (text, numbers))
         self._forced_by_folded_name = {folded(name): False for name in numbers} | {
             folded(name): True for name in text
         }

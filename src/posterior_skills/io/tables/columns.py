@@ -1,7 +1,8 @@
 """Arrays of any type and shape as the columns of a table: float64 or text, with what is masked missing."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from posterior_skills.io.tables.table import Column, require_size, require_uniqu
 
 # The keys under which an archive or a mapping may list the names of a matrix's columns.
 NAME_KEYS = ("names", "columns", "labels", "param_names", "parameter_names", "paramnames")
+_EXACT_FLOATS = 2**53
 _MISSING_TYPES = frozenset(("NoneType", "NAType", "NaTType", "MaskedConstant"))  # Python, pandas and NumPy
 
 
@@ -23,8 +25,9 @@ def as_array(item: Any, name: str, origin: str) -> Column:
     if hasattr(item, "isna") and not isinstance(
         item.dtype, np.dtype
     ):  # pandas's nullable and other own types
-        is_number = item.dtype.kind in "fiu"
-        return np.asarray(item.to_numpy(float, na_value=np.nan) if is_number else item.astype(object))
+        # Whole numbers stay objects, since long ids would lose digits as floats.
+        is_float = item.dtype.kind == "f"
+        return np.asarray(item.to_numpy(float, na_value=np.nan) if is_float else item.astype(object))
     array = np.asarray(getattr(item, "unmasked", item))
     mask = getattr(item, "mask", None)
     if not isinstance(mask, np.ndarray | np.bool_):
@@ -33,10 +36,24 @@ def as_array(item: Any, name: str, origin: str) -> Column:
         return np.ma.array(array, mask=mask)  # Each field is unmasked when it becomes a column.
     if not mask.any():
         return array
-    if array.dtype.kind in "fiu":
+    if array.dtype.kind == "f" or (
+        array.dtype.kind in "iu" and abs(array.astype(float)).max() < _EXACT_FLOATS
+    ):
         return np.where(mask, np.nan, array)
     cells = _time_text(array) if array.dtype.kind == "M" else array
     return np.where(mask, np.array(None), cells.astype(object))
+
+
+def require_aligned(items: Mapping[Any, Any]) -> None:
+    """Refuse pandas objects that hold the same rows in different orders. Here rows are paired by position."""
+    indexed = {
+        name: item.index for name, item in items.items() if hasattr(item, "iloc") and hasattr(item, "index")
+    }
+    for (name, index), (other_name, other) in pairwise(indexed.items()):
+        if len(index) == len(other) and not index.equals(other) and index.isin(other).all():
+            message = f"{name!r} and {other_name!r} have the same index in different orders."
+            hint = "Put them in one order with reindex, or give plain arrays to pair them by position."
+            raise InputError("wrong_shape", message, hint)
 
 
 def _list_array(items: list[Any] | tuple[Any, ...], name: str, origin: str) -> Column:
@@ -62,6 +79,13 @@ def table_columns(arrays: Mapping[str, Column], types: ColumnTypes, origin: str)
         message = f"{origin} has columns of different lengths: {shapes}."
         raise InputError("wrong_shape", message, "Give every array one entry for each row.")
     return {name: _typed(name, column, types, origin) for name, column in pairs}
+
+
+def column_units(items: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
+    """The unit of each column that is a quantity among the items, or an element of one."""
+    units = {key: str(item.unit) for key, item in items.items() if getattr(item, "unit", None) is not None}
+    found = {name: units.get(name) or units.get(name.partition("[")[0]) for name in names} if units else {}
+    return {name: unit for name, unit in found.items() if unit}
 
 
 def _flat_columns(arrays: Mapping[str, Column], origin: str) -> Iterator[tuple[str, Column]]:

@@ -61,6 +61,7 @@ def iter_table(
 
     There is always one chunk, which may be empty. Text and npy files are never in memory whole. A column
     keeps its type from the first chunk where it has content; before that it is NaN, unless it is in `text`.
+    Empty columns without a name are kept, since a later chunk may fill them.
     """
     waiting: list[Table] = []
     count, has_yielded, seen = 0, False, set[str]()
@@ -110,7 +111,7 @@ def _file_pieces(path: Path, types: ColumnTypes, delimiter: str | None) -> Itera
         if not head.startswith((*NUMPY, FITS)) and not is_json(path, head):
             from posterior_skills.io.tables.delimited import iter_delimited
 
-            yield from iter_delimited(path, types, _one_character(delimiter))
+            yield from iter_delimited(path, types, checked_delimiter(delimiter))
             return
         refuse_delimiter(delimiter, f"{path} is not delimited text")
         if head.startswith(NUMPY):
@@ -130,7 +131,8 @@ def _file_pieces(path: Path, types: ColumnTypes, delimiter: str | None) -> Itera
                 yield json_table(read_json(path), path, types)
 
 
-def _one_character(delimiter: str | None) -> str | None:
+def checked_delimiter(delimiter: str | None) -> str | None:
+    """Refuse a delimiter that is not one character."""
     if delimiter is not None and (not isinstance(delimiter, str) or len(delimiter) != 1):
         message = f"The delimiter is {delimiter!r}."
         raise InputError("invalid_option", message, "Give one character, or leave it out.")

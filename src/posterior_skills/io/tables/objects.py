@@ -8,7 +8,7 @@ import numpy as np
 
 from posterior_skills.errors import InputError, InputTypeError, Notice, listing
 from posterior_skills.io.tables.cells import ColumnTypes
-from posterior_skills.io.tables.columns import as_array, table_columns
+from posterior_skills.io.tables.columns import as_array, column_units, require_aligned, table_columns
 from posterior_skills.io.tables.table import Column, Table, require_size, require_unique
 from posterior_skills.posterior.names import made_up_names
 
@@ -43,6 +43,8 @@ def _column_names(source: Any) -> Any:
         return list(source)
     if isinstance(source, np.ndarray):
         return source.dtype.names
+    if not hasattr(source, "shape"):  # A lazy frame has names, but no rows yet.
+        return None
     return getattr(source, "column_names", getattr(source, "columns", None))
 
 
@@ -52,15 +54,18 @@ def _named_table(items: Mapping[Any, Any], meta: Mapping[str, Any], types: Colum
     names = [str(key) for key in items] if named else made_up_names(len(items))
     require_unique(names, origin)
     given = dict(zip(names, items.values(), strict=True))
+    require_aligned(given)
     arrays = {name: as_array(item, name, origin) for name, item in given.items()}
+    if given and all(isinstance(item, Mapping) for item in given.values()):
+        hint = "Give a list or an array for each column, as DataFrame.to_dict('list') does."
+        raise InputError("not_a_table", f"{origin} holds dicts in place of columns.", hint)
     scalars = {name: array.item() for name, array in arrays.items() if not array.ndim}
     columns = table_columns({name: array for name, array in arrays.items() if array.ndim}, types, origin)
-    units = {name: str(item.unit) for name, item in given.items() if getattr(item, "unit", None) is not None}
     return Table(
         columns,
         named=named,
         meta={**meta, **scalars},
-        units=_units_in(meta) | units,
+        units=_units_in(meta) | column_units(given, columns),
         notices=_notices_in(meta),
     )
 
@@ -108,7 +113,8 @@ def _unnamed_table(source: Any, types: ColumnTypes, origin: str) -> Table:
     matrix = array[:, None] if array.ndim == 1 else array
     require_size(len(matrix), matrix.shape[1], origin)
     columns: dict[str, Column] = dict(zip(made_up_names(matrix.shape[1]), matrix.T, strict=True))
-    return Table(table_columns(columns, types, origin), named=False)
+    units = dict.fromkeys(columns, str(source.unit)) if getattr(source, "unit", None) is not None else {}
+    return Table(table_columns(columns, types, origin), named=False, units=units)
 
 
 def _rows_table(rows: list[Any], types: ColumnTypes, origin: str) -> Table:

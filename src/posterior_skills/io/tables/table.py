@@ -92,6 +92,16 @@ class Table:
                 matrix[block, index] = column[block]
         return matrix
 
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """The table with these new names for some of its columns."""
+        return replace(
+            self,
+            columns={names.get(name, name): column for name, column in self.columns.items()},
+            units={names.get(name, name): unit for name, unit in self.units.items()},
+            labels={names.get(name, name): label for name, label in self.labels.items()},
+            index_names=tuple(names.get(name, name) for name in self.index_names),
+        )
+
     def rows(self, which: slice | Column) -> "Table":
         """Some of the rows."""
         return replace(self, columns={name: column[which] for name, column in self.columns.items()})
