@@ -17,6 +17,8 @@ from posterior_skills import (
 ANSWERS = json.loads((Path(__file__).parent / "v0_1_0" / "answers.json").read_text(encoding="utf-8"))
 ARRAYS = ("mean", "cov", "samples", "weights", "logpost", "chain")
 VERDICTS = ("ok", "doubtful", "unreliable")
+# A later step may add to these.
+HISTORY = {"schema_version", "receipts", "trust", "trust_reasons"}
 EXTRA = {"kind": "gaussian", "axes": [{"name": "extra"}], "mean": [7.0], "cov": [[4.0]]}
 
 pytestmark = pytest.mark.usefixtures("stored")
@@ -77,7 +79,7 @@ def test_adapting_to_its_own_axes_changes_nothing(cli, path):
     assert cli("adapt", path, "--to", {"axes": axes}, "--out", "adapted").result
     new = read_document("adapted/posterior.json")
     assert_history_kept(old, new)
-    assert_kept({key: old[key] for key in old.keys() - {"schema_version", "receipts"}}, new)
+    assert_kept({key: old[key] for key in old.keys() - HISTORY}, new)
 
 
 @each_document
