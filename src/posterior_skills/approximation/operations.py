@@ -1,18 +1,15 @@
-"""The operations ``fit``, ``sample`` and ``compare``, and the files that they write."""
+"""The operations ``fit``, ``sample`` and ``compare``, and the files that they write.
 
+Each call is a new process, so what only one operation or only its checks need is imported where it is used.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.approximation.affine.fitting import CURVE_NAME
-from posterior_skills.approximation.api.compare import run_compare
-from posterior_skills.approximation.api.fit import run_fit
 from posterior_skills.approximation.api.model_file import write_arrays, write_model
 from posterior_skills.approximation.api.requests import CompareRequest, FitRequest, SampleRequest
 from posterior_skills.approximation.api.results import FitResult, SampleResult
-from posterior_skills.approximation.api.sample import run_sample
-from posterior_skills.approximation.checks.compare import check_compare
-from posterior_skills.approximation.checks.fit import check_fit
-from posterior_skills.approximation.checks.sample import check_sample
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.report import (
     TRACE_NAME,
@@ -22,13 +19,17 @@ from posterior_skills.approximation.report import (
     parameter_file_arrays,
     posterior_file_name,
 )
+from posterior_skills.contract.checks import Check
 from posterior_skills.contract.operation import Operation, Outcome
+from posterior_skills.contract.receipts import Run
 from posterior_skills.errors import InputError
 from posterior_skills.io.documents import write_posterior
 from posterior_skills.io.outputs import Outputs
 
 
 def _fit(request: FitRequest) -> Outcome[FitResult]:
+    from posterior_skills.approximation.api.fit import run_fit
+
     if request.plots and request.out is None:
         raise InputError("invalid_request", "Plots were asked for, but no output folder.", "Add --out DIR.")
     fitted = run_fit(request)
@@ -69,6 +70,7 @@ def _write_trace(fitted: FitResult, name: str | Path, outputs: Outputs, key: str
 
 
 def _write_plots(fitted: FitResult, outputs: Outputs) -> None:
+    from posterior_skills.approximation.affine.fitting import CURVE_NAME
     from posterior_skills.approximation.diagnostics import plots
     from posterior_skills.figures import render
 
@@ -83,7 +85,15 @@ def _write_plots(fitted: FitResult, outputs: Outputs) -> None:
         render(calibration, outputs.path("calibration.png", "calibration_plot"), plots.DPI)
 
 
+def _check_fit(run: Run) -> Iterator[Check]:
+    from posterior_skills.approximation.checks.fit import check_fit
+
+    return check_fit(run)
+
+
 def _sample(request: SampleRequest) -> Outcome[SampleResult]:
+    from posterior_skills.approximation.api.sample import run_sample
+
     answers = run_sample(request)
     return Outcome(answers.result, answers, answers.warnings)
 
@@ -94,7 +104,15 @@ def _write_sample(answers: SampleResult, request: SampleRequest, outputs: Output
             write_posterior(answer.posterior, outputs, posterior_file_name(index, len(answers)))
 
 
+def _check_sample(run: Run) -> Iterator[Check]:
+    from posterior_skills.approximation.checks.sample import check_sample
+
+    return check_sample(run)
+
+
 def _compare(request: CompareRequest) -> Outcome[None]:
+    from posterior_skills.approximation.api.compare import run_compare
+
     compared = run_compare(request)
     return Outcome(compared.result, None, compared.warnings)
 
@@ -103,6 +121,12 @@ def _write_compare(product: None, request: CompareRequest, outputs: Outputs) -> 
     """Its receipt is all that a comparison writes."""
 
 
-FIT = Operation("fit", FitRequest, _fit, _write_fit, check_fit)
-SAMPLE = Operation("sample", SampleRequest, _sample, _write_sample, check_sample)
-COMPARE = Operation("compare", CompareRequest, _compare, _write_compare, check_compare)
+def _check_compare(run: Run) -> Iterator[Check]:
+    from posterior_skills.approximation.checks.compare import check_compare
+
+    return check_compare(run)
+
+
+FIT = Operation("fit", FitRequest, _fit, _write_fit, _check_fit)
+SAMPLE = Operation("sample", SampleRequest, _sample, _write_sample, _check_sample)
+COMPARE = Operation("compare", CompareRequest, _compare, _write_compare, _check_compare)

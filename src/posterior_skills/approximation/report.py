@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.api.model import FittedModel, JudgedPosterior
 from posterior_skills.approximation.diagnostics.assessment import Assessment, Optimiser, TrainingRecord
 from posterior_skills.approximation.diagnostics.calibration import Calibration, mean_information
-from posterior_skills.approximation.diagnostics.comparison import PosteriorDifference
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.priors.simulations import TrainingData
 from posterior_skills.contract.environment import numerical_environment
@@ -19,6 +19,9 @@ from posterior_skills.io.outputs import LARGEST_INLINE_ARRAY
 from posterior_skills.posterior.trust import Trust, trust_to_json, worst
 from posterior_skills.stats.moments import mean_and_std
 from posterior_skills.stats.smc import SamplerReport
+
+if TYPE_CHECKING:
+    from posterior_skills.approximation.diagnostics.comparison import PosteriorDifference
 
 TRACE_NAME = "training_trace.json"
 COVERAGE_LEVELS = (0.5, 0.8, 0.9, 0.95)
@@ -266,7 +269,7 @@ def sample_json(
     }
 
 
-def compare_json(difference: PosteriorDifference) -> JsonObject:
+def compare_json(difference: "PosteriorDifference") -> JsonObject:
     """The result of ``compare``."""
     axes = [
         {

@@ -6,15 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.requests import CompareRequest
-from posterior_skills.approximation.api.results import CompareResult
-from posterior_skills.approximation.diagnostics.comparison import measure_difference
+from posterior_skills.approximation.diagnostics.comparison import PosteriorDifference, measure_difference
+from posterior_skills.approximation.report import compare_json
 from posterior_skills.contract.requests import python_request
 from posterior_skills.errors import InputError
 from posterior_skills.io.documents import is_document, names_document
 from posterior_skills.io.files import is_path
 from posterior_skills.io.load import load_posterior
 from posterior_skills.posterior.base import Posterior
+
+
+class CompareResult(PosteriorDifference):
+    """A `PosteriorDifference`, which also has what ``compare`` prints."""
+
+    @property
+    def result(self) -> JsonObject:
+        """The command's result."""
+        return compare_json(self)
 
 
 def compare_posteriors(

@@ -1,4 +1,4 @@
-"""What the Python functions return."""
+"""What `fit_posterior` and `sample_posterior` return."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.api.model import FittedModel, JudgedPosterior
 from posterior_skills.approximation.diagnostics.assessment import Assessment
-from posterior_skills.approximation.diagnostics.comparison import PosteriorDifference
-from posterior_skills.approximation.report import compare_json, observation_json, overall_trust, sample_json
+from posterior_skills.approximation.report import observation_json, overall_trust, sample_json
 from posterior_skills.errors import Notice
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust
@@ -105,12 +104,3 @@ class SampleResult(list[ConditionedPosterior]):
         """The command's result."""
         reports = [answer.report for answer in self]
         return sample_json(self._model, self.trust, reports, len(self[0].posterior.samples))
-
-
-class CompareResult(PosteriorDifference):
-    """A `PosteriorDifference`, which also has what ``compare`` prints."""
-
-    @property
-    def result(self) -> JsonObject:
-        """The command's result."""
-        return compare_json(self)
