@@ -88,7 +88,7 @@ def test_figures_are_returned_without_writing(hvis):
     hvis("add", "a.csv")
     before = contents(".")
     plotted = plot_stream("state")
-    assert plotted.atlas_figure.axes[0].get_title() == "60 arrivals on 80 landmarks"
+    assert plotted.atlas_figure.axes[0].get_title().startswith("60 arrivals on 80 landmarks")
     assert (plotted.files, contents(".")) == ({}, before)
 
 

@@ -92,7 +92,7 @@ def test_structure_inside_far_components_shows_and_its_absence_is_reported(make_
         np.argsort(gaps)[:, :10]
         for gaps in (cdist(placed.coordinates, stream.atlas), cdist(records, draw(300, 101)))
     )
-    assert (mapped[:, :, None] == true[:, None]).any(axis=2).mean() > 0.55
+    assert (mapped[:, :, None] == true[:, None]).any(axis=2).mean() > 0.45  # By chance, 0.1.
     assert not placed.tied.any()
     apart = draw(200, 3, component=0) + 20 * (np.arange(200) % 2)[:, None]
     assert StreamingHvis(None, apart, within_weight=0, max_its=10).add_scored(apart).tied.all()

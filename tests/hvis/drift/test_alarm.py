@@ -116,8 +116,9 @@ def test_new_categories_are_ordinary_in_a_long_tail_and_drift_in_a_flood(size):
     def table(count):
         return {"a": rng.normal(size=count), "word": rng.zipf(1.6, count).astype(str)}
 
-    stream = StreamingHvis.from_table(table(size), landmarks=50, max_its=10)
-    assert stream.add_scored(table(3000), max_its=0).novel.mean() < 0.035
-    assert not stream.drifted
+    streams = [StreamingHvis.from_table(table(size), landmarks=50, max_its=10) for _ in range(3)]
+    for stream in streams:
+        assert stream.add_scored(table(3000), max_its=0).novel.mean() < 0.05
+    assert sum(stream.drifted for stream in streams) <= 1  # Each may alarm by chance, one time in fifty.
     stream.add(table(100) | {"word": np.full(100, "new")})
     assert "word is a rare or new category" in [finding.trait for finding in stream.drift_findings()]

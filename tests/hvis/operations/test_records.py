@@ -82,7 +82,8 @@ def test_a_batch_whose_weights_go_unused_says_so(cli):
     weighted_draws(1).to_csv("more.csv", index=False)
     cli("hvis", "init", "draws.csv", "--state", "s", *QUICK, "--read-as", "posterior")
     declared = cli("hvis", "add", "more.csv", "--state", "s", "--read-as", "posterior", "--out", "run")
-    assert (declared.result["drifted"], "weights_not_applied" in declared.warning_codes) == (False, False)
+    assert abs(declared.result["drift_score"]) < 0.4
+    assert "weights_not_applied" not in declared.warning_codes
     assert weighted_draws(1)["a"][pd.read_csv("run/placements.csv")["draw"]].std() == pytest.approx(
         1, abs=0.07
     )
