@@ -7,7 +7,7 @@ import pytest
 from astropy import units
 
 from posterior_skills import AxisSpec, PosteriorSchema, adapt
-from posterior_skills.composition.units import Conversion, conversion
+from posterior_skills.composition.adapt.units import Conversion, conversion
 
 
 def one(unit, space="linear"):

@@ -1,45 +1,58 @@
 """What ``adapt`` and ``join`` say about the posterior that they made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-import numpy as np
-
-from posterior_skills.aliases import JsonObject
+from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import Notice, listing
-from posterior_skills.posterior.axes import axis_to_json, unwrapped
+from posterior_skills.posterior.axes import axis_to_json
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.provenance import NewReceipt
 from posterior_skills.posterior.trust import trust_to_json
-from posterior_skills.stats.moments import mean_and_std
 
-_LARGEST_SHOWN_COV = 8
+_MAX_AXES_FOR_COV = 8  # A larger covariance would swamp the reply, and is left to the document.
 
 
-def describe(posterior: AnyPosterior, receipts: Sequence[JsonObject]) -> JsonObject:
-    """The result of a call that made this posterior, and added these receipts to it."""
-    if isinstance(posterior, GaussianPosterior):
-        quantiles = posterior.quantiles([0.05, 0.5, 0.95])
-        columns = {
-            "mean": posterior.mean,
-            "std": np.sqrt(np.diagonal(posterior.cov)),
-            "median": quantiles[:, 1],
-            "interval_90": quantiles[:, ::2],
-        }
-        whole: JsonObject = {"kind": "gaussian"}
-        whole |= {"cov": posterior.cov} if len(posterior.axes) <= _LARGEST_SHOWN_COV else {}
-    else:
-        values = unwrapped(posterior.axes, posterior.samples, posterior.weights)
-        columns = dict(zip(("mean", "std"), mean_and_std(values, posterior.weights), strict=True))
-        size = posterior.effective_size()
-        whole = {"kind": "samples", "n_samples": len(values), "effective_sample_size": size}
+def describe(posterior: AnyPosterior) -> JsonObject:
+    """The result of the call that made this posterior."""
+    figures = {"mean": posterior.mean, "std": posterior.std} | quantile_figures(posterior)
     axes = [
-        axis_to_json(axis) | {name: column[index] for name, column in columns.items()}
+        axis_to_json(axis) | {name: values[index] for name, values in figures.items()}
         for index, axis in enumerate(posterior.axes)
     ]
-    return {**whole, **trust_to_json(posterior.provenance.trust), "axes": axes, "receipts": list(receipts)}
+    verdict = trust_to_json(posterior.provenance.trust)
+    return {**overall_figures(posterior), **verdict, "axes": axes, "receipts": _new_receipts(posterior)}
 
 
-def receipt_notices(receipts: Sequence[JsonObject]) -> Iterator[Notice]:
+def overall_figures(posterior: AnyPosterior) -> JsonObject:
+    """The posterior's kind, and its covariance or its size."""
+    if not isinstance(posterior, GaussianPosterior):
+        size = posterior.effective_size()
+        return {"kind": "samples", "n_samples": len(posterior.samples), "effective_sample_size": size}
+    if len(posterior.axes) > _MAX_AXES_FOR_COV:
+        return {"kind": "gaussian"}
+    return {"kind": "gaussian", "cov": posterior.cov}
+
+
+def quantile_figures(posterior: AnyPosterior) -> dict[str, Floats]:
+    """Each axis's median and 90% interval, if they are exact."""
+    if not isinstance(posterior, GaussianPosterior):
+        return {}
+    quantiles = posterior.quantiles([0.5, 0.05, 0.95])
+    return {"median": quantiles[:, 0], "interval_90": quantiles[:, 1:]}
+
+
+def with_notices(posterior: AnyPosterior, notices: Iterable[Notice]) -> AnyPosterior:
+    """The posterior with its own notices, these, and those that its receipts call for, each once."""
+    every = (*posterior.notices, *notices, *_receipt_notices(_new_receipts(posterior)))
+    return posterior.annotated(notices=tuple(dict.fromkeys(every)))
+
+
+def _new_receipts(posterior: AnyPosterior) -> list[JsonObject]:
+    return [receipt for receipt in posterior.provenance.receipts if isinstance(receipt, NewReceipt)]
+
+
+def _receipt_notices(receipts: Iterable[JsonObject]) -> Iterator[Notice]:
     """What in these receipts a caller should not have to look for."""
     for receipt in receipts:
         if receipt["operation"] == "repair":
@@ -54,19 +67,3 @@ def receipt_notices(receipts: Sequence[JsonObject]) -> Iterator[Notice]:
                 "A log-normal was fitted to the moments; whether the posterior has that shape is unknown."
             )
             yield Notice("model_unchecked", message, "Adapt the draws instead, if you have them.")
-
-
-def overlap_notices(blocks: Sequence[AnyPosterior]) -> Iterator[Notice]:
-    """Where blocks seem to hold one quantity under two names, or one has dropped what another brings."""
-    owners: dict[str, dict[int, str]] = {}
-    for number, block in enumerate(blocks):
-        records = (receipt.get("dropped_axes") for receipt in block.provenance.receipts)
-        dropped = [str(name) for names in records if isinstance(names, list) for name in names]
-        for name in (*dropped, *(axis.name for axis in block.axes)):
-            owners.setdefault(name.split("--")[-1].casefold(), {})[number] = name
-    kept = {axis.name for block in blocks for axis in block.axes}
-    groups = [set(names.values()) for names in owners.values() if len(names) > 1]
-    if suspects := [" and ".join(sorted(names)) for names in groups if names & kept]:
-        message = f"More than one block has or had what may be the same quantity: {listing(suspects)}."
-        hint = "If so, this is no combined estimate: joining does not update one block with another."
-        yield Notice("possibly_same_quantity", message, hint)

@@ -12,6 +12,9 @@ from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
 from posterior_skills.io.jsonio import read_json
 
+_DRAWS = 2500
+_MAX_CHANCE_CORRELATION = 5 / math.sqrt(_DRAWS)  # Five standard errors.
+
 
 def _gaussian(axes: list[JsonObject], mean: list[float], cov: list[list[float]]) -> JsonObject:
     return {"schema_version": 1, "kind": "gaussian", "axes": axes, "mean": mean, "cov": cov}
@@ -23,14 +26,17 @@ def adaptation_test(folder: Path) -> Iterator[Check]:
     posterior = _gaussian([log_rate, depth], [0, 2], [[1, 0.5], [0.5, 4]])
     target = {"axes": [depth, {"name": "rate"}]}
     result = call(ADAPT, posterior=posterior, to=target, transformation_model="joint_log_normal", out=folder)
-    root = math.sqrt(math.e)
-    yield close("lognormal_mean", result["axes"][1]["mean"], root)
-    yield close("lognormal_cov", result["cov"], [[4, root / 2], [root / 2, math.e * (math.e - 1)]])
+    sqrt_e = math.sqrt(math.e)
+    yield close("lognormal_mean", result["axes"][1]["mean"], sqrt_e)
+    yield close("lognormal_cov", result["cov"], [[4, sqrt_e / 2], [sqrt_e / 2, math.e * (math.e - 1)]])
     yield close("lognormal_interval", result["axes"][1]["interval_90"], [0.193041, 5.180252], rtol=1e-5)
     back = call(ADAPT, posterior=folder / "posterior.json", to={"axes": [log_rate, depth]})
     yield close("round_trip", back["cov"], posterior["cov"])
     metres = {"axes": [{"name": "depth", "unit": "m"}]}
     yield close("units", call(ADAPT, posterior=posterior, to=metres, convert_units=True)["cov"], [[4e6]])
+    draws = {"kind": "samples", "axes": [{"name": "sfh--tau"}], "samples": [[1], [100]], "weights": [1, 3]}
+    logged = call(ADAPT, posterior=draws, to={"axes": [{"name": "tau", "space": "log10"}]})
+    yield close("weighted_draws", logged["axes"][0]["mean"], 1.5)
     yield refuses("missing_axis", ADAPT, posterior=posterior, to={"axes": [{"name": "onset"}]})
 
 
@@ -41,12 +47,11 @@ def joining_test(folder: Path) -> Iterator[Check]:
     result = call(JOIN, posteriors=[site, onset])
     yield equal("order", [axis["name"] for axis in result["axes"]], ["x", "y", "onset"])
     yield close("block_diagonal", result["cov"], [[1, 0.5, 0], [0.5, 2, 0], [0, 0, 9]])
-    ramps = [
-        {"kind": "samples", "axes": [{"name": name}], "samples": np.arange(2500)[:, None]} for name in "ab"
-    ]
-    call(JOIN, posteriors=ramps, out=folder)
+    ascending = np.arange(_DRAWS)[:, None]
+    blocks = [{"kind": "samples", "axes": [{"name": name}], "samples": ascending} for name in "ab"]
+    call(JOIN, posteriors=blocks, out=folder)
     paired = call(ADAPT, posterior=folder / "posterior.json", to={"axes": [{"name": "b"}]})
-    yield close("draws_keep_their_mean", paired["axes"][0]["mean"], 1249.5)
+    yield close("draws_keep_their_mean", paired["axes"][0]["mean"], (_DRAWS - 1) / 2)
     samples = np.array(read_json(folder / "posterior.json")["samples"])
-    yield close("sorted_draws_stay_uncorrelated", np.corrcoef(samples.T)[0, 1], 0, atol=0.08)
+    yield close("sorted_draws_stay_uncorrelated", np.corrcoef(samples.T)[0, 1], 0, atol=_MAX_CHANCE_CORRELATION)
     yield refuses("duplicate_axis", JOIN, posteriors=[onset, onset])

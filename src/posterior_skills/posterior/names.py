@@ -89,6 +89,15 @@ def _vector_name(name: str) -> str | None:
     return element[1] if element else None
 
 
+def element_indices(key: str) -> str:
+    """What follows the vector's name in the key of one of its elements; empty for any other key.
+
+    >>> element_indices("theta[2]"), element_indices("theta_2"), element_indices("mass")
+    ('[2]', '_2', '')
+    """
+    return key.removeprefix(_vector_name(key) or key)
+
+
 class _Finder:
     """Finds axes by any of their names, once `fold` has been applied to both sides."""
 
@@ -165,6 +174,15 @@ class AxisLookup:
             if found := finder.find(name):
                 return found
         return [self._numbered[name]] if name in self._numbered else []
+
+    def is_group(self, name: str) -> bool:
+        """Whether a name stands for a whole vector or is a pattern, even if that finds a single axis."""
+        if name in self._exact or not (found := self.find(name)):
+            return False
+        if "*" in name or len(found) > 1:
+            return True
+        vector = _vector_name(self._keys[found[0]]) or ""
+        return name.casefold() in (vector.casefold(), split_key(vector, self._delimiter)[1].casefold())
 
     def require(self, name: str) -> list[int]:
         """The positions that a name stands for, of which there must be some."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.composition.spaces import AxisMap
-from posterior_skills.composition.units import Conversion
+from posterior_skills.composition.adapt.spaces import AxisMap
+from posterior_skills.composition.adapt.units import NO_CONVERSION
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class AdaptationReceipt:
     unit_conversions: tuple[JsonObject, ...] = ()
 
     def __hash__(self) -> int:
+        # The conversions are dicts, which have no hash.
         return hash((self.transformation_model, self.transformed_axes, self.approximation_error))
 
 
@@ -46,10 +47,8 @@ def make_receipt(
     conversions = tuple(
         {"axis": each.target.name, "from": each.source.unit, "to": each.target.unit, **each.units._asdict()}
         for each in maps
-        if each.units != Conversion()
+        if each.units != NO_CONVERSION
     )
-    return (
-        AdaptationReceipt(model, transformed, error, assumption, conversions)
-        if transformed or conversions
-        else None
-    )
+    if not transformed and not conversions:
+        return None
+    return AdaptationReceipt(model, transformed, error, assumption, conversions)

@@ -1,0 +1,1 @@
+"""Selecting, renaming and transforming the axes of one posterior."""

@@ -1,0 +1,1 @@
+"""The Python interface: `posteriors` takes any posterior, and `gaussians` a mean and a covariance."""

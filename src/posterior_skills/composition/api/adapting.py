@@ -1,0 +1,137 @@
+"""Adapting any posterior."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from posterior_skills.composition.adapt.adaptation import apply_maps, bounds_notices
+from posterior_skills.composition.adapt.declaration import declare
+from posterior_skills.composition.adapt.gaussian import require_known_model
+from posterior_skills.composition.adapt.matching import entry_names, positional_maps, target_maps, unchanged_maps
+from posterior_skills.composition.adapt.naming import RenamedLookup, Renaming, positional_match
+from posterior_skills.composition.adapt.spaces import AxisMap
+from posterior_skills.composition.api.entries import as_request_field, read_declarations, read_target
+from posterior_skills.composition.api.inputs import as_names, is_read_from_file, load_input
+from posterior_skills.composition.api.requests import AdaptRequest
+from posterior_skills.composition.report import with_notices
+from posterior_skills.contract.requests import python_request
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.samples import SamplePosterior
+
+
+def adapt_posterior(
+    posterior: Any,
+    to: Any = None,
+    *,
+    source: Any = None,
+    rename: Mapping[str, str] | Iterable[str] | None = None,
+    parameters: str | Iterable[str] | None = None,
+    transformation_model: str | None = None,
+    convert_units: bool = False,
+    to_gaussian: bool = False,
+    burn_in: float | str = "auto",
+    format: str | None = None,
+) -> AnyPosterior:
+    """Select, reorder and rename a posterior's axes, and change their space or unit.
+
+    The steps are `source` and `rename`, then `parameters`, then `to`, and last `to_gaussian`. Wherever an
+    axis is named, a short name, a whole vector (``"theta"``) or a pattern (``"theta*"``) will do.
+
+    Parameters
+    ----------
+    posterior
+        Anything that `load_posterior` takes. It is not changed.
+    to
+        The target: a `PosteriorSchema`, `AxisSpec` objects, names, ``{"axes": [...]}`` or its list (also as
+        JSON text), or the path of a JSON file. Axes that it leaves out are marginalised. A bare name keeps
+        the axis's unit and space. Axes that had no names take, in order, those of a target of their length.
+    source
+        What some of the posterior's axes mean, in the same forms. It changes no numbers.
+    rename
+        New names by old name, or a list of ``"OLD=NEW"``.
+    parameters
+        The axes to keep, by their old or new names.
+    transformation_model
+        ``"joint_log_normal"``, which a Gaussian needs to go between linear and log space. Draws need none.
+    convert_units
+        Convert units that differ, instead of refusing.
+    to_gaussian
+        Reduce draws to a Gaussian, and measure what that loses.
+    burn_in
+        ``"auto"``, the steps to cut from each chain, or a fraction below 1.
+    format
+        The format of the posterior's files, if it is not to be told from them.
+
+    Returns
+    -------
+    Posterior
+        Read its ``trust`` and ``warnings`` before using its numbers. `save_posterior` writes it.
+
+    Examples
+    --------
+    >>> draws = {"sfh--tau": [1.0, 10.0, 100.0], "mass": [3.0, 2.0, 4.0]}
+    >>> adapt_posterior(draws, to=[{"name": "tau", "space": "log10"}]).samples.ravel()
+    array([0., 1., 2.])
+    """
+    if isinstance(rename, Mapping):
+        rename = [f"{old}={new}" for old, new in rename.items()]
+    request = python_request(
+        AdaptRequest,
+        "adapt.input",
+        posterior=posterior,
+        to=as_request_field(to, "to"),
+        source=as_request_field(source, "source"),
+        rename=as_names(rename),
+        parameters=as_names(parameters),
+        transformation_model=transformation_model,
+        convert_units=convert_units,
+        to_gaussian=to_gaussian,
+        burn_in=burn_in,
+        format=format,
+    )
+    return run_adapt(request)
+
+
+def run_adapt(request: AdaptRequest) -> AnyPosterior:
+    """The posterior that a checked request asks for."""
+    _require_some_change(request)
+    require_known_model(request.transformation_model)
+    declarations = [] if request.source is None else read_declarations(request.source)
+    target = None if request.to is None else read_target(request.to)
+    renamings = [Renaming(*pair.split("=", 1)) for pair in request.rename or ()]
+    posterior: Any = load_input(request.posterior, request.burn_in, request.format)
+    input_names = posterior.names
+    posterior = declare(posterior, declarations, renamings)
+    columns = list(range(len(input_names)))
+    if request.parameters is not None:
+        columns = RenamedLookup(input_names, posterior.names, ignore_case=True).select(request.parameters)
+    notices = list(_model_notices(posterior, request.transformation_model))
+    if target is None:
+        maps = unchanged_maps(posterior.axes, columns)
+    elif by_position := positional_match([posterior.axes[each].name for each in columns], entry_names(target)):
+        maps = positional_maps(posterior.axes, columns, target, request.convert_units)
+        notices.append(by_position)
+    else:
+        maps = target_maps(posterior.axes, columns, target, request.convert_units)
+    may_overwrite = is_read_from_file(request.posterior)
+    posterior, _ = apply_maps(posterior, maps, request.transformation_model, may_overwrite)
+    if target is not None:
+        notices += bounds_notices(posterior, maps)
+    if request.to_gaussian:
+        from posterior_skills.composition.adapt.reduction import to_gaussian
+
+        posterior = to_gaussian(posterior)
+    return with_notices(posterior, notices)
+
+
+def _require_some_change(request: AdaptRequest) -> None:
+    has_schema = request.to is not None or request.source is not None
+    if not (has_schema or request.rename or request.parameters or request.to_gaussian or request.burn_in != "auto"):
+        hint = """Give the target schema, as in --to '{"axes": [{"name": "rate", "space": "log"}]}'."""
+        raise InputError("invalid_request", "The request does not say what to adapt to.", hint)
+
+
+def _model_notices(posterior: AnyPosterior, model: str | None) -> Iterable[Notice]:
+    if model is not None and isinstance(posterior, SamplePosterior):
+        message = f"The transformation model {model} was not used: each draw is transformed exactly."
+        yield Notice("model_not_needed", message, "Leave it out when adapting draws.")

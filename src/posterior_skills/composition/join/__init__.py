@@ -1,0 +1,1 @@
+"""Joining independent posteriors over different axes."""
