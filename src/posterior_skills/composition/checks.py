@@ -15,7 +15,9 @@ from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.version import __version__
 
 _AXIS_FIGURES = ("mean", "std", "median", "interval_90")
-_TOLERANCE = 1e-6  # Relative, or of a standard deviation: far above rounding, and far below what could mislead.
+_TOLERANCE = (
+    1e-6  # Relative, or of a standard deviation: far above rounding, and far below what could mislead.
+)
 
 
 def check_result(run: Run) -> Iterator[Check]:
@@ -43,7 +45,9 @@ def check_result(run: Run) -> Iterator[Check]:
 
 def _check_axes(reported: list[JsonObject], written: list[JsonObject]) -> Check:
     if len(reported) != len(written):
-        return failed("result_axes", f"The result has {len(reported)} axes, and {FILE_NAME} has {len(written)}.")
+        return failed(
+            "result_axes", f"The result has {len(reported)} axes, and {FILE_NAME} has {len(written)}."
+        )
     for index, (record, axis) in enumerate(zip(reported, written, strict=True)):
         claimed = {key: record[key] for key in record if key not in _AXIS_FIGURES}
         if claimed != axis:

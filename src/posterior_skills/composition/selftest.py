@@ -53,5 +53,7 @@ def joining_test(folder: Path) -> Iterator[Check]:
     paired = call(ADAPT, posterior=folder / "posterior.json", to={"axes": [{"name": "b"}]})
     yield close("draws_keep_their_mean", paired["axes"][0]["mean"], (_DRAWS - 1) / 2)
     samples = np.array(read_json(folder / "posterior.json")["samples"])
-    yield close("sorted_draws_stay_uncorrelated", np.corrcoef(samples.T)[0, 1], 0, atol=_MAX_CHANCE_CORRELATION)
+    yield close(
+        "sorted_draws_stay_uncorrelated", np.corrcoef(samples.T)[0, 1], 0, atol=_MAX_CHANCE_CORRELATION
+    )
     yield refuses("duplicate_axis", JOIN, posteriors=[onset, onset])

@@ -16,14 +16,24 @@ SKILLS = (
         name="posterior-schema-adaptation",
         operations={"adapt": "composition.operations:ADAPT"},
         self_test="composition.selftest:adaptation_test",
-        api=("composition.api.adapting:adapt_posterior", "composition.api.joining:join_posteriors", "composition.api.gaussians:adapt", "composition.api.gaussians:join_independent", *_TYPES),
+        api=(
+            "composition.api.adapting:adapt_posterior",
+            "composition.api.joining:join_posteriors",
+            "composition.api.gaussians:adapt",
+            "composition.api.gaussians:join_independent",
+            *_TYPES,
+        ),
         requires=(*_REQUIRES, "pint"),
     ),
     Skill(
         name="posterior-joining",
         operations={"join": "composition.operations:JOIN"},
         self_test="composition.selftest:joining_test",
-        api=("composition.api.joining:join_posteriors", "composition.api.gaussians:join_independent", *_TYPES),
+        api=(
+            "composition.api.joining:join_posteriors",
+            "composition.api.gaussians:join_independent",
+            *_TYPES,
+        ),
         requires=_REQUIRES,
     ),
 )

@@ -32,7 +32,9 @@ def apply_maps(
     kept = {each.column for each in maps}
     dropped = [axis.name for column, axis in enumerate(posterior.axes) if column not in kept]
     record: dict[str, Any] = {"operation": "adapt", "dropped_axes": dropped}
-    if renamed := {each.source.name: each.target.name for each in maps if each.source.name != each.target.name}:
+    if renamed := {
+        each.source.name: each.target.name for each in maps if each.source.name != each.target.name
+    }:
         record["renamed"] = renamed
     if receipt:
         record |= vars(receipt)
@@ -51,8 +53,12 @@ def bounds_notices(adapted: AnyPosterior, maps: Sequence[AxisMap]) -> Iterator[N
     bounded = [index for index, each in enumerate(maps) if each.target.bounds != UNBOUNDED]
     if not bounded:
         return
-    values = adapted.quantiles(_GAUSSIAN_EXTENT).T if isinstance(adapted, GaussianPosterior) else adapted.samples
-    broken = [adapted.axes[index].name for index in bounded if outside(maps[index].target, values[:, index]).size]
+    values = (
+        adapted.quantiles(_GAUSSIAN_EXTENT).T if isinstance(adapted, GaussianPosterior) else adapted.samples
+    )
+    broken = [
+        adapted.axes[index].name for index in bounded if outside(maps[index].target, values[:, index]).size
+    ]
     if broken:
         message = f"The posterior of {listing(broken)} reaches beyond the target's bounds, and was not cut."
         yield Notice("outside_target_bounds", message, "Check that the target is meant for this posterior.")

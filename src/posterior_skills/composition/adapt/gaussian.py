@@ -48,7 +48,9 @@ def adapt_gaussian(
     """The posterior on the maps' target axes, and the receipt if any number changed."""
     changes = [_normal_change(each) for each in maps]
     fitted = [index for index, change in enumerate(changes) if change.log_of_base]
-    exponentiated = [index for index, change in enumerate(changes) if change.link and maps[index].changes_space]
+    exponentiated = [
+        index for index, change in enumerate(changes) if change.link and maps[index].changes_space
+    ]
     modelled = [maps[index].target.name for index in sorted([*fitted, *exponentiated])]
     if any(each.changes_space for each in maps):
         require_known_model(model)
@@ -74,7 +76,9 @@ def adapt_gaussian(
 def require_known_model(model: str | None) -> None:
     """Refuse a transformation model other than the one there is."""
     if model not in (None, MODEL):
-        raise InputError("unknown_model", f"The transformation model {model!r} is not supported.", _MODEL_HINT)
+        raise InputError(
+            "unknown_model", f"The transformation model {model!r} is not supported.", _MODEL_HINT
+        )
 
 
 def _normal_change(mapping: AxisMap) -> _NormalChange:

@@ -47,7 +47,7 @@ def target_maps(
 def positional_maps(
     axes: Sequence[AxisSpec], columns: Sequence[int], target: Sequence[TargetEntry], convert_units: bool
 ) -> list[AxisMap]:
-    """The maps that make the axes at `columns` into those of the target, in order and whatever their names."""
+    """The maps that make the axes at `columns` into the target's, in order and whatever their names."""
     wanted = [
         replace(axes[column], name=entry) if isinstance(entry, str) else entry
         for column, entry in zip(columns, target, strict=True)

@@ -108,5 +108,7 @@ def _similar_names(name: str, names: Sequence[str]) -> list[str]:
     import difflib
 
     folded = name.casefold()
-    overlapping = [other for other in names if folded in other.casefold() or folded.endswith(other.casefold())]
+    overlapping = [
+        other for other in names if folded in other.casefold() or folded.endswith(other.casefold())
+    ]
     return list(dict.fromkeys([*sorted(overlapping, key=len), *difflib.get_close_matches(name, names)]))

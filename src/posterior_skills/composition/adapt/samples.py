@@ -39,7 +39,7 @@ def detached_from_run(posterior: SamplePosterior) -> SamplePosterior:
 
 
 def _evidence_needs_run(posterior: SamplePosterior) -> bool:
-    """Only the run shows the size of a grid's cells, and which sampled axes count as derived for their gaps."""
+    """Only the run shows the size of a grid's cells, or that an axis with missing values was sampled."""
     run = posterior.whole_run
     if posterior.sampling is Sampling.GRID and len(run.samples) > len(posterior.samples):
         return True
@@ -87,7 +87,9 @@ def _transformed(
         return old, posterior.logpost
     new = old if is_in_place else np.empty_like(old, dtype=np.float64, shape=(len(old), len(maps)))
     logpost = None if posterior.logpost is None else posterior.logpost.astype(np.float64)
-    in_density = {index for index in changing if not (axes[index].derived or _is_fixed(old[:, columns[index]]))}
+    in_density = {
+        index for index in changing if not (axes[index].derived or _is_fixed(old[:, columns[index]]))
+    }
     block_rows = max(_NUMBERS_PER_BLOCK // old.shape[1], _MIN_ROWS_PER_BLOCK)
 
     def transform_block(start: int) -> None:
@@ -126,7 +128,9 @@ def _mapped(mapping: AxisMap, axis: AxisSpec, values: Floats, first_row: int) ->
         raise InputError("overflow", f"{draw(lost.argmax())}, which would overflow in the target.", hint)
     must_be_positive = mapping.changes_space and axis.space == "linear" and not mapping.units.offset
     if must_be_positive and (vanished := mapped < np.finfo(float).tiny).any():
-        raise InputError("underflow", f"{draw(vanished.argmax())}, which would underflow in the target.", hint)
+        raise InputError(
+            "underflow", f"{draw(vanished.argmax())}, which would underflow in the target.", hint
+        )
     # Rounding could carry a draw that lay on a bound just past it.
     return mapped if axis.bounds == UNBOUNDED else np.clip(mapped, *axis.bounds)
 

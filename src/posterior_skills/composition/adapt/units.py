@@ -86,10 +86,6 @@ def _registry() -> Any:
     return registry
 
 
-
-
-
-
 def _parse(text: str) -> _ScaledUnit:
     scale = 1.0
     if leading := _LEADING_FACTOR.match(text):

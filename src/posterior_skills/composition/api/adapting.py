@@ -1,14 +1,18 @@
 """Adapting any posterior."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from posterior_skills.composition.adapt.adaptation import apply_maps, bounds_notices
 from posterior_skills.composition.adapt.declaration import declare
 from posterior_skills.composition.adapt.gaussian import require_known_model
-from posterior_skills.composition.adapt.matching import entry_names, positional_maps, target_maps, unchanged_maps
+from posterior_skills.composition.adapt.matching import (
+    entry_names,
+    positional_maps,
+    target_maps,
+    unchanged_maps,
+)
 from posterior_skills.composition.adapt.naming import RenamedLookup, Renaming, positional_match
-from posterior_skills.composition.adapt.spaces import AxisMap
 from posterior_skills.composition.api.entries import as_request_field, read_declarations, read_target
 from posterior_skills.composition.api.inputs import as_names, is_read_from_file, load_input
 from posterior_skills.composition.api.requests import AdaptRequest
@@ -108,7 +112,9 @@ def run_adapt(request: AdaptRequest) -> AnyPosterior:
     notices = list(_model_notices(posterior, request.transformation_model))
     if target is None:
         maps = unchanged_maps(posterior.axes, columns)
-    elif by_position := positional_match([posterior.axes[each].name for each in columns], entry_names(target)):
+    elif by_position := positional_match(
+        [posterior.axes[each].name for each in columns], entry_names(target)
+    ):
         maps = positional_maps(posterior.axes, columns, target, request.convert_units)
         notices.append(by_position)
     else:
@@ -126,7 +132,9 @@ def run_adapt(request: AdaptRequest) -> AnyPosterior:
 
 def _require_some_change(request: AdaptRequest) -> None:
     has_schema = request.to is not None or request.source is not None
-    if not (has_schema or request.rename or request.parameters or request.to_gaussian or request.burn_in != "auto"):
+    if not (
+        has_schema or request.rename or request.parameters or request.to_gaussian or request.burn_in != "auto"
+    ):
         hint = """Give the target schema, as in --to '{"axes": [{"name": "rate", "space": "log"}]}'."""
         raise InputError("invalid_request", "The request does not say what to adapt to.", hint)
 

@@ -13,16 +13,16 @@ from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.composition.adapt.adaptation import apply_maps
 from posterior_skills.composition.adapt.matching import target_maps
-from posterior_skills.composition.api.derived import DerivedQuantity, interval_levels
-from posterior_skills.composition.join.gaussian import join_gaussians
 from posterior_skills.composition.adapt.receipt import AdaptationReceipt
+from posterior_skills.composition.api.derived import DerivedQuantity, interval_levels
 from posterior_skills.composition.api.schema import PosteriorSchema
+from posterior_skills.composition.join.gaussian import join_gaussians
 from posterior_skills.errors import InputError, InputTypeError
 from posterior_skills.io.documents import save_posterior
+from posterior_skills.io.files import is_path
 from posterior_skills.io.load import load_posterior
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.gaussian import GaussianPosterior
-from posterior_skills.io.files import is_path
 from posterior_skills.posterior.provenance import Provenance
 
 
@@ -164,7 +164,9 @@ def _copied_gaussian(
     axes: Sequence[AxisSpec], mean: ArrayLike, cov: ArrayLike, provenance: Provenance | None = None
 ) -> GaussianPosterior:
     """A posterior that later changes to these arrays do not reach."""
-    return GaussianPosterior.checked(axes, to_floats(mean, "mean").copy(), to_floats(cov, "cov").copy(), provenance)
+    return GaussianPosterior.checked(
+        axes, to_floats(mean, "mean").copy(), to_floats(cov, "cov").copy(), provenance
+    )
 
 
 def _adapted(

@@ -18,7 +18,7 @@ _DUPLICATE_HINT = (
 
 
 def joined_provenance(blocks: Sequence[Posterior], assume_independent: bool) -> Provenance:
-    """The worst verdict, and all the receipts and sources. Blocks that share an axis or a source are refused."""
+    """The worst verdict, and all receipts and sources. Blocks that share an axis or a source are refused."""
     if not blocks:
         raise InputError("no_blocks", "There is nothing to join.", "Give at least one posterior.")
     require_distinct((axis for block in blocks for axis in block.axes), _DUPLICATE_HINT)

@@ -11,7 +11,9 @@ from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import select_axes
 
 
-def join(blocks: Sequence[AnyPosterior], count: int | None, assume_independent: bool, seed: int) -> AnyPosterior:
+def join(
+    blocks: Sequence[AnyPosterior], count: int | None, assume_independent: bool, seed: int
+) -> AnyPosterior:
     """A Gaussian if every block is one and no `count` of draws is asked for, and otherwise draws."""
     joined: AnyPosterior
     gaussians = [block for block in blocks if isinstance(block, GaussianPosterior)]

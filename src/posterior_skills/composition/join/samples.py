@@ -4,7 +4,7 @@ from __future__ import annotations  # Naming np.random in a signature would impo
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class _JoinedColumns:
                 f"over {MAX_NUMBERS:,}."
             )
             raise InputError("too_large", message, "Give a smaller --sample-count.")
-        self._spans = [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+        self._spans = [slice(start, stop) for start, stop in pairwise(edges)]
         self.axes: list[AxisSpec] = [axis for block in blocks for axis in block.axes]
         self.samples = np.empty((count, edges[-1]))
         self.logpost: Floats | None = np.zeros(count)
