@@ -12,7 +12,7 @@ def rng():
 
 @pytest.fixture
 def document(tmp_path, monkeypatch):
-    """Write a posterior document in the working folder, and give its name. Without samples, it is a Gaussian."""
+    """Write a posterior document, a Gaussian unless it has samples, and give its name."""
     monkeypatch.chdir(tmp_path)
 
     def write(name, axes, samples=None, **fields):

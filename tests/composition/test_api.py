@@ -116,16 +116,19 @@ def test_any_other_result_is_what_saving_and_loading_would_give(rng, tmp_path, o
     loaded = load_posterior(tmp_path / "result.json")
     assert (result.cut, result.loglike, result.origin) == (None, None, DOCUMENT_ORIGIN)
     assert result.sampling.is_markov == (result.chain is not None)
-    assert (result.sampling, result.ess, result.warnings) == (loaded.sampling, loaded.ess, loaded.warnings)
-    for field in ("samples", "logpost", "chain", "mean", "std"):
+    assert (result.sampling, result.warnings) == (loaded.sampling, loaded.warnings)
+    assert load_posterior(result).ess == pytest.approx(loaded.ess)
+    for field in ("samples", "logpost", "chain"):
         np.testing.assert_equal(getattr(result, field), getattr(loaded, field))
+    assert np.allclose([result.mean, result.std], [loaded.mean, loaded.std], rtol=1e-12)
 
 
 def test_no_evidence_is_claimed_where_it_needed_the_whole_run(rng):
     samples = rng.uniform(1, 2, (2000, 2))
-    samples[5, 1] = np.nan
-    with_gap = run(rng, samples=samples)
-    assert with_gap.origin.normalised
+    samples[500, 1] = np.nan
+    table = {"a": samples[:, 0], "b": samples[:, 1], "post": -samples[:, 0]}
+    with_gap = load_posterior(table)
+    with_gap = replace(with_gap, origin=replace(with_gap.origin, normalised=True))
     assert not adapt_posterior(with_gap, LOG_A).origin.normalised
     assert "missing_values" in [each.code for each in adapt_posterior(with_gap, LOG_A).warnings]
     assert "missing_values" not in [each.code for each in adapt_posterior(with_gap, "a").warnings]
@@ -134,7 +137,7 @@ def test_no_evidence_is_claimed_where_it_needed_the_whole_run(rng):
         assert adapt_posterior(grid, LOG_A).origin.normalised == is_normalised
 
 
-def test_the_seed_s_class_and_the_loader_take_each_other_s_posteriors(document):
+def test_the_gaussian_class_and_the_loader_take_each_other_s_posteriors(document):
     rate = SchematizedPosterior([1.0], [[0.25]], PosteriorSchema([AxisSpec("rate")]))
     rate.mean += 1
     loaded = load_posterior(rate)

@@ -44,14 +44,6 @@ def judge_sample_size(ess: float, subject: str, hint: str) -> Trust:
     return finding("low_ess", f"The {subject} is {shown:g}, under {needed}.", hint)
 
 
-def with_sample_size(trust: Trust | None, ess: float) -> Trust:
-    """A verdict that allows for an effective sample size, without giving a low one as a reason twice."""
-    combined = worst([trust, judge_sample_size(ess, "effective sample size", "Make more draws.")])
-    if trust and trust.verdict == combined.verdict and any(each.code == "low_ess" for each in trust.reasons):
-        return trust
-    return combined
-
-
 def trust_to_json(trust: Trust | None) -> JsonObject:
     """The fields ``trust`` and ``trust_reasons`` of a document or result; none if there is no verdict."""
     if trust is None:

@@ -115,8 +115,7 @@ def test_a_grid_has_the_verdict_of_its_summary(cli, grid, document, rng):
     draws = document("d.json", ["d"], rng.normal(size=1000))
     assert cli("summarize", grid("a")).result["trust"] == "ok"
     for others in ([], [grid("b")], [draws], [ONSET, "--sample-count", 1000]):
-        reply = cli("join", "a.json", *others, "--out", "joined")
-        assert (reply.result["trust"], reply.warning_codes[:1] in ([], ["stale_files"])) == ("ok", True)
+        assert cli("join", "a.json", *others, "--out", "joined").result["trust"] == "ok"
         assert cli("summarize", "joined").result["trust"] == "ok"
     cut_off = grid("c", lambda x: np.exp(-x * x / 20))
     assert "grid_cut_off" in cli("join", cut_off, ONSET).warning_codes

@@ -137,7 +137,7 @@ def _scaled(normal: Moments, conversions: Sequence[Conversion], names: Sequence[
     underflows = (variances < np.finfo(float).tiny) & (np.diagonal(normal.cov) > 0)
     for code, lost in (("overflow", overflows), ("underflow", underflows)):
         if lost.any():
-            culprits = listing(names[index] for index in np.flatnonzero(lost))
+            culprits = listing(names[index] for index in np.flatnonzero(lost).tolist())
             message = f"In its new unit, {culprits} would {code} a finite float."
             raise InputError(code, message, "Choose a unit nearer its size.")
     return Moments(mean, cov)

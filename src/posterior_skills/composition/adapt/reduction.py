@@ -12,7 +12,7 @@ from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.posterior.trust import Trust, doubtful, unreliable, with_sample_size, worst
+from posterior_skills.posterior.trust import Trust, doubtful, unreliable, worst
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.distances import ks_from_uniform
 from posterior_skills.stats.moments import covariance
@@ -54,8 +54,6 @@ def to_gaussian(posterior: AnyPosterior) -> GaussianPosterior:
         "axis_distances": [{"axis": name, "distance": value} for name, value in distances.by_axis.items()],
     }
     trust = worst([posterior.provenance.trust, _judge_shape(distances, _distance_if_normal(posterior))])
-    if posterior.ess is None and posterior.sampling is not Sampling.GRID:  # Nothing has judged their number.
-        trust = with_sample_size(trust, posterior.effective_size())
     provenance = gaussian.provenance.after(receipt)._replace(trust=trust)
     return replace(gaussian, provenance=provenance, notices=posterior.notices)
 

@@ -9,13 +9,14 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.distances import ks_from_uniform
+from posterior_skills.stats.moments import covariance
 from posterior_skills.stats.weights import kish_size
 
 # Moment matching takes a degree of freedom for each column, and distorts the shape unless it has many times
 # as many effective rows. Stratified numbers need only a slight correction. Both were chosen empirically.
 _MIN_ROWS_PER_COLUMN = 20
 _MIN_STRATIFIED_ROWS_PER_COLUMN = 5
-_STRATIFIED_ATTEMPTS = 200  # The best of these has under a hundredth of the usual chance correlation.
+_STRATIFIED_ATTEMPTS = 200  # Random orders to choose from. They are cheap, since the rows are few.
 # The mean Kolmogorov-Smirnov distance, 0.87/√n, of the 400 independent draws that a verdict of ok asks for.
 _MAX_STRATIFIED_DISTANCE = 0.87 / 400**0.5
 _MIN_LEVEL = 1e-15  # Keeps the normal quantile of a row of negligible weight finite.
@@ -83,11 +84,12 @@ def _regressors(beside: Sequence[Floats], shares: Floats) -> Floats:
 
 def _moment_matched(noise: Floats, regressors: Floats, shares: Floats) -> Floats:
     """The residuals of the noise's weighted regression on the regressors, whitened."""
-    weighted = regressors.T * shares
-    std, correlation = standardise(weighted @ regressors)
+    products = covariance(regressors, shares, mean=np.zeros(regressors.shape[1]))
+    std, correlation = standardise(products)
     inverse_std = 1 / np.where(std > 0, std, np.inf)[:, None]
     inverse_correlation = np.linalg.pinv(correlation, rcond=_MIN_EIGENVALUE, hermitian=True)
-    coefficients = inverse_std * (inverse_correlation @ (inverse_std * (weighted @ noise)))
+    with_noise = regressors.T @ (noise * shares[:, None])
+    coefficients = inverse_std * (inverse_correlation @ (inverse_std * with_noise))
     residuals = noise - regressors @ coefficients
     factor = np.linalg.cholesky((residuals.T * shares) @ residuals)
     return np.asarray(residuals @ np.linalg.inv(factor).T)

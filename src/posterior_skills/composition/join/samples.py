@@ -17,8 +17,10 @@ from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.provenance import Provenance
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.posterior.trust import DOUBTFUL_ESS, Trust, with_sample_size
+from posterior_skills.posterior.trust import DOUBTFUL_ESS
+from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import normalised_weights
 
@@ -38,18 +40,19 @@ class _JoinedColumns:
                 f"over {MAX_NUMBERS:,}."
             )
             raise InputError("too_large", message, "Give a smaller --sample-count.")
+        self._blocks = blocks
         self._spans = [slice(start, stop) for start, stop in pairwise(edges)]
-        self.axes: list[AxisSpec] = [axis for block in blocks for axis in block.axes]
-        self.samples = np.empty((count, edges[-1]))
-        self.logpost: Floats | None = np.zeros(count)
+        self._axes: list[AxisSpec] = [axis for block in blocks for axis in block.axes]
+        self._samples = np.empty((count, edges[-1]))
+        self._logpost: Floats | None = np.zeros(count)
 
     def of_block(self, position: int) -> Floats:
         """A view of one block's columns."""
-        return self.samples[:, self._spans[position]]
+        return self._samples[:, self._spans[position]]
 
     def write(self, position: int, block: SamplePosterior, rows: Integers | None = None) -> None:
         """Fill in a block: all its rows in their own order, or the given ones."""
-        self.axes[self._spans[position]] = block.axes
+        self._axes[self._spans[position]] = block.axes
         columns = self.of_block(position)
         if rows is None:
             columns[:] = block.samples
@@ -57,48 +60,36 @@ class _JoinedColumns:
             for start in range(0, len(rows), _ROWS_PER_COPY):
                 part = slice(start, start + _ROWS_PER_COPY)
                 columns[part] = block.samples[rows[part]]
-        if self.logpost is None or block.logpost is None:
-            self.logpost = None
+        if self._logpost is None or block.logpost is None:
+            self._logpost = None
         else:
-            self.logpost += block.logpost if rows is None else block.logpost[rows]
+            self._logpost += block.logpost if rows is None else block.logpost[rows]
+
+    def write_gaussians(self, noise: Floats) -> None:
+        """Fill in every Gaussian block, from standard normal numbers with a column for each of their axes."""
+        for position, block in enumerate(self._blocks):
+            if isinstance(block, GaussianPosterior):
+                own, noise = np.hsplit(noise, [len(block.axes)])
+                self.write(position, drawn(block, own))
+
+    def posterior(self) -> SamplePosterior:
+        """The draws, once every block is filled in."""
+        return SamplePosterior(tuple(self._axes), self._samples, logpost=self._logpost)
 
 
 def join_samples(
     blocks: Sequence[AnyPosterior], count: int | None, assume_independent: bool, rng: np.random.Generator
 ) -> SamplePosterior:
-    """Join blocks into `count` equally weighted draws, or by default as many as the largest block has.
+    """Join loaded blocks into `count` equally weighted draws.
 
-    By default, too, a lone block of draws keeps its rows and weights. Otherwise each is resampled and
-    shuffled, since pairing them in their own order would invent a correlation.
+    By default, a lone block of draws keeps its rows and weights, and several give as many draws as the
+    largest has.
     """
     provenance = joined_provenance(blocks, assume_independent)
-    sampled = {index: block for index, block in enumerate(blocks) if isinstance(block, SamplePosterior)}
-    gaussians = {index: block for index, block in enumerate(blocks) if isinstance(block, GaussianPosterior)}
-    lone = next(iter(sampled.values())) if len(sampled) == 1 and count is None else None
-    count = len(lone.samples) if lone else count or max(map(_draws_wanted, sampled.values()))
-    columns = _JoinedColumns(blocks, count)
-    for position, block in sampled.items():
-        rows = None if lone else resampled_rows(block.weights, len(block.samples), count, rng)
-        columns.write(position, block, rows)
-    is_grid = lone is not None and lone.sampling is Sampling.GRID
-    is_stratified = False
-    if gaussians:
-        beside = [columns.of_block(position) for position in sampled]
-        noise, is_stratified = _noise(list(gaussians.values()), beside, lone, count, rng)
-        for position, gaussian in gaussians.items():
-            own, noise = np.hsplit(noise, [len(gaussian.axes)])
-            columns.write(position, drawn(gaussian, own))
-    joined = SamplePosterior(tuple(columns.axes), columns.samples, logpost=columns.logpost)
-    if lone:
-        sampling = Sampling.INDEPENDENT if is_grid and gaussians else lone.sampling
-        joined = replace(joined, weights=lone.weights, chain=lone.chain, sampling=sampling)
-    if joined.sampling is Sampling.GRID:  # A grid by itself has no Monte Carlo error.
-        return replace(joined, provenance=provenance)
-    random_blocks = [block for block in sampled.values() if block.sampling is not Sampling.GRID]
-    ess = min(each.effective_size() for each in (joined, *random_blocks))
-    trust = provenance.trust if is_stratified else _trust(provenance.trust, random_blocks, ess)
-    notices = (_few_rows_notice(ess),) if is_grid and ess < DOUBTFUL_ESS else ()
-    return replace(joined, ess=ess, provenance=provenance._replace(trust=trust), notices=notices)
+    sampled = [block for block in blocks if isinstance(block, SamplePosterior)]
+    if count is None and len(sampled) == 1:
+        return _beside_own_rows(blocks, sampled[0], provenance, rng)
+    return _resampled(blocks, count or max(map(_draws_wanted, sampled)), provenance, rng)
 
 
 def _draws_wanted(block: SamplePosterior) -> int:
@@ -106,34 +97,57 @@ def _draws_wanted(block: SamplePosterior) -> int:
     return max(len(block.samples), MIN_DRAWS_FROM_GRID if block.sampling is Sampling.GRID else 0)
 
 
-def _noise(
-    gaussians: Sequence[GaussianPosterior],
-    beside: Sequence[Floats],
-    lone: SamplePosterior | None,
-    count: int,
-    rng: np.random.Generator,
-) -> tuple[Floats, bool]:
-    """The standard normal numbers for all the Gaussian blocks, and whether they are stratified."""
-    width = sum(len(block.axes) for block in gaussians)
-    shares = normalised_weights(lone.weights if lone else None, count)
-    if lone and lone.sampling is Sampling.GRID and lone.effective_size() < DOUBTFUL_ESS:
-        stratified = stratified_noise(width, beside, shares, rng)
-        if stratified is not None:
-            return stratified, True
-    return standard_noise(width, beside, shares, rng), False
+def _resampled(
+    blocks: Sequence[AnyPosterior], count: int, provenance: Provenance, rng: np.random.Generator
+) -> SamplePosterior:
+    """Each block of draws is shuffled, since pairing them in their own order would invent a correlation."""
+    columns, filled, ess = _JoinedColumns(blocks, count), [], float(count)
+    for position, block in enumerate(blocks):
+        if isinstance(block, SamplePosterior):
+            columns.write(position, block, resampled_rows(block.weights, len(block.samples), count, rng))
+            filled.append(columns.of_block(position))
+            if block.sampling is not Sampling.GRID:  # A grid's weights have no Monte Carlo error.
+                ess = min(ess, block.effective_size())
+    if width := _gaussian_width(blocks):
+        columns.write_gaussians(standard_noise(width, filled, normalised_weights(None, count), rng))
+    return judged(replace(columns.posterior(), ess=ess, provenance=provenance))
 
 
-def _trust(of_blocks: Trust | None, random_blocks: Sequence[SamplePosterior], ess: float) -> Trust | None:
-    """The blocks' verdict, allowing for the joined size unless that is the judged size of one of them."""
-    if any(block.ess is not None and block.effective_size() <= ess for block in random_blocks):
-        return of_blocks
-    return with_sample_size(of_blocks, ess)
+def _beside_own_rows(
+    blocks: Sequence[AnyPosterior], lone: SamplePosterior, provenance: Provenance, rng: np.random.Generator
+) -> SamplePosterior:
+    """The lone block of draws as it is, with a draw of each Gaussian added to each of its rows."""
+    columns, width = _JoinedColumns(blocks, len(lone.samples)), _gaussian_width(blocks)
+    extends_grid = lone.sampling is Sampling.GRID and width > 0
+    has_few_cells = extends_grid and lone.effective_size() < DOUBTFUL_ESS
+    shares = normalised_weights(lone.weights, len(lone.samples))
+    stratified = stratified_noise(width, [lone.samples], shares, rng) if has_few_cells else None
+    if stratified is not None:
+        columns.write_gaussians(stratified)
+    elif width:
+        columns.write_gaussians(standard_noise(width, [lone.samples], shares, rng))
+    columns.write(blocks.index(lone), lone)
+    joined = replace(
+        columns.posterior(),
+        weights=lone.weights,
+        chain=lone.chain,
+        sampling=Sampling.INDEPENDENT if extends_grid else lone.sampling,
+        ess=lone.ess,
+        provenance=provenance,
+        notices=(_few_cells_notice(lone.effective_size()),) if has_few_cells else (),
+    )
+    # Other rows were judged when they were loaded, but a grid's cells were not judged as random draws.
+    return judged(joined) if extends_grid and stratified is None else joined
 
 
-def _few_rows_notice(ess: float) -> Notice:
+def _gaussian_width(blocks: Sequence[AnyPosterior]) -> int:
+    return sum(len(block.axes) for block in blocks if isinstance(block, GaussianPosterior))
+
+
+def _few_cells_notice(ess: float) -> Notice:
     message = (
         f"The Gaussian axes are paired with a grid's cells, of which only about {ess:.0f} carry weight. "
-        "That resolves the joint distribution of several axes coarsely."
+        "That resolves the joint distribution coarsely, and a later step will judge it as so many draws."
     )
-    hint = f"For a summary, or a function of several axes, join with --sample-count {MIN_DRAWS_FROM_GRID}."
+    hint = f"To summarise the result or hand it on, join with --sample-count {MIN_DRAWS_FROM_GRID}."
     return Notice("few_grid_cells", message, hint)
