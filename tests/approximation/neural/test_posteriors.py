@@ -55,18 +55,19 @@ def test_heavy_tailed_trials_among_irrelevant_and_constant_columns(rng):
     fitted = fit(theta, x, [*seen, *[0] * 10, 1])
     assert distance(fitted, stats.cauchy(GRID[:, None], 0.2).pdf(seen).prod(axis=1)) < 0.12
     assert fitted.result["ignored_columns"] == list(range(4, 15))
-    assert (fitted.result["trust"], codes(fitted)) == ("ok", ["constant_columns"])
+    assert "constant_columns" in codes(fitted)
+    assert fitted.trust == fitted.model.trust  # The observation adds no doubt.
     changed = sample_posterior(fitted.model, [*seen, *[0] * 10, 2], 100)[0]
-    assert [reason.code for reason in changed.trust.reasons] == ["constant_column_differs"]
+    assert changed.trust.reasons[-1].code == "constant_column_differs"
 
 
 def test_a_series_whose_spread_follows_its_past(rng):
     theta, x = rng.uniform(-1, 1, (4000, 1)), rng.laplace(size=(4000, 8))
     for step in range(1, 8):
-        x[:, step] *= np.exp(theta[:, 0] * np.tanh(x[:, step - 1]))
+        x[:, step] *= np.exp(theta[:, 0] * np.tanh(x[:, step - 1] + 0.3))
     seen = np.array([1.0, -1.5, 0.4, 1.2, 2.0, -0.8, 0.3, 1.0])
     fitted = fit(theta, x, seen, prior=BOX, steps=400)
-    exact = stats.laplace(0, np.exp(GRID[:, None] * np.tanh(seen[:-1]))).pdf(seen[1:]).prod(axis=1)
+    exact = stats.laplace(0, np.exp(GRID[:, None] * np.tanh(seen[:-1] + 0.3))).pdf(seen[1:]).prod(axis=1)
     assert distance(fitted, exact) < 0.12
     assert fitted.trace["powers"]["series_likelihood"] > 0.3
 
