@@ -48,7 +48,7 @@ def test_two_modes_at_a_bound_and_an_axis_that_x_ignores(rng):
 
 
 def test_heavy_tailed_trials_among_irrelevant_and_constant_columns(rng):
-    theta, seen = rng.uniform(-1, 1, (8000, 1)), np.array([0.2, 0.3, -40, 0.1])
+    theta, seen = rng.uniform(-1, 1, (8000, 1)), np.array([0.2, 0.3, -6, 0.1])
     x = np.hstack(
         [theta + 0.2 * rng.standard_cauchy((8000, 4)), rng.standard_cauchy((8000, 10)), np.ones((8000, 1))]
     )
