@@ -9,7 +9,7 @@ import numpy as np
 from timing import BARE_IMPORTS, ROOT, compare_calls, compare_processes, print_table, skill
 
 import posterior_skills
-from posterior_skills.composition.operations import ADAPT
+from posterior_skills.composition.operations import ADAPT, JOIN
 from posterior_skills.contract.runner import execute
 
 EXAMPLES = ROOT / "skills" / "posterior-schema-adaptation" / "examples"
@@ -72,36 +72,43 @@ def beside_mixle():
     print_table("Gaussians, in process", ["Call", "d", "Ours, ms", "mixle, ms", "mixle / ours"], rows)
 
 
+def write_draws(folder, prefix):
+    """A document of a million draws of 20 axes, whose names start with `prefix`."""
+    axes = [{"name": f"{prefix}{index}"} for index in range(20)]
+    path = folder / f"{prefix}.json"
+    path.write_text(json.dumps({"kind": "samples", "axes": axes, "samples": {"file": "draws.npy"}}))
+    return str(path)
+
+
 def million_draws(folder):
     np.save(folder / "draws.npy", np.random.default_rng(0).uniform(1, 2, (10**6, 20)))
-    axes = [{"name": f"a{index}"} for index in range(20)]
-    (folder / "draws.json").write_text(
-        json.dumps({"kind": "samples", "axes": axes, "samples": {"file": "draws.npy"}})
-    )
-    target = [axis | {"space": "log" if index % 4 == 0 else "linear"} for index, axis in enumerate(axes)][
-        ::-1
+    first, second, out = write_draws(folder, "a"), write_draws(folder, "b"), str(folder / "run")
+    target = [
+        {"name": f"a{index}", "space": "linear" if index % 4 else "log"} for index in reversed(range(20))
     ]
-    request = {"posterior": str(folder / "draws.json"), "to": target, "out": str(folder / "run")}
     copy = f"import numpy; numpy.save('{folder}/copy.npy', numpy.load('{folder}/draws.npy'))"
-    inside = compare_calls({"ours": lambda: execute(ADAPT, request), "floor": lambda: exec(copy)})
-    whole = compare_processes(
+    onset = str(EXAMPLES / "onset.json")
+    in_process = compare_calls(
         {
-            "ours": skill(
-                "posterior-schema-adaptation",
-                "adapt",
-                request["posterior"],
-                "--to",
-                json.dumps(target),
-                "--out",
-                request["out"],
-            ),
-            "floor": [sys.executable, "-c", copy],
+            "load and save": lambda: np.save(folder / "copy.npy", np.load(folder / "draws.npy")),
+            "adapt": lambda: execute(ADAPT, {"posterior": first, "to": target, "out": out}),
+            "join to a Gaussian": lambda: execute(JOIN, {"posteriors": [first, onset], "out": out}),
+            "join to draws": lambda: execute(JOIN, {"posteriors": [first, second], "out": out}),
         }
     )
-    times = {"in process": inside, "whole process": {name: cost.wall for name, cost in whole.items()}}
-    rows = [(name, each["ours"], each["floor"], each["ours"] / each["floor"]) for name, each in times.items()]
-    title = f"1,000,000 × 20 draws reversed, five axes to log space; peak {whole['ours'].megabytes:.0f} MB"
-    print_table(title, ["Measured", "adapt, s", "Load and save, s", "Ratio"], rows)
+    whole = compare_processes(
+        {
+            "load and save": [sys.executable, "-c", copy],
+            "adapt": skill(
+                "posterior-schema-adaptation", "adapt", first, "--to", json.dumps(target), "--out", out
+            ),
+            "join to a Gaussian": skill("posterior-joining", "join", first, onset, "--out", out),
+            "join to draws": skill("posterior-joining", "join", first, second, "--out", out),
+        }
+    )
+    rows = [(name, in_process[name], cost.wall, cost.cpu, cost.megabytes) for name, cost in whole.items()]
+    title = "1,000,000 × 20 draws; adapt reverses them and takes five axes to log space"
+    print_table(title, ["Call", "In process, s", "Whole process, s", "CPU s", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ from posterior_skills import (
     join_posteriors,
     load_posterior,
     save_posterior,
+    summarize_results,
 )
+from posterior_skills.contract.comparison import Tolerance, document_difference
 from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, Origin, Sampling
 
 ONSET = {"kind": "gaussian", "axes": [{"name": "onset", "unit": "s"}], "mean": [7], "cov": [[4]]}
@@ -171,3 +173,15 @@ def test_a_bad_argument_is_refused(call, code):
     with pytest.raises(SkillError) as refusal:
         call()
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize("sampling", [Sampling.MCMC, Sampling.PRIOR])
+def test_a_summary_is_the_same_in_memory_as_after_saving(rng, tmp_path, sampling):
+    adapted = adapt_posterior(run(rng, sampling), LOG_A)
+    save_posterior(adapted, tmp_path / "result.json")
+    summaries = []
+    for given in (adapted, load_posterior(tmp_path / "result.json")):
+        assert given.log_z == 3
+        summarize_results(given).write_json(tmp_path / "summary.json")
+        summaries.append(json.loads((tmp_path / "summary.json").read_text()))
+    assert document_difference(*summaries, Tolerance()) is None

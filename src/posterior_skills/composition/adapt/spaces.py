@@ -113,6 +113,8 @@ class AxisMap(NamedTuple):
     def mapped_axis(self) -> AxisSpec:
         """The target's name, unit and space, with all else that the source knew about the axis."""
         source, target = self.source, self.target
+        if source == target and not (source.link or target.label):
+            return source
         bounds, label, period = source.bounds, source.label, source.period
         if self.changes_numbers:
             bounds = self._mapped_bounds()
