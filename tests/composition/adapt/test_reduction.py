@@ -42,7 +42,7 @@ def test_few_draws_are_a_reason_once(cli, document, count, trust, stored):
 def test_a_grid_is_judged_by_its_shape_and_not_by_its_weights(cli, grid):
     normal = cli("adapt", grid("a"), "--to-gaussian")
     assert (normal.result["trust"], normal.warning_codes) == ("ok", [])
-    two_peaks = grid("b", lambda x: stats.norm.pdf(x, -1.5, 0.5) + stats.norm.pdf(x, 1.5, 0.5))
+    two_peaks = grid("b", lambda x: stats.norm.pdf(x, -1, 0.6) + stats.norm.pdf(x, 1, 0.6))
     assert cli("adapt", two_peaks, "--to-gaussian").warning_codes == ["not_gaussian"]
 
 
