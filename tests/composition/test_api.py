@@ -55,7 +55,13 @@ def test_every_form_of_a_schema_means_the_same(document, rng):
 
 
 def test_a_bare_name_keeps_its_unit():
-    assert adapt_posterior(ONSET, to="onset").axes == (AxisSpec("onset", "s"),)
+    bounded = ONSET | {"axes": [{"name": "onset", "unit": "s", "bounds": [5, None]}]}
+    adapted = adapt_posterior(bounded, to="onset")
+    assert (adapted.axes, adapted.axes[0].bounds, adapted.warnings) == (
+        (AxisSpec("onset", "s"),),
+        (5, np.inf),
+        (),
+    )
 
 
 def test_the_functions_and_the_commands_agree(cli, rng):

@@ -3,7 +3,6 @@
 from posterior_skills.contract.registry import Skill
 
 _TYPES = (
-    "posterior.axes:AxisSpec",
     "composition.api.schema:PosteriorSchema",
     "composition.adapt.receipt:AdaptationReceipt",
     "composition.api.gaussians:SchematizedPosterior",

@@ -98,7 +98,7 @@ def test_a_short_name_in_the_target_is_recorded_as_a_renaming():
 def test_axes_without_names_match_by_position(options, expected, is_by_position):
     adapted = adapt_posterior(UNNAMED, **options)
     assert means(adapted) == list(expected.items())
-    assert [each.code for each in adapted.warnings] == (["matched_by_position"] if is_by_position else [])
+    assert [each.code for each in adapted.notices] == (["matched_by_position"] if is_by_position else [])
 
 
 @pytest.mark.parametrize(

@@ -49,8 +49,8 @@ def positional_maps(
 ) -> list[AxisMap]:
     """The maps that make the axes at `columns` into the target's, in order and whatever their names."""
     wanted = [
-        replace(axes[column], name=entry) if isinstance(entry, str) else entry
-        for column, entry in zip(columns, target, strict=True)
+        _target_axis(entry, name, axes[column])
+        for column, entry, name in zip(columns, target, entry_names(target), strict=True)
     ]
     require_distinct(wanted)
     return [
@@ -73,9 +73,13 @@ def _matches(axes: Sequence[AxisSpec], target: Sequence[TargetEntry]) -> Iterato
             raise InputError("invalid_axis", message, "Leave the label out, or list those axes one by one.")
         is_group = lookup.is_group(name)
         for position in positions:
-            axis = axes[position] if isinstance(entry, str) else entry
-            new_name = names[position] if is_group else name
-            yield position, axis if axis.name == new_name else replace(axis, name=new_name)
+            yield position, _target_axis(entry, names[position] if is_group else name, axes[position])
+
+
+def _target_axis(entry: TargetEntry, name: str, source: AxisSpec) -> AxisSpec:
+    if isinstance(entry, str):
+        return AxisSpec(name, source.unit, source.space)
+    return entry if entry.name == name else replace(entry, name=name)
 
 
 def _checked_map(column: int, source: AxisSpec, target: AxisSpec, convert_units: bool) -> AxisMap:

@@ -1,24 +1,27 @@
 """Adapting any posterior."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from posterior_skills.composition.adapt.adaptation import apply_maps, bounds_notices
 from posterior_skills.composition.adapt.declaration import declare
 from posterior_skills.composition.adapt.gaussian import require_known_model
 from posterior_skills.composition.adapt.matching import (
+    TargetEntry,
     entry_names,
     positional_maps,
     target_maps,
     unchanged_maps,
 )
 from posterior_skills.composition.adapt.naming import RenamedLookup, Renaming, positional_match
+from posterior_skills.composition.adapt.spaces import AxisMap
 from posterior_skills.composition.api.entries import as_request_field, read_declarations, read_target
 from posterior_skills.composition.api.inputs import as_names, is_read_from_file, load_input
 from posterior_skills.composition.api.requests import AdaptRequest
 from posterior_skills.composition.report import with_notices
 from posterior_skills.contract.requests import python_request
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.samples import SamplePosterior
 
@@ -109,16 +112,8 @@ def run_adapt(request: AdaptRequest) -> AnyPosterior:
     columns = list(range(len(input_names)))
     if request.parameters is not None:
         columns = RenamedLookup(input_names, posterior.names, ignore_case=True).select(request.parameters)
-    notices = list(_model_notices(posterior, request.transformation_model))
-    if target is None:
-        maps = unchanged_maps(posterior.axes, columns)
-    elif by_position := positional_match(
-        [posterior.axes[each].name for each in columns], entry_names(target)
-    ):
-        maps = positional_maps(posterior.axes, columns, target, request.convert_units)
-        notices.append(by_position)
-    else:
-        maps = target_maps(posterior.axes, columns, target, request.convert_units)
+    maps, by_position = _maps(posterior.axes, columns, target, request.convert_units)
+    notices = [*by_position, *_model_notices(posterior, request.transformation_model)]
     may_overwrite = is_read_from_file(request.posterior)
     posterior, _ = apply_maps(posterior, maps, request.transformation_model, may_overwrite)
     if target is not None:
@@ -130,11 +125,22 @@ def run_adapt(request: AdaptRequest) -> AnyPosterior:
     return with_notices(posterior, notices)
 
 
+def _maps(
+    axes: Sequence[AxisSpec], columns: list[int], target: list[TargetEntry] | None, convert_units: bool
+) -> tuple[list[AxisMap], list[Notice]]:
+    """The map that builds each axis of the result, and a warning if they were matched by position."""
+    if target is None:
+        return unchanged_maps(axes, columns), []
+    names = [axes[column].name for column in columns]
+    if warning := positional_match(names, entry_names(target)):
+        return positional_maps(axes, columns, target, convert_units), [warning]
+    return target_maps(axes, columns, target, convert_units), []
+
+
 def _require_some_change(request: AdaptRequest) -> None:
     has_schema = request.to is not None or request.source is not None
-    if not (
-        has_schema or request.rename or request.parameters or request.to_gaussian or request.burn_in != "auto"
-    ):
+    has_names = bool(request.rename or request.parameters)
+    if not (has_schema or has_names or request.to_gaussian or request.burn_in != "auto"):
         hint = """Give the target schema, as in --to '{"axes": [{"name": "rate", "space": "log"}]}'."""
         raise InputError("invalid_request", "The request does not say what to adapt to.", hint)
 
