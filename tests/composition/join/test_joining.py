@@ -170,3 +170,12 @@ def test_too_large_a_result_is_refused(cli, document, monkeypatch):
     monkeypatch.setattr("posterior_skills.composition.join.gaussian.MAX_AXES", 101)
     assert cli("join", wide).result
     assert cli("join", wide, ONSET).error["code"] == "too_large"
+
+
+def test_missing_values_do_not_spoil_a_gaussian_s_moments(cli, document, rng):
+    samples = rng.normal(size=(1000, 2))
+    samples[3, 1] = np.nan
+    axes = cli("join", document("a.json", ["a", {"name": "b", "derived": True}], samples), ONSET).result[
+        "axes"
+    ]
+    assert (axes[2]["mean"], axes[2]["std"]) == pytest.approx((7, 2))

@@ -49,7 +49,7 @@ def stratified_noise(
         return None
     columns: list[Floats] = []
     for _ in range(width):
-        earlier = _regressors([*beside, *columns], shares)
+        earlier = _regressors([*beside, *(column[:, None] for column in columns)], shares)
         earlier /= np.sqrt(np.maximum(shares @ np.square(earlier), np.finfo(float).tiny))
         attempts = (_stratified_column(shares, rng) for _ in range(_STRATIFIED_ATTEMPTS))
         columns.append(min(attempts, key=lambda column: np.abs((shares * column) @ earlier).max()))
@@ -72,13 +72,17 @@ def _column_count(width: int, beside: Sequence[Floats]) -> int:
 
 
 def _regressors(beside: Sequence[Floats], shares: Floats) -> Floats:
-    """A constant, and the columns that have all their values, centred and scaled to at most 1."""
-    regressors = np.column_stack([np.ones(len(shares)), *beside])
-    if not (is_complete := np.isfinite(regressors).all(axis=0)).all():
-        regressors = regressors[:, is_complete]
-    regressors[:, 1:] -= shares @ regressors[:, 1:]
+    """A constant, and the columns centred and scaled to at most 1. One with missing values becomes zero."""
+    # Each column is in one piece, which makes its extremes several times quicker to find.
+    regressors = np.ones((len(shares), _column_count(0, beside)), order="F")
+    start = 1
+    for columns in beside:
+        stop = start + columns.shape[1]
+        np.subtract(columns, shares @ columns, out=regressors[:, start:stop])
+        start = stop
     largest = np.maximum(regressors.max(axis=0), -regressors.min(axis=0))
     regressors /= np.maximum(largest, np.finfo(float).tiny)
+    regressors[:, np.isnan(largest)] = 0
     return regressors
 
 
