@@ -123,7 +123,7 @@ def _dict_difference(
 ) -> Difference | None:
     if claimed.keys() != found.keys():
         only_claimed, only_found = sorted(claimed.keys() - found), sorted(found.keys() - claimed)
-        return Difference(" (its own fields)", only_claimed, only_found)
+        return Difference(" (the fields that the other side lacks)", only_claimed, only_found)
     sizes = [abs(value) for value in found.values() if type(value) is float]
     tolerance = tolerance._replace(scale=max(sizes, default=0.0))
     for key, found_value in found.items():

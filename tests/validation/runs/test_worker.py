@@ -66,6 +66,14 @@ def test_a_task_reads_only_what_it_confines_itself_to_and_its_reads_are_recorded
     assert list(read) == [path]
 
 
+def test_a_machine_that_can_start_no_process_fails_no_run(work, monkeypatch):
+    def refusing():
+        raise BlockingIOError(11, "Resource temporarily unavailable")
+
+    monkeypatch.setattr(worker_module, "_start_child", refusing)
+    assert verdict(validate(work / "affine")) == (True, "consistent")
+
+
 def test_an_interrupt_leaves_no_process(worker, monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt

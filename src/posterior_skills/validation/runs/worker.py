@@ -99,7 +99,11 @@ class Worker:
         """
         if seconds <= 0:
             return [skipped(name, _OUT_OF_TIME, level)]
-        child, self._child = self._child or _start_child(), None
+        try:
+            child = self._child or _start_child()
+        except OSError as error:
+            return [skipped(name, f"No process could be started for it: {error.strerror or error}.", level)]
+        self._child = None  # It is kept only if it finishes the job.
         findings: list[Finding] = []
         expired = threading.Event()
 
@@ -109,8 +113,8 @@ class Worker:
                 child.kill()
 
         timer, finished = threading.Timer(seconds, expire), None
+        timer.start()
         try:
-            timer.start()
             finished = _exchange(child, _Job(task, name, level, seconds), findings)
         finally:
             timer.cancel()
