@@ -9,7 +9,7 @@ import pytest
 from astropy import units
 
 from posterior_skills import AxisSpec, Posterior, SamplePosterior, SkillError, load_posterior, save_posterior
-from posterior_skills.io.load import holds_posterior
+from posterior_skills.io.sources import holds_posterior
 from posterior_skills.posterior.origin import Sampling
 
 GAUSSIAN = {

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from posterior_skills.errors import InputError
-from posterior_skills.io.documents import find_document, is_document, names_document, posterior_from_json
-from posterior_skills.io.files import is_path
+from posterior_skills.io.documents import find_document, is_document, posterior_from_json
 from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.io.sources import held_posterior, source_paths
 from posterior_skills.posterior.declarations import declared_axes
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
@@ -85,7 +85,7 @@ def load_posterior(
         parameter_prefix=parameter_prefix,
         weights=weights,
     )
-    paths = _paths(source)
+    paths = source_paths(source)
     if paths is None:
         _refuse_file_options(format, delimiter)
     existing = _existing_posterior(source, paths, format)
@@ -102,34 +102,8 @@ def load_posterior(
     return result if parameters is None else result.select(parameters)
 
 
-def holds_posterior(source: Any) -> bool:
-    """Whether a file or an object is a posterior or a sampler's output, as opposed to plain records.
-
-    A plain table is one only if it has columns that no one but a sampler writes.
-    """
-    if _held_posterior(source) is not None or is_document(source):
-        return True
-    paths = _paths(source)
-    if not paths:  # An empty list is a table without rows.
-        from posterior_skills.io.objects.read import object_holds_draws
-
-        return object_holds_draws(source)
-    from posterior_skills.io.samplers.recognise import files_hold_draws
-
-    return any(map(names_document, paths)) or files_hold_draws(paths)
-
-
 def _names(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
-
-
-def _paths(source: Any) -> list[Path] | None:
-    """The paths that the source is, or None if it is an object."""
-    if is_path(source):
-        return [Path(source)]
-    if isinstance(source, list | tuple) and all(map(is_path, source)):
-        return [Path(item) for item in source]
-    return None
 
 
 def _refuse_file_options(format: str | None, delimiter: str | None) -> None:
@@ -137,14 +111,6 @@ def _refuse_file_options(format: str | None, delimiter: str | None) -> None:
         if value is not None:
             message = f"The {name} {value!r} was given, but the source is not a file."
             raise InputError("invalid_option", message, "Leave it out.")
-
-
-def _held_posterior(source: Any) -> AnyPosterior | None:
-    if isinstance(source, AnyPosterior):
-        return source
-    is_ours = type(source).__module__.startswith("posterior_skills.")
-    held = getattr(source, "posterior", None) if is_ours else None
-    return held if isinstance(held, AnyPosterior) else None
 
 
 def _existing_posterior(source: Any, paths: list[Path] | None, format: str | None) -> AnyPosterior | None:
@@ -164,14 +130,14 @@ def _existing_posterior(source: Any, paths: list[Path] | None, format: str | Non
 
 def _is_rows(items: Sequence[Any]) -> bool:
     return bool(items) and not any(
-        is_document(item) or _held_posterior(item) for item in (items[0], items[-1])
+        is_document(item) or held_posterior(item) for item in (items[0], items[-1])
     )
 
 
 def _posterior_in_memory(source: Any) -> AnyPosterior | None:
     if is_document(source):
         return posterior_from_json(source, "The posterior", Path())
-    posterior = _held_posterior(source)
+    posterior = held_posterior(source)
     is_built_by_hand = posterior is not None and not posterior.provenance.lineage
     return posterior.checked() if is_built_by_hand and isinstance(posterior, SamplePosterior) else posterior
 

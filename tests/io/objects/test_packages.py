@@ -11,7 +11,7 @@ import xarray
 from anesthetic import MCMCSamples, NestedSamples, read_chains
 
 from posterior_skills import SkillError, load_posterior
-from posterior_skills.io.load import holds_posterior
+from posterior_skills.io.sources import holds_posterior
 
 SCHOOLS = ["Choate", "Deerfield", "Hotchkiss"]
 

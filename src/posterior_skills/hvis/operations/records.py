@@ -1,7 +1,6 @@
 """The one way in for records: a file or an object, which holds either plain records or a posterior."""
 
 import hashlib
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -13,8 +12,8 @@ from posterior_skills.errors import InputError, MissingNameError, Notice, SkillE
 from posterior_skills.hvis.model.columns import RecordColumns, as_text
 from posterior_skills.hvis.operations.tables import matched_table, other_columns
 from posterior_skills.io.files import is_path
-from posterior_skills.io.samplers.recognise import files_hold_draws
 from posterior_skills.io.samplers.roles import role_of
+from posterior_skills.io.sources import holds_posterior
 from posterior_skills.io.tables import Table, iter_table, load_table
 from posterior_skills.io.tables.table import folded, stacked
 
@@ -50,7 +49,7 @@ class RecordSource:
         self._is_declared = read_as != "auto"
         self.subject = Path(source).name if is_path(source) else role
         self.posterior: Posterior | None = None
-        if read_as == "posterior" or (read_as == "auto" and _holds_posterior(self._source)):
+        if read_as == "posterior" or (read_as == "auto" and holds_posterior(self._source)):
             self.posterior = self._load_posterior()
 
     def table(self, text: Collection[str] = ()) -> Table:
@@ -145,23 +144,6 @@ def content_sha256(table: Table) -> str:
         content = cells.tobytes() if cells.dtype.kind == "f" else repr(as_text(cells).tolist()).encode()
         digest.update(repr((name, len(content))).encode() + content)
     return digest.hexdigest()
-
-
-def _holds_posterior(source: Any) -> bool:
-    try:
-        # A file that cannot be a posterior document is judged without the time it takes to import `io.load`.
-        is_file = is_path(source) and os.path.isfile(source)  # noqa: PTH113 (Path raises on a long name)
-        if is_file and ".json" not in Path(source).name.lower():
-            return files_hold_draws([Path(source)])
-        from posterior_skills.io.load import holds_posterior
-
-        return holds_posterior(source)
-    except InputError as error:
-        # No sampler mixes numbers and words in a column, but an id or a category may. If the column is meant
-        # to be numeric, reading the records raises this again.
-        if error.code == "not_numeric":
-            return False
-        raise
 
 
 def _are_numbers(levels: Iterable[str]) -> bool:
