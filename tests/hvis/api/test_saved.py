@@ -135,3 +135,15 @@ def test_a_refusal_names_its_cause_and_makes_no_folder(tmp_path, mixed, options,
         init_stream(mixed(60, 0), tmp_path / "state", max_its=1, **options)
     assert refusal.value.code == code
     assert not (tmp_path / "state").exists()
+
+
+def test_a_retry_that_names_the_current_step_is_not_counted_again(tmp_path):
+    rng = np.random.default_rng(0)
+    state, batch = tmp_path / "retried", rng.normal(size=(30, 2))
+    init_stream(rng.normal(size=(60, 2)), state, max_its=10)
+    first = add_to_stream(batch, state, batch_id="one", at_step=0)
+    again = add_to_stream(batch, state, batch_id="one", at_step=first.step)
+    assert (first.duplicate, again.duplicate, again.n_seen) == (False, True, 30)
+    with pytest.raises(SkillError) as caught:
+        add_to_stream(batch, state, batch_id="one", at_step=0)
+    assert caught.value.code == "stale_step"

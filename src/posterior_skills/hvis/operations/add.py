@@ -13,6 +13,7 @@ from posterior_skills.hvis.operations.folder import (
     ATLAS_FILE,
     SavedStream,
     batch_change,
+    current_step,
     load_stream,
     read_step,
     step_that_counted,
@@ -77,9 +78,11 @@ def compute_add(request: AddRequest) -> Outcome[StreamProduct[AddedBatch]]:
 
 
 def _counted_at(request: AddRequest, current: SavedStream) -> int | None:
-    """A replay gives its step, and goes by what its receipt says: the batch has been counted since."""
-    if request.batch_id is None or request.at_step is not None or request.counted_at is not None:
+    """The step that has counted this batch already, if any."""
+    if request.batch_id is None or request.counted_at is not None:
         return request.counted_at
+    if request.at_step is not None and request.at_step != current_step(request.folder):
+        return None  # A replay of the call that counted it; any other call from a past step is refused.
     return step_that_counted(request.folder, request.batch_id, current.step.number)
 
 
