@@ -127,3 +127,11 @@ def test_marginal_information_is_the_divergence_from_the_prior(rng):
     quantiles = stats.norm.ppf(np.arange(1, 32) / 32)[None].repeat(2, 0)
     information = marginal_information(rng.normal(size=(20_000, 2)) * [1, 0.5], quantiles)
     np.testing.assert_allclose(information, [0, np.log(2) - 0.375], atol=0.02)
+
+
+@pytest.mark.parametrize(("inner_coverage", "verdict"), [(0.4, "doubtful"), (0.3, "unreliable")])
+def test_a_mild_fault_in_one_region_does_not_hide_a_grave_one_in_another(inner_coverage, verdict):
+    uniform = (np.arange(1000) + 0.5) / 1000
+    joint = np.interp(uniform, [0, inner_coverage, 0.82, 1], [0, 0.5, 0.9, 1])
+    calibration = Calibration(TruthRanks(joint, uniform[None]), np.ones(1000))
+    assert found(judge_calibration(calibration, ["a"])) == {"overconfident": verdict}

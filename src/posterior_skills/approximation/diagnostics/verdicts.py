@@ -10,7 +10,7 @@ import numpy as np
 from posterior_skills.approximation.diagnostics.calibration import Calibration, mean_information
 from posterior_skills.approximation.diagnostics.outliers import Resemblance
 from posterior_skills.errors import listing
-from posterior_skills.posterior.trust import Trust, doubtful, unreliable
+from posterior_skills.posterior.trust import VERDICTS, Trust, doubtful, unreliable
 from posterior_skills.stats.smc import SamplerReport
 
 MIN_HELD_OUT = 50
@@ -40,20 +40,26 @@ def judge_calibration(
 
 
 def _judge_coverage(calibration: Calibration, hint: str) -> Iterator[Trust]:
-    """At most one finding: that of the first region which fails."""
-    count = calibration.count
-    for level, tolerated in TOLERATED_COVERAGE_ERROR.items():
-        found = calibration.coverage(level)
-        by_chance = SIGNIFICANT_ERRORS * (level * (1 - level) / count) ** 0.5 + 0.5 / count
-        if abs(found - level) <= max(tolerated, by_chance):
-            continue
-        message = f"Regions of {level:.0%} held {found:.1%} of {count} held-out true parameters"
-        if found > level:
-            yield doubtful("underconfident", f"{message}: the posterior is too wide.", hint)
-        else:
-            finding = unreliable if level - found > by_chance + UNRELIABLE_COVERAGE_ERROR else doubtful
-            yield finding("overconfident", f"{message}: the posterior is too narrow or misplaced.", hint)
+    """At most one finding: the gravest of any region, and the first of those."""
+    findings = [
+        finding for level in TOLERATED_COVERAGE_ERROR for finding in _judge_region(calibration, level, hint)
+    ]
+    if findings:
+        yield max(findings, key=lambda finding: VERDICTS.index(finding.verdict))
+
+
+def _judge_region(calibration: Calibration, level: float, hint: str) -> Iterator[Trust]:
+    count, found = calibration.count, calibration.coverage(level)
+    # A binomial share's standard error, with a continuity correction of half a simulation.
+    by_chance = SIGNIFICANT_ERRORS * (level * (1 - level) / count) ** 0.5 + 0.5 / count
+    if abs(found - level) <= max(TOLERATED_COVERAGE_ERROR[level], by_chance):
         return
+    message = f"Regions of {level:.0%} held {found:.1%} of {count} held-out true parameters"
+    if found > level:
+        yield doubtful("underconfident", f"{message}: the posterior is too wide.", hint)
+    else:
+        finding = unreliable if level - found > by_chance + UNRELIABLE_COVERAGE_ERROR else doubtful
+        yield finding("overconfident", f"{message}: the posterior is too narrow or misplaced.", hint)
 
 
 def _judge_ranks(calibration: Calibration, names: Sequence[str], hint: str) -> Iterator[Trust]:
