@@ -183,3 +183,22 @@ def test_bad_arguments_are_refused():
     assert refusal(sample_posterior, X, [1, 0]) == "wrong_type"
     with pytest.raises(TypeError, match="out"):
         fit(out="folder")
+
+
+def test_a_table_given_as_theta_names_the_axes():
+    frame = pd.DataFrame(THETA, columns=["mass", "spin"])
+    assert fit({"theta": frame, "x": X}).posterior.names == ["mass", "spin"]
+    assert fit({"theta": pd.DataFrame(THETA), "x": X}).posterior.names == ["theta_0", "theta_1"]
+    assert fit({"theta": frame, "x": X, "names": ["m", "s"]}).posterior.names == ["m", "s"]
+    assert refusal(fit, {"theta": frame, "x": X, "names": ["spin", "mass"]}) == "invalid_document"
+    axes = fit({"theta": Table(THETA, names=["mass", "spin"], units=["kg", None]), "x": X}).posterior.axes
+    assert [(axis.name, axis.unit) for axis in axes] == [("mass", "kg"), ("spin", "")]
+
+
+def test_a_frames_index_is_neither_a_parameter_nor_an_output():
+    theta, x = (pd.DataFrame(array).rename_axis("simulation") for array in (THETA, X))
+    assert np.array_equal(fit({"theta": theta, "x": x}).posterior.samples, fit().posterior.samples)
+
+
+def test_frames_whose_rows_are_in_different_orders_are_refused():
+    assert refusal(fit, {"theta": pd.DataFrame(THETA), "x": pd.DataFrame(X)[::-1]}) == "wrong_shape"

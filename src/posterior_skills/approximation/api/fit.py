@@ -42,7 +42,8 @@ def fit_posterior(
     simulations
         A mapping, npz file or JSON file with ``theta`` (n, d) and ``x`` (n, dx), each an array or a table,
         and optionally ``names`` and ``units``, or ``axes``. Or one table with the columns ``theta_0``, ...
-        and ``x_0``, ... A cell of x that is NaN, infinite or masked marks a failed simulation.
+        and ``x_0``, ... A table given as ``theta`` names the axes by its columns. A cell of x that is NaN,
+        infinite or masked marks a failed simulation.
     observation
         dx numbers in the order of x's columns: a vector, a table of one row, or a file.
     prior

@@ -7,7 +7,7 @@ which makes a masked cell NaN: in x that marks a failed simulation, and elsewher
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from posterior_skills.io.jsonio import plain, read_json
 from posterior_skills.io.numpy_files import read_array, read_numpy
 from posterior_skills.io.schemas import check_schema
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json, require_distinct
-from posterior_skills.posterior.names import AxisLookup
+from posterior_skills.posterior.names import AxisLookup, are_unnamed
 
 if TYPE_CHECKING:
     from posterior_skills.io.tables.table import Table
@@ -29,6 +29,13 @@ NUMPY_SUFFIXES = (".npy", ".npz")
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".fits", ".fit")
 OBSERVATION_KEYS = ("observation", "observations")
 AXIS_FIELDS = ("axes", "names", "units")
+
+
+class _Numbers(NamedTuple):
+    """theta or x with a row per simulation, and the table that it was, if it was one."""
+
+    matrix: Floats
+    table: "Table | None"
 
 
 def load_simulations(source: Any) -> tuple[Simulations, tuple[Notice, ...]]:
@@ -56,8 +63,13 @@ def read_simulations(source: str | Path | Mapping[str, Any]) -> Simulations:
         if _is_reference(content[name]) or (folder is not None and isinstance(content[name], dict)):
             stand_ins[name] = content[name]
     check_schema(description | stand_ins, "simulations", origin)
-    theta, x = (_rows(content[name], name, folder) for name in ("theta", "x"))
-    return _checked(_axes(description, theta.shape[1]), theta, x)
+    theta, x = (_numbers(content[name], name, folder) for name in ("theta", "x"))
+    if theta.table is not None and x.table is not None:
+        from posterior_skills.io.tables.columns import require_aligned
+
+        require_aligned({"theta": content["theta"], "x": content["x"]})
+    axes = _axes(description, _column_axes(theta))
+    return _checked(axes, theta.matrix, x.matrix)
 
 
 def _require_both(content: Mapping[str, Any], origin: str) -> None:
@@ -72,7 +84,7 @@ def _is_reference(value: Any) -> bool:
 
 def _simulations_in(table: "Table") -> tuple[Simulations, tuple[Notice, ...]]:
     """theta and x are each one column, or a vector of them such as ``x[0]``, ``x[1]`` or ``x_0``, ``x_1``."""
-    columns = list(table.columns)
+    columns = table.data_names
     lookup = AxisLookup(columns, ignore_case=False)
     theta_columns, x_columns = ([columns[index] for index in lookup.find(name)] for name in ("theta", "x"))
     if not theta_columns or not x_columns:
@@ -96,14 +108,36 @@ def _checked(axes: tuple[AxisSpec, ...], theta: Floats, x: Floats) -> Simulation
     return Simulations(axes, theta, x)
 
 
-def _axes(description: JsonObject, size: int) -> tuple[AxisSpec, ...]:
+def _column_axes(theta: _Numbers) -> tuple[AxisSpec, ...]:
+    """The names and units of theta's columns. Those that have no names are numbered."""
+    numbered = [f"theta_{index}" for index in range(theta.matrix.shape[1])]
+    if theta.table is None:
+        return tuple(map(AxisSpec, numbered))
+    columns = theta.table.data_names
+    units = [theta.table.units.get(column, "") for column in columns]
+    return tuple(map(AxisSpec, columns if theta.table.named else numbered, units))
+
+
+def _axes(description: JsonObject, own: tuple[AxisSpec, ...]) -> tuple[AxisSpec, ...]:
+    """The axes as they are described, and otherwise as theta's `own` columns have them."""
+    axes = _described_axes(description, own)
+    own_names = [axis.name for axis in own]
+    moved = [axis.name for axis, name in zip(axes, own_names, strict=True) if axis.name != name]
+    if not are_unnamed(own_names) and not set(moved).isdisjoint(own_names):
+        message = f"theta has the columns {listing(own_names)}, but the names given are in another order."
+        raise InputError("invalid_document", message, "Put the columns in the order of the names.")
+    return axes
+
+
+def _described_axes(description: JsonObject, own: tuple[AxisSpec, ...]) -> tuple[AxisSpec, ...]:
+    size = len(own)
     for field, entries in description.items():
         if len(entries) != size:
             message = f"{field} has {len(entries)} entries, but theta has {size} columns."
             raise InputError("wrong_shape", message, "Give one for each column of theta.")
     if "axes" not in description:
-        names = description.get("names", [f"theta_{index}" for index in range(size)])
-        return tuple(map(AxisSpec, names, description.get("units", [""] * size)))
+        names = description.get("names", [axis.name for axis in own])
+        return tuple(map(AxisSpec, names, description.get("units", [axis.unit for axis in own])))
     axes = tuple(
         axis_from_json({"name": axis} if isinstance(axis, str) else axis) for axis in description["axes"]
     )
@@ -114,16 +148,17 @@ def _axes(description: JsonObject, size: int) -> tuple[AxisSpec, ...]:
     return axes
 
 
-def _rows(value: Any, name: str, folder: Path | None) -> Floats:
-    """theta or x as a matrix. `folder` is that of its file, whose arrays can have no mask, if it has one."""
+def _numbers(value: Any, name: str, folder: Path | None) -> _Numbers:
+    """theta or x. `folder` is that of its file, if it has one; a file's arrays have no names and no mask."""
     if folder is not None or _is_reference(value) or not _needs_table(value):
-        array = read_array(value, name, folder or Path())
+        array, table = read_array(value, name, folder or Path()), None
     else:
-        array = _matrix(_table(value))
+        table = _table(value)
+        array = _matrix(table)
     if array.ndim == 1:
         array = array[:, None]
     require_shape(array, (None, None), name, "Give a row of numbers per simulation; flatten deeper arrays.")
-    return array
+    return _Numbers(array, table)
 
 
 def _needs_table(value: Any) -> bool:
@@ -143,8 +178,8 @@ def _table(source: Any) -> "Table":
 
 
 def _matrix(table: "Table", columns: Sequence[str] | None = None) -> Floats:
-    """These columns, or all, in NumPy's usual order, so that sums round as they do for a plain array."""
-    return np.ascontiguousarray(table.matrix(list(table.columns) if columns is None else columns))
+    """These columns, or all but an index; row-major, so that sums round as they do for a plain array."""
+    return np.ascontiguousarray(table.matrix(table.data_names if columns is None else columns))
 
 
 def load_observations(source: Any, size: int, single: bool = False) -> tuple[Floats, tuple[Notice, ...]]:

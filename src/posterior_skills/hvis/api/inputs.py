@@ -9,7 +9,6 @@ from posterior_skills.errors import InputTypeError, listing
 from posterior_skills.hvis.atlas.settings import AtlasSettings, without_effect
 from posterior_skills.hvis.model.columns import RecordColumns
 from posterior_skills.hvis.operations.records import RecordSource
-from posterior_skills.hvis.operations.tables import data_columns
 from posterior_skills.io.tables import Table
 
 # These say that the records are not the rows that were given, or should not be trusted. The functions here
@@ -26,7 +25,7 @@ _RAISED_CODES = {
 def all_columns(source: RecordSource, text: Collection[str] = ()) -> Table:
     """Records of which every column is to be modelled, apart from an index."""
     table = source.table(text)
-    columns = data_columns(table)
+    columns = {name: table.columns[name] for name in table.data_names}
     return _announced(Table(columns, notices=(*table.notices, *source.weight_notices(columns))))
 
 

@@ -43,7 +43,7 @@ def matched_table(
 
 def _names_to_match_by(table: Table, columns: RecordColumns, carried: Collection[str]) -> dict[str, str]:
     """For each column that could be a modelled one, its own name or the model's spelling of it."""
-    data = list(data_columns(table))
+    data = table.data_names
     is_like_first_table = set(columns.names) <= set(data) <= {*columns.names, *carried}
     if not table.named and not is_like_first_table:
         if len(data) != len(columns.names):
@@ -64,8 +64,3 @@ def modelled_arrays(matched: Table, columns: RecordColumns) -> ColumnArrays:
 def other_columns(matched: Table, columns: RecordColumns) -> dict[str, Column]:
     """The rest of its columns."""
     return {name: cells for name, cells in matched.columns.items() if name not in columns.names}
-
-
-def data_columns(table: Table) -> dict[str, Column]:
-    """A table's columns without those that index its rows."""
-    return {name: cells for name, cells in table.columns.items() if name not in table.index_names}

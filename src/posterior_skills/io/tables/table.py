@@ -55,6 +55,11 @@ class Table:
         return f"<Table of {len(self)} rows: {listing(self.columns)}>"
 
     @property
+    def data_names(self) -> list[str]:
+        """The columns apart from an index."""
+        return [name for name in self.columns if name not in self.index_names]
+
+    @property
     def numeric_names(self) -> list[str]:
         """The columns that hold numbers, apart from an index."""
         return [
