@@ -103,10 +103,8 @@ def _prior_json(data: TrainingData, model: FittedModel) -> JsonObject:
     if data.stated_prior.density is not None:
         source, words = "given", "The prior is the one given."
     else:
-        source, words = (
-            "draws",
-            "The theta draws stand for the prior. They are modelled by the families named",
-        )
+        source = "draws"
+        words = "The theta draws stand for the prior. They are modelled by the families named"
         words += "." if proposal.correction is None else " and a learned correction."
         words += " The bounds in posterior.json are those given, or else where the draws end sharply."
     if data.n_failed:

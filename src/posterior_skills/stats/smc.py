@@ -20,10 +20,17 @@ from posterior_skills.stats.weights import kish_size
 LogDensity: TypeAlias = Callable[[Floats], Floats]
 
 MIN_PARTICLES, MAX_PARTICLES = 600, 3000  # While tempering. Further draws are copies, moved apart at β = 1.
-MAX_OVERSAMPLING = 40  # Starting draws per particle, when few of them fall in the box.
-MIN_DEFENSIVE_SHARE = 0.03
 EVALUATION_BLOCK = 20_000  # Points given to the density at once, which bounds its memory.
 NEGLIGIBLE_LOG_DENSITY = -1e30  # In place of NaN and −∞ inside the box, so that differences stay finite.
+
+# A broad "defensive" component (Hesterberg 1995) keeps the start from missing part of the box. Its share is
+# largest if none of the start lies in the box, and falls at this slope with the share that does.
+MIN_DEFENSIVE_SHARE, MAX_DEFENSIVE_SHARE, DEFENSIVE_SHARE_SLOPE = 0.03, 0.5, 5
+MAX_DEFENSIVE_SD = 1.5  # Somewhat wider than the unit spread of the coordinates.
+DEFENSIVE_CLEARANCE = 2.5  # Its standard deviations to each wall of the box, at least.
+# Starting draws outside the box are thrown away, so more are made: a tenth more than should be needed.
+SPARE_DRAWS_FACTOR, MAX_OVERSAMPLING = 1.1, 40
+ACCEPTANCE_FLOOR = 0.02  # Added to the share of the start that lies in the box, which may be zero.
 
 MAX_STAGES = 40
 MIN_EFFECTIVE_SHARE = 0.5  # β rises as far as leaves this share of the particles effective.
@@ -35,13 +42,17 @@ MAX_FINAL_SWEEPS = 30
 FINAL_DISTINCT = 0.99
 FINAL_MOVES = 1.2  # Accepted independent moves per particle, at β = 1.
 REFIT_AFTER_SWEEPS = (1, 3, 8)
+STAGE_EM_STEPS, FINAL_EM_STEPS = 2, 3  # In a refit of the proposal, which starts from the last one.
 CONVERGED_DISTINCT, CONVERGED_ACCEPTANCE = 0.9, 0.002  # Below either, the draws are not to be used.
 
 # A wider copy of the proposal lets particles enter and leave the tails.
 TAIL_SHARE, TAIL_WIDENING = 0.15, 1.6
 RANDOM_WALK_BELOW = 0.3  # The acceptance of independent moves under which random-walk moves are added.
 RANDOM_WALK_ACCEPTANCE = 0.35  # What the size of their steps is tuned toward.
+FIRST_STEP_SIZE = 1.5  # Over √d, in units of the proposal's spread.
+STEP_SIZE_GAIN = 2  # The change in the log step size, per unit of acceptance above that aim.
 MIN_COMPONENT_SIZE = 3  # In particles.
+COVARIANCE_JITTER = 1e-12  # Keeps a Cholesky factorisation from failing by rounding.
 
 
 @dataclass(frozen=True)
@@ -87,15 +98,17 @@ def sample_density(
     """`count` draws from a density that is cut to a box (d, 2), given a mixture that is roughly like it."""
     size = int(np.clip(count, MIN_PARTICLES, MAX_PARTICLES))
     support_acceptance = len(_inside(start.sample(size, rng), box)) / size
-    # The less of the start lies in the box, the more it leans on the defensive component: half, at most.
-    defensive_share = max(MIN_DEFENSIVE_SHARE, 0.5 - 5 * support_acceptance)
+    defensive_share = max(
+        MIN_DEFENSIVE_SHARE, MAX_DEFENSIVE_SHARE - DEFENSIVE_SHARE_SLOPE * support_acceptance
+    )
     start = blend([start, _defensive_component(box)], (1 - defensive_share, defensive_share))
-    oversampling = min(MAX_OVERSAMPLING, 1.1 / (support_acceptance + 0.02))  # A tenth to spare.
+    oversampling = min(MAX_OVERSAMPLING, SPARE_DRAWS_FACTOR / (support_acceptance + ACCEPTANCE_FLOOR))
     points = start.sample(int(size * oversampling), rng)
     points = points.take(_inside(points, box)[:size], axis=1)
 
     particles = _Particles(_cut_to_box(log_density, box), start, points, rng)
     stages = _temper(particles)
+    # Shuffled, and repeated in turn if more draws are wanted than there are particles.
     particles.select(np.resize(rng.permutation(particles.count), max(count, size)))
     sweeps = _decorrelate(particles)
 
@@ -109,6 +122,7 @@ def sample_density(
 
 
 def _inside(points: Floats, box: Floats) -> Integers:
+    """The indices of the points that lie in the box."""
     return np.flatnonzero(np.all((points >= box[:, :1]) & (points <= box[:, 1:]), axis=0))
 
 
@@ -125,10 +139,10 @@ def _cut_to_box(log_density: LogDensity, box: Floats) -> LogDensity:
 
 
 def _defensive_component(box: Floats) -> GaussianMixture:
-    """A broad Gaussian, as near the origin as leaves 2.5 standard deviations to each wall of the box."""
+    """A broad Gaussian, as near the origin as keeps it clear of the walls of the box."""
     low, high = box.T
-    sd = np.minimum(1.5, (high - low) / 5)
-    mean = np.clip(0, low + 2.5 * sd, high - 2.5 * sd)
+    sd = np.minimum(MAX_DEFENSIVE_SD, (high - low) / (2 * DEFENSIVE_CLEARANCE))
+    mean = np.clip(0, low + DEFENSIVE_CLEARANCE * sd, high - DEFENSIVE_CLEARANCE * sd)
     return GaussianMixture(np.zeros(1, np.float32), mean[None], np.diag(1 / sd)[None])
 
 
@@ -140,7 +154,7 @@ class _Particles:
     ) -> None:
         self._log_target, self._start, self._rng = log_target, start, rng
         self._proposal = start
-        self._step_size = 1.5 / len(points) ** 0.5
+        self._step_size = FIRST_STEP_SIZE / len(points) ** 0.5
         self.points, self.log_targets = points, log_target(points)
         self.beta = 0.0
         self.acceptance = 1.0
@@ -151,6 +165,7 @@ class _Particles:
         return len(self.log_targets)
 
     def distinct_share(self) -> float:
+        """The share of the particles that are not copies."""
         # A sum with irrational coefficients tells points apart, and sorts faster than whole columns.
         keys = np.sqrt(np.arange(2.0, len(self.points) + 2)) @ self.points
         return len(np.unique(keys)) / len(keys)
@@ -196,7 +211,7 @@ class _Particles:
         centred = replace(self._proposal, means=np.zeros_like(self._proposal.means))
         proposed = self.points + self._step_size * centred.sample(self.count, self._rng)
         acceptance = self._accept(proposed, self._log_target(proposed), 0.0)
-        self._step_size *= float(np.exp(2 * (acceptance - RANDOM_WALK_ACCEPTANCE)))
+        self._step_size *= float(np.exp(STEP_SIZE_GAIN * (acceptance - RANDOM_WALK_ACCEPTANCE)))
 
     def _accept(self, proposed: Floats, log_targets: Floats, log_hastings_ratio: Floats | float) -> float:
         """Take the Metropolis decision for each particle, and return the share that moved."""
@@ -219,7 +234,7 @@ def _em_step(mixture: GaussianMixture, points: Floats) -> GaussianMixture:
     sizes, means, scatters = weighted_moments(points, responsibilities[kept])
     prior_size = dimension + 2
     scatters = scatters + prior_size * mixture[kept].astype(np.float64).covariances
-    covariances = scatters / (sizes + prior_size)[:, None, None] + 1e-12 * np.eye(dimension)
+    covariances = scatters / (sizes + prior_size)[:, None, None] + COVARIANCE_JITTER * np.eye(dimension)
     return GaussianMixture.from_covariances(sizes / sizes.sum(), means, covariances).astype(np.float32)
 
 
@@ -229,7 +244,7 @@ def _temper(particles: _Particles) -> int:
     while True:
         stages += 1
         particles.raise_beta(to_one=stages == MAX_STAGES)
-        particles.refit_proposal(em_steps=2)
+        particles.refit_proposal(STAGE_EM_STEPS)
         if particles.beta >= 1:
             return stages
         for _ in range(MAX_SWEEPS_PER_STAGE):
@@ -247,5 +262,5 @@ def _decorrelate(particles: _Particles) -> int:
         if moves >= FINAL_MOVES and particles.distinct_share() >= FINAL_DISTINCT:
             break
         if sweeps in REFIT_AFTER_SWEEPS:
-            particles.refit_proposal(em_steps=3)
+            particles.refit_proposal(FINAL_EM_STEPS)
     return sweeps

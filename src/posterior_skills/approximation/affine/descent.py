@@ -125,7 +125,7 @@ def train_affine(
 def _require_no_explosion(loss_before: float, loss_after: float, rate: float, stable_rate: float) -> None:
     if np.isfinite(loss_before) and loss_after <= MAX_LOSS_GROWTH * max(1.0, loss_before):
         return
-    message = f"Gradient descent diverged: at learning rate {rate:g} the loss left {loss_before:.3g} behind."
+    message = f"Gradient descent diverged: at learning rate {rate:g} the loss grew from {loss_before:.3g}."
     raise InputError(
         "diverged", message, f"Leave the learning rate out, or give one under {stable_rate:.3g}."
     )
@@ -147,7 +147,8 @@ def _descend(features: Floats, targets: Floats, rate: float, steps: int) -> tupl
 
 def _whitening(x: Floats) -> Floats:
     """A matrix T such that the columns of [x, 1] T are orthonormal; redundant columns drop out."""
-    centre, spread = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    centre = x.mean(axis=0)
+    spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)  # A constant column is scaled to zero.
     scaled = (x - centre) / spread
     eigenvalues, eigenvectors = np.linalg.eigh(scaled.T @ scaled / len(x))
     kept = eigenvalues > 1e-12  # Smaller ones are rounding error.

@@ -15,6 +15,8 @@ from posterior_skills.stats.smc import EXACT_SAMPLING, sample_density
 CANDIDATES = 128  # A truth is ranked among so many points, itself included.
 # Standard deviations. Beyond, float32 cannot resolve the tail; all mass is at the edge.
 MAX_BOX_DISTANCE = 1e3
+# Added to a variance: a share of itself, and a share of the squared mean in case it is zero.
+RELATIVE_JITTER, ROUNDING_JITTER = 1e-9, 1e-24
 MAX_SCORE = 1e12  # Standard deviations. Its square fits in float32.
 
 
@@ -29,7 +31,7 @@ class AffineEstimator:
 
     def _normal(self, mean: Floats) -> Prior:
         """The cut normal about a mean, widened just enough to have a density if `cov` is singular."""
-        floor = 1e-9 * np.diag(self.cov) + 1e-24 * (1 + mean**2)
+        floor = RELATIVE_JITTER * np.diag(self.cov) + ROUNDING_JITTER * (1 + mean**2)
         return normal_prior(mean, self.cov + np.diag(floor)).within(self.low, self.high)
 
     def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
@@ -60,6 +62,7 @@ class AffineEstimator:
         inside = np.all((candidates >= self.low[:, None]) & (candidates <= self.high[:, None]), axis=1)
         inside[:, 0] = True
         log_density = normal.log_density(points)
+        # The share of the candidates inside the box estimates the mass by which the cut normal is divided.
         log_posterior = log_density[:, 0] + normal.log_jacobian(theta) - np.log(inside.mean(axis=1))
         ranks = rank_truths(points, log_density, inside / inside.sum(axis=1, keepdims=True), rng)
         return Calibration(ranks, log_posterior - prior.log_density_of_theta(theta))

@@ -73,7 +73,9 @@ def run_compare(request: CompareRequest) -> CompareResult:
     """Load both and measure. The command and the function both call this."""
     sources = (request.first, request.second)
     cut = {} if request.burn_in == "auto" else _with_burn_in(sources, request.burn_in)
-    first, second = (cut.get(index) or load_posterior(source) for index, source in enumerate(sources))
+    first, second = (
+        cut[index] if index in cut else load_posterior(source) for index, source in enumerate(sources)
+    )
     difference = measure_difference(first, second, request.parameters, np.random.default_rng(request.seed))
     return CompareResult(**vars(difference))
 

@@ -12,6 +12,8 @@ FOLDS = 5
 BLOCKS = 100  # Stretches of neighbouring draws, which are dealt to the folds whole.
 CLASSIFIER_STEPS = 500
 MAX_C2ST_DRAWS = 10_000  # From each side.
+WHITENING_RIDGE = 1e-6  # Axes may be exact functions of each other.
+MIN_SQUARED_BANDWIDTH = 1e-6  # The median distance is zero if most draws are copies of one.
 MAX_MMD_DRAWS = 1500  # From each side. The kernel matrix grows as the square.
 
 
@@ -54,7 +56,9 @@ def c2st(first: Floats, second: Floats, rng: np.random.Generator) -> float:
 def _whitened(draws: Floats) -> Floats:
     """Rows (n, d) as scaled and decorrelated columns (m, n), constant axes left out."""
     points = fit_scaling(draws, varying_columns(draws))(draws)
-    root = np.linalg.cholesky(points @ points.T.astype(float) / len(draws) + 1e-6 * np.eye(len(points)))
+    root = np.linalg.cholesky(
+        points @ points.T.astype(float) / len(draws) + WHITENING_RIDGE * np.eye(len(points))
+    )
     return np.linalg.solve(root, points).astype(np.float32, order="C")
 
 
@@ -84,7 +88,7 @@ def mmd_squared(first: Floats, second: Floats, rng: np.random.Generator) -> floa
     exponents -= half_norms
     exponents -= half_norms[:, None]
     off_diagonal = exponents[::3, 1::3]  # A ninth of the pairs is enough for their median.
-    exponents /= max(-2 * float(np.median(off_diagonal)), 1e-6)
+    exponents /= max(-2 * float(np.median(off_diagonal)), MIN_SQUARED_BANDWIDTH)
     kernel = np.exp(exponents, out=exponents)
     within = _off_diagonal_mean(kernel[:count, :count]) + _off_diagonal_mean(kernel[count:, count:])
     return float(within - 2 * kernel[:count, count:].mean())

@@ -45,8 +45,9 @@ RESTART_LENGTH = 1.1  # Relative to the steps that the original took.
 FIRST_ROUND_POINTS, FINAL_POINTS, MAX_POINTS_EFFORT = 12_000, 32_000, 4
 MIN_CANDIDATES = 32  # For each held-out simulation.
 
-# Scalings and regressions are fitted to about so many numbers, but to at least 4 rows for each column.
+# Scalings and regressions are fitted to about so many numbers, within limits on the rows.
 PREPROCESSING_CELLS, MIN_PREPROCESSING_ROWS, MAX_PREPROCESSING_ROWS = 2_000_000, 10_000, 30_000
+MIN_ROWS_PER_COLUMN = 4
 # The single steps of series that are trained on, held out, and used for the regression.
 SERIES_TRAINING_STEPS, SERIES_HELD_OUT_STEPS, SERIES_REGRESSION_STEPS = 400_000, 15_000, 20_000
 MAX_BIN_EDGE = 5  # Standard deviations. An open bin is closed here to give it a midpoint.
@@ -118,7 +119,7 @@ class _Ensemble:
         self._rng = FitStage.TRAINING.rng(data.seed)
         self._points = proposal.base.to_points(data.theta)
         columns = data.x.shape[1]
-        wanted = max(PREPROCESSING_CELLS // columns, 4 * columns, MIN_PREPROCESSING_ROWS)
+        wanted = max(PREPROCESSING_CELLS // columns, MIN_ROWS_PER_COLUMN * columns, MIN_PREPROCESSING_ROWS)
         self._preprocessing_rows = rows = data.split.training[: min(wanted, MAX_PREPROCESSING_ROWS)]
         self._features = fit_features(self._points[:, rows], data.x[rows])
         self._encoded: dict[Encoding, Floats] = {}
@@ -214,5 +215,6 @@ def _restart(ensemble: _Ensemble, members: list[Architecture], budget: float, st
         member = members[turn % len(members)]
         original = trainers[member]
         if original.stalled and budget >= original.best_step:
-            restart = ensemble.add(member._replace(name=f"{member.name}_{turn + 2}"))
+            number = turn + 2  # The originals count as the first.
+            restart = ensemble.add(member._replace(name=f"{member.name}_{number}"))
             budget -= restart.run(int(min(budget, RESTART_LENGTH * original.steps, step_limit)))

@@ -41,11 +41,11 @@ def inputs_and_targets(
     if encoding is not Encoding.SERIES:
         return points, encoded
     length = encoded.shape[1]
+    # Each array goes from (m, n) to one row (1, n × m), in which a series' steps are neighbours.
     steps = SeriesSteps(*encoded.mT.reshape(len(encoded), 1, -1))
     context = [steps.previous, steps.before_previous, steps.position, steps.nearness_to_start]
-    return np.concatenate([points.repeat(length, axis=1), *context]), np.stack(
-        [steps.low_edge, steps.high_edge]
-    )
+    inputs = np.concatenate([points.repeat(length, axis=1), *context])
+    return inputs, np.stack([steps.low_edge, steps.high_edge])
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ MIN_COLUMNS_FOR_STATISTICS = 3
 POOR_LINEAR_FIT = 0.9
 # or if they cut some parameter's residual variance to this share.
 USEFUL_REDUCTION = 0.95
+MIN_ROW_VARIANCE = 1e-4  # Of one simulation's scaled columns, which may all be equal.
+MIN_STATISTIC_SPREAD = 1e-3  # A statistic may be the same in all simulations.
 MIN_ESTIMATE_SPREAD = 0.05  # Keeps an estimate that carries no information from being scaled up.
 
 
@@ -129,6 +131,7 @@ def _series_steps(scaling: Scaling, x: Floats) -> SeriesSteps:
     previous[1:], before_previous[2:] = columns[:-1], columns[:-2]
     index = np.arange(len(columns))[:, None]
     position = 3 * index / (len(columns) - 1) - 1.5  # About unit spread, like every input.
+    # A spike that dies away, by which a network can treat the first steps apart.
     nearness = np.where(index < SERIES_TRANSIENT, 2 / (1 + index) ** 2, 0)
     position, nearness = np.broadcast_to(position, columns.shape), np.broadcast_to(nearness, columns.shape)
     return SeriesSteps(low_edge, high_edge, previous, before_previous, position, nearness)
@@ -141,7 +144,7 @@ def summary_statistics(columns: Floats) -> Floats:
         group_means = [group.mean(axis=0) for group in np.array_split(ordered[1:-1], ORDER_GROUPS)]
         ordered = np.stack([ordered[0], *group_means, ordered[-1]])
     centred = columns - columns.mean(axis=0)
-    variance = (centred**2).mean(axis=0) + 1e-4
+    variance = (centred**2).mean(axis=0) + MIN_ROW_VARIANCE
     lags = range(1, min(length // 2, MAX_LAG + 1))
     autocorrelations = [(centred[lag:] * centred[:-lag]).mean(axis=0) / variance for lag in lags]
     # Products of neighbours, bounded and not centred, show memory in a series' level and in its spread.
@@ -156,7 +159,8 @@ def summary_statistics(columns: Floats) -> Floats:
 def _fit_summary_map(points: Floats, columns: Floats) -> Floats:
     """Regress theta on the columns, and what that leaves on the summary statistics, if those help."""
     statistics = summary_statistics(columns)
-    mean, spread = statistics.mean(axis=1, keepdims=True), statistics.std(axis=1, keepdims=True) + 1e-3
+    mean = statistics.mean(axis=1, keepdims=True)
+    spread = statistics.std(axis=1, keepdims=True) + MIN_STATISTIC_SPREAD
     on_columns = ridge(columns, points)
     on_statistics = ridge((statistics - mean) / spread, on_columns.residuals)
 

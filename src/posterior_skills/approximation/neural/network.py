@@ -16,6 +16,8 @@ CLASSIFIER_WIDTHS = (48, 48, 48)
 # The spreads of the initial weights, times √(fan-in), and of the hidden biases. The last layer starts near
 # zero, so that an untrained network is its linear regression.
 HIDDEN_GAIN, OUTPUT_GAIN, BIAS_SPREAD = 0.55, 0.02, 0.3
+SHRINKAGE_EXPONENT = 1.5  # Of the ratio of axes to simulations.
+MIN_VARIANCE, MIN_SHRINKAGE = 1e-9, 1e-5  # They keep a deterministic simulator's covariance invertible.
 
 
 def with_ones(inputs: Floats) -> Floats:
@@ -151,10 +153,10 @@ def initial_network(
     else:
         regression, residuals = ridge(inputs, values)
         covariance = residuals @ residuals.T / count
-    assumed = np.diag(np.diag(covariance) + 1e-9)
+    assumed = np.diag(np.diag(covariance) + MIN_VARIANCE)
     if isinstance(head, GaussianMixtureHead):
         # Correlations are shrunk toward zero, wholly so if there are no more simulations than axes.
-        shrinkage = min(1.0, (head.dimension / count) ** 1.5 + 1e-5)
+        shrinkage = min(1.0, (head.dimension / count) ** SHRINKAGE_EXPONENT + MIN_SHRINKAGE)
         assumed = shrinkage * assumed + (1 - shrinkage) * covariance
     whitening = np.linalg.cholesky(np.linalg.inv(assumed)).T
     return Network(

@@ -119,9 +119,8 @@ def power_loss(sets: ContrastiveSets, powers: Floats) -> PowerLoss:
     # As in any softmax regression, the gradient is the features' mean and the Hessian their covariance.
     weighted = sets.log_ratios * probabilities
     means = weighted.sum(axis=2)
-    products = (weighted * inlier_chance[:, None]).reshape(experts, -1) @ sets.log_ratios.reshape(
-        experts, -1
-    ).T
+    flat_ratios = sets.log_ratios.reshape(experts, -1)
+    products = (weighted * inlier_chance[:, None]).reshape(experts, -1) @ flat_ratios.T
     covariance = products - (means * inlier_chance) @ means.T
     excess = powers.sum() - 1
     penalty = 0.5 * (SUM_PRECISION * excess**2 + POWER_PRECISION * powers @ powers)

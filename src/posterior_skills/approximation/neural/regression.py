@@ -38,6 +38,8 @@ def ridge(inputs: Floats, values: Floats) -> RidgeFit:
     cross_products = values @ components.T
     inverses = 1 / (np.maximum(eigenvalues, 0) + count * PENALTIES[:, None])
 
+    # The criterion is the residual sum of squares over the squared degrees of freedom that are left (Golub,
+    # Heath and Wahba 1979). There is a row for each penalty; the floors keep an exact fit's logarithm finite.
     total_squares = (values**2).sum(axis=1)
     explained = (2 * inverses - eigenvalues * inverses**2) @ cross_products.T**2
     residual_squares = np.maximum(total_squares - explained, 1e-9 * total_squares + 1e-30)

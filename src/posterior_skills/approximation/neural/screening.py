@@ -17,13 +17,15 @@ MIN_SIMULATIONS = 200  # With fewer, the tests would miss informative columns.
 MIN_DROPPED = 4  # A few idle columns cost a network less than one wrongly dropped.
 MAX_PAIRED_COLUMNS, MAX_PAIRED_PARAMETERS = 300, 12  # The number of products grows as the square.
 HARMONICS = (2, 3, 4, 6, 8)  # Half-periods over a parameter's range.
-HALF_PERIOD = 0.907  # π / √12: standardised ranks span √12.
+HALF_PERIOD = 0.907  # The frequency that gives one: π / √12, since standardised ranks span √12.
 
 CLEAR_DEPENDENCE_Z = 5
 STRONG_DEPENDENCE_Z = 8
 PRODUCT_MARGIN_Z, CORRELATION_MARGIN_Z = 0.5, 1  # Added to the thresholds of those two tests.
 WEAK_DEPENDENCE_Z = (2, 6)  # If both groups' median scores lie in this range, no gap separates them.
 
+MIN_PRODUCT_VARIANCE = 1e-3  # The product of two equal yes-or-no columns can be constant.
+MIN_BASIS_EIGENVALUE = 1e-3  # A combination of functions with less variance is redundant.
 MIN_TRIAL_SIMULATIONS = 100
 TRIAL_CELLS, MIN_TRIAL_SUBSAMPLE = 200_000, 500  # How much of x the test for repeated trials reads.
 UNLIKE_TRIALS_Z = 4.5
@@ -106,7 +108,7 @@ def _product_scores(ranks: Floats, basis: Floats) -> Floats:
     count, squares = ranks.shape[1], ranks**2
     variances = squares @ squares.T / count - (ranks @ ranks.T / count) ** 2
     projections = sum(((ranks * function) @ ranks.T) ** 2 for function in basis)
-    chi_square = projections / (count * (variances + 1e-3))
+    chi_square = projections / (count * (variances + MIN_PRODUCT_VARIANCE))
     np.fill_diagonal(chi_square, 0)
     return _z_score(chi_square.max(axis=1), len(basis))
 
@@ -144,7 +146,7 @@ def _orthonormal(groups: list[Floats]) -> Floats:
     """Uncorrelated variables of unit variance with the same span, less any that are nearly redundant."""
     variables = _standardised(np.concatenate(groups))
     eigenvalues, eigenvectors = np.linalg.eigh(variables @ variables.T / variables.shape[1])
-    kept = eigenvalues > 1e-3
+    kept = eigenvalues > MIN_BASIS_EIGENVALUE
     basis: Floats = (eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])).T @ variables
     return basis
 

@@ -19,12 +19,16 @@ WEIGHT_DECAY_ROWS, MAX_WEIGHT_DECAY = 150.0, 0.1  # The decay is the first over 
 AVERAGED_SHARE = 0.2  # The weights are averaged over about this share of the steps so far.
 MIN_AVERAGING = 0.2  # Annealing shortens that window with the rate, down to this share of it.
 CLIPPING_FACTOR = 2  # A gradient is cut to this multiple of the running mean of their norms.
+NORM_DECAY, NORM_GAIN = 0.9, 0.1  # The weights of that mean's past, and of the newest norm.
 MAX_GRADIENT_NORM = 1e15  # The square of a larger one nears the end of float32.
 
 MIN_CHECK_INTERVAL, MAX_CHECK_INTERVAL = 10, 200  # In steps; between them, one check an epoch.
 FIRST_CHECK = 3  # With few simulations, the best weights may come this early.
-PATIENCE_CHECKS, PATIENCE_SHARE = 4, 0.4  # Training stops after both, the second of the steps to the best.
+# Training stops once the best weights are so many checks old, and this share of the steps that found them.
+PATIENCE_CHECKS, PATIENCE_SHARE = 4, 0.4
 INITIAL_HANDICAP = 1  # Nats. Trained weights are kept unless they are this much worse than the initial ones.
+# A log density counts as no further below the lower quartile than so many nats, plus so many times the
+# distance from that quartile to the median.
 OUTLIER_NATS, OUTLIER_SPREADS = 12, 3
 
 
@@ -107,7 +111,7 @@ class Trainer:
         """The factor that cuts a gradient of this norm down to size."""
         typical = self._typical_norm or norm
         allowed = min(norm, CLIPPING_FACTOR * typical)
-        self._typical_norm = 0.9 * typical + 0.1 * allowed
+        self._typical_norm = NORM_DECAY * typical + NORM_GAIN * allowed
         return allowed / norm
 
     def _step(self, rate_share: float) -> None:

@@ -12,9 +12,8 @@ from posterior_skills.hvis.model.mixture import FieldMixture, ScoredRecords
 
 # These were chosen empirically.
 _MIN_CATEGORY_VARIANCE = 0.1  # Keeps the distance finite for a category that is pure in each component.
-_MAX_SCALES_OUTSIDE = (
-    10  # A value is clipped this far beyond the landmarks, so that other fields still count.
-)
+# A value is clipped this far beyond the landmarks, so that other fields still count.
+_MAX_SCALES_OUTSIDE = 10
 _TAIL_LEVEL, _TAIL_SDS = 0.998, 3.09  # This share of a normal lies within this many standard deviations.
 
 

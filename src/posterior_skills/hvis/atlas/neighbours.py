@@ -73,5 +73,5 @@ def shortlist_size(
         total_variation = np.abs(probabilities(size) - exact).sum(axis=1) / 2
         if total_variation.mean() <= MAX_SHORTLIST_ERROR:
             return size
-        size += size // 2
+        size += size // 2  # Half as long again.
     return None

@@ -166,7 +166,7 @@ class Placer:
         for _ in range(options.max_its):
             trial = np.clip(points + _damped_step(current, radius), self._box.low, self._box.high)
             step = trial - points
-            predicted_gain = -sum(step * current.gradient)
+            predicted_gain = -sum(step * current.gradient)  # Axis by axis, whatever the batch's size.
             is_steep = np.abs(current.gradient).max(axis=0) > options.tol
             moving = np.flatnonzero((predicted_gain > _MIN_GAIN) & is_steep)
             if not len(moving):

@@ -19,7 +19,7 @@ from posterior_skills.hvis.drift.sequential_test import (
 
 SCORE_WINDOW = 250
 """The drift score is taken over this many of the latest records."""
-_WINSORISE_ONE_IN = 50
+_WINSORISE_ONE_IN = 50  # One record in so many is raised; see `_winsorised_mean`.
 _MIN_WINSORISED_RECORDS = 5
 
 

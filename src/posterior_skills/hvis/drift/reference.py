@@ -33,6 +33,8 @@ _MIN_TAIL_SCALE = 1.0  # Nats: the scale of the tail of a normal's log density.
 _MIN_LOG_P = -690  # Keeps a p-value above 1e-300 or so.
 # Thinning, chosen empirically: smaller components do not set its rate, and it must leave this many records.
 _MIN_COMPONENT_RECORDS, _MIN_THINNED_RECORDS = 10, 30
+# It takes a G statistic this many standard deviations above its mean, plus a margin for a χ²'s long tail.
+_G_DEVIATIONS, _G_MARGIN = 5, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,9 +122,9 @@ def in_model_proportions(model: FieldMixture, records: Floats, rng: np.random.Ge
     """Thin records to the model's weights if they are plainly no random sample, such as a quota of each."""
     responsibilities = model.score(records).responsibilities
     found, expected = responsibilities.sum(axis=1) + TINY_COUNT, len(records) * model.weights
-    # For a random sample G is about χ² with K degrees of freedom. The limit is over five deviations up.
+    # For a random sample G is about χ² with K degrees of freedom, so of mean K and variance 2K.
     g_statistic, freedom = 2 * found @ np.log(found / expected), len(found)
-    if g_statistic < freedom + 5 * np.sqrt(2 * freedom) + 5:
+    if g_statistic < freedom + _G_DEVIATIONS * np.sqrt(2 * freedom) + _G_MARGIN:
         return records
     shortfall = expected / found
     is_sizeable = found >= min(_MIN_COMPONENT_RECORDS, found.max())
@@ -147,11 +149,8 @@ def _of_allowed_size(records: Floats) -> Floats:
 def _out_of_fold(model: FieldMixture, records: Floats, rng: np.random.Generator) -> WatchedQuantities:
     """Score each record under a refit to the other folds."""
     features = model.features(model.without_sentinels(records))
-    residuals, density, component = (
-        np.empty_like(records),
-        np.empty(len(records)),
-        np.empty(len(records), int),
-    )
+    residuals = np.empty_like(records)
+    density, component = np.empty(len(records)), np.empty(len(records), int)
     for rows in np.array_split(rng.permutation(len(records)), min(_FOLDS, len(records))):
         other_folds = [np.delete(part, rows, axis=0) for part in features]
         fold = _watched(run_em(model, other_folds, _FOLD_STEPS, _FOLD_TOLERANCE).model, records[rows])

@@ -120,7 +120,7 @@ class GaussianFields:
         counts, sums, squares = np.hsplit(statistics, 3)
         means, variances = fitted.means - self.origin, fitted.variances
         scatter = squares - 2 * means * sums + counts * means**2
-        return np.asarray(-0.5 * (scatter / variances + counts * np.log(2 * np.pi * variances)).sum(axis=0))
+        return np.asarray(-0.5 * (scatter / variances + counts * np.log(math.tau * variances)).sum(axis=0))
 
     def moments(self) -> ColumnMoments:
         return ColumnMoments(self.means, self.variances)

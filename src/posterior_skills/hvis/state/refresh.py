@@ -128,7 +128,8 @@ def _next_reference(
 def _since_alarm(stream: Stream) -> Floats:
     """The recent records, from the block that raised the alarm on."""
     monitor = stream.monitor
-    return stream.recent[-(monitor.watched - (monitor.alarm_at or 0) + LOOK_INTERVAL) :]
+    after_alarm = monitor.watched - (monitor.alarm_at or 0)
+    return stream.recent[-(after_alarm + LOOK_INTERVAL) :]
 
 
 def _recoded(records: Floats, stream: Stream, model: FieldMixture) -> Floats:
