@@ -22,7 +22,7 @@ REPEATS = 20
 def errors(law, size, seed):
     x = law.rvs(size, random_state=np.random.default_rng(seed))
     bounds = [end if np.isfinite(end) else None for end in law.support()]
-    ours = summarize_results({"x": x}, posterior_key=None, bounds={"x": bounds}, burn_in=0, pdf_bins_1d=1000)
+    ours = summarize_results({"x": x}, bounds={"x": bounds}, burn_in=0, pdf_bins_1d=1000)
     theirs = getdist.MCSamples(samples=x[:, None], names=["x"], ranges={"x": bounds}).get1DDensity("x")
     theirs.normalize()
     grid = np.linspace(*law.ppf([0.005, 0.995]), 500)

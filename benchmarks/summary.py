@@ -29,7 +29,7 @@ import glob
 for path in glob.glob(sys.argv[1] + "/*.txt"): load(path[:-4]).getMargeStats()
 """
 ARVIZ = "import sys, arviz, numpy; arviz.summary({'x': numpy.load(sys.argv[1])})"
-API = "import sys, posterior_skills; posterior_skills.summarize_results_file(sys.argv[1]).correlation"
+API = "import sys, posterior_skills; posterior_skills.summarize_results(sys.argv[1]).correlation"
 HEADER = ["Input", "Program", "Wall s", "CPU s", "Peak MB", "Time / ours"]
 
 

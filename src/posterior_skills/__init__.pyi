@@ -33,9 +33,10 @@ from posterior_skills.posterior.axes import AxisSpec as AxisSpec
 from posterior_skills.posterior.base import Posterior as Posterior
 from posterior_skills.posterior.gaussian import GaussianPosterior as GaussianPosterior
 from posterior_skills.posterior.samples import SamplePosterior as SamplePosterior
-from posterior_skills.summary.api import summarize_results as summarize_results
-from posterior_skills.summary.api import summarize_results_file as summarize_results_file
-from posterior_skills.summary.result import ResultsSummary as ResultsSummary
+from posterior_skills.summary.api.catalog import summarize_catalog as summarize_catalog
+from posterior_skills.summary.api.result import ResultsSummary as ResultsSummary
+from posterior_skills.summary.api.summarize import summarize_results as summarize_results
+from posterior_skills.summary.api.summarize import summarize_results_file as summarize_results_file
 from posterior_skills.validation.api import validate as validate
 
 __version__: str

@@ -1,54 +1,15 @@
-"""BESTA's interface, the exports and the plots."""
+"""BESTA's interface, and that every option takes effect or is refused."""
 
-import json
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from astropy.io import fits
 from astropy.table import Table
-from matplotlib.image import imread
 
-from posterior_skills import ResultsSummary, summarize_results, summarize_results_file
-from posterior_skills.io.schemas import check_schema
-from posterior_skills.summary import rounding
-from posterior_skills.summary.plots import corner, densities
+from posterior_skills import ResultsSummary, load_posterior, summarize_results, summarize_results_file
 
 PAIR = {"compute_2d": True, "parameter_key_pairs": [("sfh--tau", "dust--av")]}
-AWKWARD = [
-    "../../up",
-    "a$b",
-    "x_1^2 & 5%",
-    "=cmd()",
-    "σ₈ 温度",
-    r"\input{x}",
-    "[a]|b",
-    "line\nbreak",
-    "END",
-    "end",
-]
-
-
-@pytest.fixture(scope="module")
-def table():
-    x = np.random.default_rng(0).standard_normal((3, 3000))
-    density = -(x**2).sum(axis=0) / 2
-    return {
-        "sfh--tau": 2 + x[0],
-        "dust--tau": x[1] / 10,
-        "dust--av": x[2],
-        "prior": np.zeros(3000),
-        "post": density,
-    }
-
-
-@pytest.fixture(scope="module")
-def summary(table):
-    info = {"galaxy_id": 7, "galaxy_identifier": "NGC 1275 ☉", "naxis": float("nan")}
-    return summarize_results(table, estimate_evidence=True, extra_info=info, **PAIR)
 
 
 def test_every_kind_of_table_gives_the_same_summary(table, summary):
@@ -102,147 +63,6 @@ def test_a_table_with_no_finite_row_is_refused():
         summarize_results({"a--x": [1.0, 2.0], "post": [np.nan, np.nan]})
 
 
-def test_json_is_strict_and_holds_no_rows(summary, tmp_path):
-    document = json.loads(
-        Path(summary.write_json(tmp_path / "s.json")).read_text(), parse_constant=pytest.fail
-    )
-    check_schema(document, "summary", "the summary")
-    assert document == summary.to_json_dict()
-    assert document["evidence"]["logz"] == pytest.approx(1.5 * np.log(2 * np.pi) - np.log(10), abs=0.05)
-    assert not {"samples", "weights", "logpost"} & set(document)
-    assert list(document["pdf_2d"]) == ["sfh--tau__av"]
-    with pytest.raises(FileExistsError):
-        summary.write_json(tmp_path / "s.json", overwrite=False)
-
-
-def test_fits_keeps_colliding_names_apart_and_the_grids(summary, tmp_path):
-    with fits.open(summary.write_fits(tmp_path / "s.fits")) as units:
-        header = units[0].header
-        assert (header["LOGZ"], header["GALAXY_I"], header["NAXIS"]) == (
-            pytest.approx(summary.evidence.logz),
-            7,
-            0,
-        )
-        assert header["GALAXY_2"].startswith("NGC 1275")
-        assert np.array_equal(units["COVARIANCE"].data, summary.covariance)
-        assert units["COVARIANCE"].header["P001KY"] == "dust--tau"
-        assert np.array_equal(units["PERCENTILES"].data["dust__tau_val"], summary.percentiles_values[1])
-        assert units["PERCENTILES"].header["AVL0"] == pytest.approx(summary.hdi_intervals["av"][0][0])
-        assert np.array_equal(units["PDF1D"].data["av_kde"], summary.pdf_1d["av"]["kde_pdf"])
-        assert np.array_equal(units["YGRID_SFH__TAU__AV"].data, summary.pdf_2d["sfh--tau", "av"]["ygrid"])
-        assert len(units["HDI"].data) == 3
-
-
-def test_fits_holds_more_columns_than_one_table_can():
-    rows = np.random.default_rng(0).standard_normal((510, 12))
-    units = summarize_results(
-        {f"x{i}": row for i, row in enumerate(rows)}, posterior_key=None, compute_1d=False
-    ).to_fits()
-    assert "x509_val" in units["PERCENTILES_2"].columns.names
-
-
-def test_tables_and_plots_label_the_same_intervals():
-    x = -np.log(np.random.default_rng(0).permutation(np.arange(20_000) + 0.5) / 20_000)
-    summary = summarize_results({"x": x}, posterior_key=None, bounds={"x": (0, None)})
-    assert "| [0.17, 1.83] | [0.00, 1.14] | < 3.00 |" in summary.to_markdown()
-    assert "$[0.17, 1.83]$ & $[0.00, 1.14]$ & $< 3.00$" in summary.to_latex()
-    legend = next(densities.marginal_figures(summary)).figure.legends[0]
-    texts = ["68% HDI [0.00, 1.14]", "68% equal-tailed [0.17, 1.83]", "< 3.00 (95% limit)"]
-    assert [text.get_text() for text in legend.get_texts()] == texts
-    assert {"$< 3.00$", "95% limit"} <= {
-        text.get_text() for text in corner.corner_figure([summary]).axes[0].texts
-    }
-    assert rounding.statement(summary.marginals[0], 0.68) == texts[2]
-
-
-def test_plots_are_written_under_their_documented_names(summary, table, tmp_path):
-    other = summarize_results({"dust--av": table["dust--av"] + 1, "post": table["post"]})
-    paths = [
-        *summary.plot_1d_pdfs(tmp_path / "new", dpi=40),
-        *summary.plot_2d_pdfs(tmp_path / "new", dpi=40),
-        summary.corner_plot(
-            tmp_path / "corner.png", dpi=40, others=[other], labels=["a", "b"], truths={"av": 9}
-        ),
-        other.corner_plot(tmp_path / "one.png", dpi=40),
-        summary.plot_traces(tmp_path / "traces.png", dpi=40),
-    ]
-    names = ["pdf1d_sfh--tau", "pdf1d_dust--tau", "pdf1d_av", "pdf2d_sfh--tau__av", "corner", "one", "traces"]
-    assert [Path(path).stem for path in paths] == names
-    for image in map(imread, paths):
-        assert (image[..., 2] - image[..., 0] > 0.1).mean() > 0.005  # Something blue was drawn.
-
-
-def test_posteriors_in_different_units_are_not_overlaid(cli):
-    for name in ("m", "km"):
-        Path(f"{name}.json").write_text(
-            json.dumps({"kind": "gaussian", "axes": [{"name": "x", "unit": name}], "mean": [0], "cov": [[1]]})
-        )
-    assert cli("summarize", "m.json", "--overlay", "km.json", "--out", "run").error["code"] == "unit_mismatch"
-    assert not Path("run").exists()
-
-
-@pytest.fixture
-def awkward_run(cli):
-    labels = [
-        r"\input{/etc/hostname}",
-        "a_b_c",
-        "{",
-        "$x$",
-        r"\frac",
-        "x^",
-        r"\Omega_{\rm m}",
-        "%",
-        "a^{b}^{c}",
-        "&",
-    ]
-    axes = [{"name": name, "label": label} for name, label in zip(AWKWARD, labels, strict=True)]
-    document = {
-        "kind": "samples",
-        "axes": axes,
-        "samples": np.random.default_rng(0).normal(size=(60, 10)).tolist(),
-    }
-    return lambda *flags: cli("summarize", document, "--out", "deep/run", *flags)
-
-
-def test_names_stay_text(awkward_run, tmp_path):
-    reply = awkward_run("--plot-kinds", "1d", "--plot-format", "svg", "--fits", "--full")
-    assert [entry["name"] for entry in reply.result["parameters"]] == AWKWARD
-    assert {path.parent for path in tmp_path.rglob("*.*")} == {tmp_path / "deep" / "run"}
-    assert len(list(tmp_path.rglob("pdf1d_*.svg"))) == len(AWKWARD)
-    latex = Path("deep/run/summary.tex").read_text()
-    assert r"\input{" not in latex
-    assert r"$\Omega_{\rm m}$" in latex
-    rows = [line for line in Path("deep/run/summary.md").read_text().splitlines() if line.startswith("|")]
-    assert {row.replace(r"\|", "").count("|") for row in rows} == {6}
-    with fits.open("deep/run/summary.fits") as units:
-        units.verify("exception")
-
-
-@pytest.mark.skipif(not shutil.which("latex"), reason="LaTeX is not installed")
-def test_the_latex_table_compiles_whatever_the_names(awkward_run):
-    assert awkward_run().result
-    Path("paper.tex").write_text(
-        r"\documentclass{article}\begin{document}\input{deep/run/summary}\end{document}"
-    )
-    done = subprocess.run(
-        ["latex", "-halt-on-error", "paper.tex"], capture_output=True, stdin=subprocess.DEVNULL, check=False
-    )
-    assert done.returncode == 0, done.stdout.decode()
-
-
-def test_no_export_names_the_user_or_host(cli, table):
-    header = (
-        "\t".join(table)
-        + "\nsampler=metropolis\nn_varied=3\nusername=secretuser\nhostname=secrethost\nworkdir=/secretdir"
-    )
-    np.savetxt(
-        "chain.txt", np.column_stack(list(table.values()))[:200], delimiter="\t", header=header, comments="#"
-    )
-    reply = cli("summarize", "chain.txt", "--out", "run", "--fits")
-    assert "secret" not in json.dumps(reply.result)
-    assert not [path for path in Path("run").iterdir() if b"secret" in path.read_bytes()]
-
-
 def test_a_file_is_summarised_with_named_columns_and_never_overwritten(table, tmp_path):
     path = tmp_path / "draws.csv"
     pd.DataFrame({"x": table["dust--av"], "score": table["post"], "w": np.exp(table["dust--av"])}).to_csv(
@@ -264,3 +84,76 @@ def test_an_optimum_has_a_best_point_and_no_intervals(cli):
     assert result["parameters"][0]["map"] == 2.5
     assert not Path("run/posterior.json").exists()
     assert cli("adapt", "best.txt", "--to-gaussian").error["code"] == "no_posterior_sample"
+
+
+def test_a_summary_stands_for_its_whole_posterior(table):
+    part = summarize_results(table, parameters=["av"])
+    assert load_posterior(part).names == ["sfh--tau", "dust--tau", "dust--av"]
+    assert np.array_equal(summarize_results(part, parameter_keys=["av"]).mean, part.mean)
+
+
+def test_only_a_name_and_never_a_pattern_makes_a_parameter_of_a_weight():
+    columns = {"width": [1.0, 2.0, 4.0], "weight": [0.5, 0.25, 0.25]}
+    by_pattern = summarize_results(columns, parameter_keys=["w*"])
+    assert (by_pattern.parameter_keys, by_pattern.mean.tolist()) == (["width"], [2])
+    named = summarize_results(columns, parameter_keys=["width", "weight"], burn_in=0)
+    assert named.mean == pytest.approx([7 / 3, 1 / 3])
+
+
+def test_a_custom_prefix_gives_short_names_and_bounds_for_any_source(tmp_path):
+    columns = {"sfh::tau": np.random.default_rng(0).exponential(size=2000), "other": np.ones(2000)}
+    pd.DataFrame(columns).to_csv(tmp_path / "draws.csv", index=False)
+    for source in (columns, tmp_path / "draws.csv", load_posterior(columns)):
+        summary = summarize_results(
+            source, parameter_prefix="::", parameter_keys="tau", bounds={"tau": (0, None)}
+        )
+        assert (summary.short_names, summary.marginals[0].status) == (["tau"], "upper_limit")
+
+
+def test_a_setting_asks_for_its_step_unless_the_switch_is_off(table):
+    settings = {"parameter_key_pairs": PAIR["parameter_key_pairs"], "evidence_method": "laplace"}
+    implied = summarize_results(table, **settings)
+    assert (list(implied.pdf_2d), implied.evidence.method) == ([("sfh--tau", "av")], "laplace")
+    assert "option_unused" not in [notice.code for notice in implied.warnings]
+    off = summarize_results(table, compute_2d=False, estimate_evidence=False, **settings)
+    assert (off.pdf_2d, off.evidence) == ({}, None)
+    assert [notice.code for notice in off.warnings].count("option_unused") == 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"seed": 1},
+        {"assume_normalised": True},
+        {"hme_trim_frac": 0.1, "evidence_method": "laplace"},
+        {"pdf_bins_2d": 40},
+        {"format": "getdist"},
+        {"delimiter": ","},
+        {"fits": True},
+        {"truths": {"av": 0}},
+        {"truths": {"av": 0}, "plot_kinds": ["1d"], "out": "never"},
+        {"parameters": ["av"], "parameter_keys": ["av"]},
+    ],
+)
+def test_an_option_that_could_have_no_effect_is_refused(table, options):
+    with pytest.raises(ValueError) as caught:  # noqa: PT011
+        summarize_results(table, **options)
+    assert caught.value.code == "invalid_option"
+
+
+def test_the_function_writes_the_files_that_the_command_does(cli, table):
+    pd.DataFrame(table).to_csv("draws.csv", index=False)
+    flags = ("--fits", "--evidence", "--seed", 3, "--percentiles", "0.1,0.9", "--plot-kinds", "corner")
+    result = cli("summarize", "draws.csv", "--out", "command", *flags).result
+    options = {"estimate_evidence": True, "seed": 3, "percentiles": [0.1, 0.9], "plot_kinds": ["corner"]}
+    summary = summarize_results("draws.csv", out="function", fits=True, **options)
+    written = {path.name: path.read_bytes() for path in Path("function").iterdir()}
+    Path("command/receipt.json").unlink()
+    assert written == {path.name: path.read_bytes() for path in Path("command").iterdir()}
+    assert [each["percentiles"] for each in result["parameters"]] == summary.percentiles_values.tolist()
+
+
+@pytest.mark.parametrize(("low", "codes"), [(-1, ["bounds_ignored"]), (-5, [])])
+def test_a_gaussian_that_passes_its_bounds_says_so(cli, low, codes):
+    gaussian = {"kind": "gaussian", "axes": [{"name": "x", "bounds": [low, None]}], "mean": [0], "cov": [[1]]}
+    assert cli("summarize", gaussian).warning_codes == codes

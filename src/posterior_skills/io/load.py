@@ -12,6 +12,7 @@ from posterior_skills.io.sources import held_posterior, source_paths
 from posterior_skills.posterior.declarations import declared_axes
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.names import select_axes
 from posterior_skills.posterior.origin import DOCUMENT_FORMAT, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 
@@ -94,12 +95,15 @@ def load_posterior(
     else:
         result = _with_options(existing, delimiter, columns)
     if bounds or periods:
-        result = replace(result, axes=declared_axes(result.axes, bounds or {}, periods or {}))
+        axes = declared_axes(result.axes, bounds or {}, periods or {}, columns.prefix)
+        result = replace(result, axes=axes)
     result = _prepared(result, burn_in, is_settled=result is existing)
     if isinstance(result, SamplePosterior) and result.sampling is Sampling.POINTS and not allow_points:
         message = f"The rows are points from {result.origin.sampler}, which are no posterior sample."
         raise InputError("no_posterior_sample", message, "Use the output of a sampler.")
-    return result if parameters is None else result.select(parameters)
+    if parameters is None:
+        return result
+    return result.marginal(select_axes(parameters, result.names, columns.prefix))
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

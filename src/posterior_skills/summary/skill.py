@@ -5,12 +5,13 @@ from posterior_skills.contract.registry import Skill
 SKILLS = (
     Skill(
         name="posterior-summarization",
-        operations={"summarize": "summary.operation:SUMMARIZE"},
+        operations={"summarize": "summary.operations:SUMMARIZE"},
         self_test="summary.selftest:self_test",
         api=(
-            "summary.api:summarize_results",
-            "summary.api:summarize_results_file",
-            "summary.result:ResultsSummary",
+            "summary.api.summarize:summarize_results",
+            "summary.api.summarize:summarize_results_file",
+            "summary.api.catalog:summarize_catalog",
+            "summary.api.result:ResultsSummary",
             "io.samplers.read:read_results_file",
         ),
         requires=("astropy", "h5py", "matplotlib", "pyyaml", "scipy"),

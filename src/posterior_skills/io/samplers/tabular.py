@@ -87,7 +87,7 @@ def _is_cosmosis(settings: JsonObject) -> bool:
 
 def _identify_columns(table: Table, options: ColumnOptions) -> _Columns:
     named = _named_roles(table, options)
-    lookup = AxisLookup(names := list(table.columns))
+    lookup = AxisLookup(names := list(table.columns), options.prefix)
     asked = [names[index] for key in options.parameter_columns or () for index in lookup.require(key)]
     roles = find_roles(table, named, asked)
     default = default_parameters(table, roles, options.prefix)

@@ -1,95 +1,81 @@
 """One posterior as a row of a catalogue."""
 
 import math
-import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import JsonObject
-from posterior_skills.contract.reply import refusal
-from posterior_skills.errors import Notice, SkillError
-from posterior_skills.io.files import recording
-from posterior_skills.summary.request import requested_evidence, requested_summary
-from posterior_skills.summary.result import ResultsSummary
+from posterior_skills.errors import Notice
+from posterior_skills.summary.density.summary import SummaryData
 
-TEXT_COLUMNS = ("file", "status", "trust", "codes", "messages", "sampler", "weighting")
+DONE, FAILED = "done", "failed"
 
 
-class Row(NamedTuple):
-    """The cells of `TEXT_COLUMNS`, named numbers, and the SHA-256 of each file that was read for them."""
+class RowText(NamedTuple):
+    """The columns of text, under their names in the catalogue."""
 
-    text: Sequence[str]
-    names: Sequence[str]
+    file: str
+    status: str
+    trust: str
+    codes: str
+    messages: str
+    sampler: str
+    weighting: str
+
+
+class CatalogRow(NamedTuple):
+    """The text, the numbers with their columns' names, and the SHA-256 of each file read for them."""
+
+    text: RowText
+    columns: tuple[str, ...]
     numbers: Sequence[float]
     inputs: dict[str, str]
 
 
-def summarise_batch(paths: Sequence[Path], folder: Path, request: JsonObject) -> list[Row]:
-    """A row for each path. This is what a worker runs, whether a process here or on a cluster."""
-    return [_row(path, folder, request) for path in paths]
+def summary_row(name: str, summary: SummaryData, inputs: dict[str, str]) -> CatalogRow:
+    """The row of a posterior that was summarised."""
+    codes, messages = _codes_and_messages(summary.warnings)
+    reading, numbers = summary.reading, _numbers(summary)
+    text = RowText(name, DONE, summary.trust, codes, messages, reading["sampler"], reading["weighting"])
+    return CatalogRow(text, tuple(numbers), list(map(float, numbers.values())), inputs)
 
 
-def _row(path: Path, folder: Path, request: JsonObject) -> Row:
-    numbers: dict[str, float] = {}
-    with recording() as inputs:
-        try:
-            summary = _summary(path, request)
-            notices, numbers = summary.warnings, dict(_numbers(summary))
-            verdict, reading = (
-                ("done", summary.trust),
-                (summary.reading["sampler"], summary.reading["weighting"]),
-            )
-        except ModuleNotFoundError:
-            raise
-        except Exception as error:  # One bad file must not cost the other rows.
-            notices, verdict, reading = refusal(None, error).errors, ("failed", ""), ("", "")
-    codes = " ".join(dict.fromkeys(notice.code for notice in notices))
-    messages = " ".join(map(_wording, notices)).replace(os.path.join(folder, ""), "")  # noqa: PTH118
-    text = (path.relative_to(folder).as_posix(), *verdict, codes, messages, *reading)
-    return Row(
-        text,
-        tuple(numbers),
-        list(map(float, numbers.values())),
-        {str(key): sha for key, sha in inputs.items()},
-    )
+def failed_row(name: str, errors: Sequence[Notice], inputs: dict[str, str]) -> CatalogRow:
+    """The row of a source that could not be summarised."""
+    codes, messages = _codes_and_messages(errors)
+    text = RowText(name, FAILED, trust="", codes=codes, messages=messages, sampler="", weighting="")
+    return CatalogRow(text, (), [], inputs)
 
 
-def _wording(notice: Notice) -> str:
-    # This hint names the working directory, which is no part of a catalogue.
-    return notice.message if notice.code == "file_not_found" else f"{notice.message} {notice.hint}"
+def _codes_and_messages(notices: Iterable[Notice]) -> tuple[str, str]:
+    codes, sentences = [], []
+    for notice in notices:
+        codes.append(notice.code)
+        sentences.append(notice.message)
+        if notice.code != "file_not_found":  # Its hint names the working directory, which is private.
+            sentences.append(notice.hint)
+    return " ".join(dict.fromkeys(codes)), " ".join(sentences)
 
 
-def _summary(path: Path, request: JsonObject) -> ResultsSummary:
-    summary = requested_summary([path], request, densities=False)
-    try:
-        summary.evidence = requested_evidence(summary, request)
-    except SkillError as error:
-        summary.notices += (error.notice,)
-    return summary
-
-
-def _numbers(summary: ResultsSummary) -> Iterator[tuple[str, float]]:
-    diagnostics = summary.diagnostics
-    yield "n_samples", summary.n_samples
-    yield "burn_in", summary.reading["burn_in"]["steps"]
-    yield "ess", diagnostics.ess or math.nan
-    yield "rhat", np.fmax.reduce(diagnostics.rhat)
+def _numbers(summary: SummaryData) -> dict[str, float]:
+    numbers = {
+        "n_samples": summary.n_samples,
+        "burn_in": summary.reading["burn_in"]["steps"],
+        "ess": summary.diagnostics.ess or math.nan,
+        "rhat": np.fmax.reduce(summary.diagnostics.rhat),
+    }
     if summary.evidence:
-        yield "logz", summary.evidence.logz
-        yield "logz_err", summary.evidence.logz_err or math.nan
-    levels = [f"p{100 * level:02g}" for level in summary.percentiles]
+        numbers["logz"] = summary.evidence.logz
+        numbers["logz_err"] = summary.evidence.logz_err or math.nan
+    percentile_names = [f"p{100 * level:02g}" for level in summary.percentiles]
     for index, (key, marginal) in enumerate(zip(summary.parameter_keys, summary.marginals, strict=True)):
-        cells = {name: getattr(summary, name)[index] for name in ("mean", "std", "map")}
-        cells |= dict(zip(levels, marginal.percentiles, strict=True))
+        cells = {"mean": summary.mean[index], "std": summary.std[index], "map": summary.map[index]}
+        cells.update(zip(percentile_names, marginal.percentiles.tolist(), strict=True))
         if marginal.hdi:
-            cells |= {
-                "hdi_low": marginal.hdi[0][0],
-                "hdi_high": marginal.hdi[-1][1],
-                "hdi_pieces": len(marginal.hdi),
-            }
+            (low, _), (_, high) = marginal.hdi[0], marginal.hdi[-1]
+            cells.update(hdi_low=low, hdi_high=high, hdi_pieces=len(marginal.hdi))
         if marginal.limit is not None:
-            cells[marginal.status] = marginal.limit
-        yield from ((f"{key}_{name}", value) for name, value in cells.items())
+            cells[marginal.status.value] = marginal.limit
+        numbers |= {f"{key}_{name}": value for name, value in cells.items()}
+    return numbers

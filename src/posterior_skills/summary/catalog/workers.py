@@ -11,9 +11,11 @@ from contextlib import contextmanager
 
 from posterior_skills.errors import InputError
 
+_CONNECTION_TIMEOUT = 10  # Seconds.
+
 
 @contextmanager
-def workers(count: int, scheduler: str | None) -> Iterator[Executor | None]:
+def worker_pool(count: int, scheduler: str | None) -> Iterator[Executor | None]:
     """An executor, or None where one process is all there is to use."""
     if scheduler:
         with _cluster(scheduler) as executor:
@@ -33,12 +35,13 @@ def workers(count: int, scheduler: str | None) -> Iterator[Executor | None]:
 def _start_worker() -> None:
     from threadpoolctl import threadpool_limits
 
-    threadpool_limits(1)
+    threadpool_limits(1)  # The workers fill the cores between them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers an interrupt.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def _end_with_parent() -> None:
+    """A parent that is killed cannot shut its workers down."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
@@ -49,7 +52,7 @@ def _cluster(address: str) -> Iterator[Executor]:
     from distributed import Client
 
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=_CONNECTION_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         message = f"No Dask scheduler answers at {address}: {error}"
         raise InputError(

@@ -1,90 +1,83 @@
 """Which estimate of the evidence a run supports, and whether to believe it."""
 
-from __future__ import annotations
+from __future__ import annotations  # Naming np.random in a signature would import it.
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.posterior.trust import Trust, doubtful, trust_to_json, unreliable, worst
+from posterior_skills.posterior.trust import Trust, doubtful, unreliable, worst
 from posterior_skills.summary.evidence import estimators
-from posterior_skills.summary.evidence.estimators import unsupported
-from posterior_skills.summary.evidence.harmonic import Estimate
-from posterior_skills.summary.sources import DrawsSource, Source
+from posterior_skills.summary.evidence.averages import LogEvidence, unsupported
+from posterior_skills.summary.evidence.result import Evidence, EvidenceMethod, EvidenceOptions
 
-METHODS = ("auto", "laplace", "hme_robust", "learned_harmonic_mean")
-_ALIASES = dict.fromkeys(("hme", "harmonic", "harmonic_mean"), "hme_robust")
-_NOTICEABLE = 0.5
+_MAX_HARMLESS_ERROR = 0.5  # Nats: half of the least difference in log Z that is usually taken to matter.
+_MAX_DISAGREEMENT = 3  # Standard errors.
+_DOUBTFUL_TERMS, _UNRELIABLE_TERMS = 100, 20  # Of an average. Chosen empirically.
+_NEED_NO_LOG_POSTERIOR = (EvidenceMethod.SAMPLER, EvidenceMethod.MEAN_LIKELIHOOD)
+_BIASED_METHODS = (EvidenceMethod.LAPLACE, EvidenceMethod.TRIMMED_HARMONIC_MEAN)
 _NOTE = "Compare it only with a log Z from the same data and the same likelihood constants."
-_USE_NESTED = "Use a nested sampler, with enough live points."
 
 
-class Evidence(NamedTuple):
-    """The natural log of the evidence, with its error and a verdict of its own.
-
-    `details` counts the parameters integrated over, and holds any ``cross_check``, a second estimate.
-    """
-
-    method: str
-    logz: float
-    logz_err: float | None
-    details: JsonObject
-    trust: str
-    trust_reasons: tuple[Notice, ...]
-
-    def to_json(self) -> JsonObject:
-        """The evidence as a reply or an export shows it."""
-        return self._asdict() | trust_to_json(Trust(self.trust, self.trust_reasons))
+class _CrossCheck(NamedTuple):
+    method: EvidenceMethod
+    estimate: LogEvidence
 
 
-def estimate_evidence(
-    source: Source, method: str = "auto", assume_normalised: bool = False, trim: float = 0.01, seed: int = 0
-) -> Evidence:
-    """The evidence by `method`, checked against a second estimate where there can be one."""
-    method = _ALIASES.get(method.lower(), method.lower())
-    if method not in METHODS or not 0 <= trim < 1:
-        message = f"The evidence method is {method!r}, with a trimmed fraction of {trim}."
-        raise InputError("invalid_option", message, f"Use one of {listing(METHODS)}, and a fraction below 1.")
-    if not isinstance(source, DrawsSource) or not source.is_sample:
+def estimate_evidence(posterior: AnyPosterior, options: EvidenceOptions) -> Evidence:
+    """The evidence, checked against a second estimate where there can be one."""
+    if not isinstance(posterior, SamplePosterior) or posterior.sampling is Sampling.POINTS:
         raise unsupported("there is no sample of the posterior", "Summarise the output of a sampler.")
-    draws, rng = source.posterior, np.random.default_rng(seed)
-    normalised = draws.origin.normalised or assume_normalised
-    if not (method == "auto" and _own_method(draws)):
-        _require_normalised(draws, normalised)
-    default = _own_method(draws) or (
-        "grid_sum" if draws.sampling == Sampling.GRID else "learned_harmonic_mean"
-    )
-    method = default if method == "auto" else method
-    second = (
-        default
-        if method != default
-        else "learned_harmonic_mean"
-        if default == "sampler" and normalised
-        else None
-    )
-    estimate, check = _estimate(method, draws, trim, rng), None
-    if second:
-        try:
-            check = _estimate(second, draws, trim, rng)
-        except InputError:
-            second = None
-    return _judged(method, estimate, second, check, draws)
+    is_normalised = posterior.origin.normalised or options.assume_normalised
+    default = _default_method(posterior)
+    method = options.chosen_method() or default
+    if method not in _NEED_NO_LOG_POSTERIOR:
+        _require_normalised_log_posterior(posterior, is_normalised)
+    rng = np.random.default_rng(options.seed)
+    estimate = _estimate(method, posterior, options, rng)
+    check = None
+    if second_method := _cross_check_method(method, default, is_normalised):
+        with suppress(InputError):  # The first estimate stands even if the run supports no second.
+            check = _CrossCheck(second_method, _estimate(second_method, posterior, options, rng))
+    return _judged(method, estimate, check, posterior)
 
 
-def _require_normalised(draws: SamplePosterior, normalised: bool) -> None:
-    if draws.logpost is None:
-        stan = " (lp__ is on the unconstrained scale, and drops constants)" * (
-            draws.origin.format in ("cmdstan", "arviz")
-        )
+def _default_method(posterior: SamplePosterior) -> EvidenceMethod:
+    if posterior.log_z is not None and math.isfinite(posterior.log_z):
+        return EvidenceMethod.SAMPLER
+    if posterior.sampling is Sampling.PRIOR:
+        return EvidenceMethod.MEAN_LIKELIHOOD
+    if posterior.sampling is Sampling.GRID:
+        return EvidenceMethod.GRID_SUM
+    return EvidenceMethod.LEARNED_HARMONIC_MEAN
+
+
+def _cross_check_method(
+    method: EvidenceMethod, default: EvidenceMethod, is_normalised: bool
+) -> EvidenceMethod | None:
+    if method is not default:
+        return default
+    if method is EvidenceMethod.SAMPLER and is_normalised:
+        return EvidenceMethod.LEARNED_HARMONIC_MEAN
+    return None
+
+
+def _require_normalised_log_posterior(posterior: SamplePosterior, is_normalised: bool) -> None:
+    if posterior.logpost is None:
+        cause = "the file has no log posterior over these parameters"
+        if posterior.origin.format in ("cmdstan", "arviz"):
+            cause += " (lp__ is on the unconstrained scale, and drops constants)"
         hint = "Use a nested sampler, or add a column of log likelihood plus normalised log prior."
-        raise unsupported(f"the file has no log posterior over these parameters{stan}", hint)
-    if not normalised:
+        raise unsupported(cause, hint)
+    if not is_normalised:
         hint = (
             "Use a nested sampler. Only if it is a log likelihood plus a normalised log prior, add "
             "--assume-normalised."
@@ -92,77 +85,78 @@ def _require_normalised(draws: SamplePosterior, normalised: bool) -> None:
         raise unsupported("the file's log posterior may lack constants", hint)
 
 
-def _own_method(draws: SamplePosterior) -> str | None:
-    """The method that needs no normalised log posterior, if the run has one."""
-    if draws.origin.log_z is not None and math.isfinite(draws.origin.log_z):
-        return "sampler"
-    return "mean_likelihood" if draws.sampling == Sampling.PRIOR else None
-
-
-def _estimate(method: str, draws: SamplePosterior, trim: float, rng: np.random.Generator) -> Estimate:
-    if method == "sampler":
-        return Estimate(
-            float(draws.origin.log_z or 0),
-            math.nan if draws.origin.log_z_error is None else draws.origin.log_z_error,
-        )
-    if method == "hme_robust":
-        return estimators.trimmed_harmonic_mean(draws, trim, rng)
-    if method == "learned_harmonic_mean":
-        return estimators.learned(draws, rng)
-    simple = {
-        "laplace": estimators.laplace,
-        "grid_sum": estimators.grid_sum,
-        "mean_likelihood": estimators.mean_likelihood,
-    }
-    return simple[method](draws)
+def _estimate(
+    method: EvidenceMethod, posterior: SamplePosterior, options: EvidenceOptions, rng: np.random.Generator
+) -> LogEvidence:
+    match method:
+        case EvidenceMethod.SAMPLER:
+            error = math.nan if posterior.log_z_error is None else posterior.log_z_error
+            return LogEvidence(float(posterior.log_z or 0), error)
+        case EvidenceMethod.LEARNED_HARMONIC_MEAN:
+            return estimators.learned_harmonic(posterior, rng)
+        case EvidenceMethod.GRID_SUM:
+            return estimators.grid_sum(posterior)
+        case EvidenceMethod.MEAN_LIKELIHOOD:
+            return estimators.mean_likelihood(posterior)
+        case EvidenceMethod.LAPLACE:
+            return estimators.laplace(posterior)
+        case EvidenceMethod.TRIMMED_HARMONIC_MEAN:
+            return estimators.trimmed_harmonic_mean(posterior, options.trim, rng)
 
 
 def _judged(
-    method: str, estimate: Estimate, second: str | None, check: Estimate | None, draws: SamplePosterior
+    method: EvidenceMethod, estimate: LogEvidence, check: _CrossCheck | None, posterior: SamplePosterior
 ) -> Evidence:
-    details: JsonObject = {
-        "n_parameters": sum(not axis.derived for axis in draws.whole_run.axes),
-        "note": _NOTE,
-    }
+    sampled_count = sum(not axis.derived for axis in posterior.whole_run.axes)
+    details: JsonObject = {"n_parameters": sampled_count, "note": _NOTE}
     error = estimate.error
     if check:
-        details["cross_check"] = {"method": second, "logz": check.logz, "logz_err": check.error}
-        if method in ("laplace", "hme_robust"):  # Their bias is far larger than their noise.
-            error = math.hypot(error, estimate.logz - check.logz)
-    trust = worst(_findings(method, estimate, second, check, draws))
-    return Evidence(method, estimate.logz, error if math.isfinite(error) else None, details, *trust)
+        second = check.estimate
+        details["cross_check"] = {"method": check.method.value, "logz": second.logz, "logz_err": second.error}
+        if method in _BIASED_METHODS:  # Their bias is far larger than their noise.
+            error = math.hypot(error, estimate.logz - second.logz)
+    trust = worst(_findings(method, estimate, check, posterior.trust or "ok"))
+    stated_error = error if math.isfinite(error) else None
+    return Evidence(method.value, estimate.logz, stated_error, details, trust.verdict, trust.reasons)
 
 
 def _findings(
-    method: str, estimate: Estimate, second: str | None, check: Estimate | None, draws: SamplePosterior
+    method: EvidenceMethod, estimate: LogEvidence, check: _CrossCheck | None, run_verdict: str
 ) -> Iterator[Trust]:
-    if str(draws.trust) != "ok":
-        message = f"The evidence comes from a run that is {draws.trust!s}."
-        yield Trust(
-            str(draws.trust), (Notice("evidence_from_untrusted_run", message, "Mend the run first."),)
-        )
+    """Everything that counts against an estimate."""
+    if run_verdict != "ok":
+        message = f"The evidence comes from a run that is {run_verdict}."
+        yield Trust(run_verdict, (Notice("evidence_from_untrusted_run", message, "Mend the run first."),))
     if check:
-        own = 0.0 if method == "hme_robust" else estimate.error  # Its variance is infinite, and no excuse.
-        gap, sigma = abs(estimate.logz - check.logz), math.hypot(*np.nan_to_num([own, check.error]))
-        if gap > max(_NOTICEABLE, 3 * sigma):
-            message = (
-                f"Two estimates of log Z disagree by {gap:.2f}: {estimate.logz:.2f} from {method}, and "
-                f"{check.logz:.2f} ± {check.error:.2f} from {second}."
-            )
-            hint = (
-                "Repeat the run with more live points or repeats."
-                if method == "sampler"
-                else "Use the method auto."
-            )
-            yield unreliable("evidence_disagrees", message, hint)
-    if method == "hme_robust" or (method == "laplace" and not check):
+        yield _judge_agreement(method, estimate, check)
+    is_unchecked_laplace = method is EvidenceMethod.LAPLACE and not check
+    if method is EvidenceMethod.TRIMMED_HARMONIC_MEAN or is_unchecked_laplace:
         message = f"{method} can be off by many nats, and is only a rough cross-check."
         yield doubtful("evidence_rough", message, "Use the method auto.")
-    elif estimate.support < 100:
-        message = f"The estimate of log Z rests on {estimate.support:.0f} draws in effect."
-        yield (unreliable if estimate.support < 20 else doubtful)(
-            "evidence_noisy", message, "Make more draws."
-        )
-    if not estimate.error <= _NOTICEABLE:
-        size = f"{estimate.error:.2f}" if math.isfinite(estimate.error) else "unknown"
-        yield doubtful("evidence_imprecise", f"The error of log Z is {size}.", _USE_NESTED)
+    elif estimate.effective_terms < _DOUBTFUL_TERMS:
+        finding = unreliable if estimate.effective_terms < _UNRELIABLE_TERMS else doubtful
+        message = f"The estimate of log Z rests on {estimate.effective_terms:.0f} draws in effect."
+        yield finding("evidence_noisy", message, "Make more draws.")
+    is_error_known = math.isfinite(estimate.error)
+    if not is_error_known or estimate.error > _MAX_HARMLESS_ERROR:
+        size = f"{estimate.error:.2f}" if is_error_known else "unknown"
+        hint = "Use a nested sampler, with enough live points."
+        yield doubtful("evidence_imprecise", f"The error of log Z is {size}.", hint)
+
+
+def _judge_agreement(method: EvidenceMethod, estimate: LogEvidence, check: _CrossCheck) -> Trust:
+    second = check.estimate
+    # The plain harmonic mean has infinite variance, which must not excuse a disagreement.
+    own_error = 0.0 if method is EvidenceMethod.TRIMMED_HARMONIC_MEAN else estimate.error
+    combined_error = math.hypot(*np.nan_to_num([own_error, second.error]))
+    gap = abs(estimate.logz - second.logz)
+    if gap <= max(_MAX_HARMLESS_ERROR, _MAX_DISAGREEMENT * combined_error):
+        return Trust()
+    message = (
+        f"Two estimates of log Z disagree by {gap:.2f}: {estimate.logz:.2f} from {method}, and "
+        f"{second.logz:.2f} ± {second.error:.2f} from {check.method}."
+    )
+    hint = "Use the method auto."
+    if method is EvidenceMethod.SAMPLER:
+        hint = "Repeat the run with more live points or repeats."
+    return unreliable("evidence_disagrees", message, hint)

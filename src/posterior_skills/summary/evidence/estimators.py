@@ -1,111 +1,121 @@
 """The estimators of log Z from a run's rows. Each takes the log posterior to be normalised."""
 
+from __future__ import annotations  # Naming np.random in a signature would import it.
+
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.errors import InputError, listing
+from posterior_skills.errors import listing
 from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.statements.distributions import cell_edges
 from posterior_skills.stats.chains import chain_rows
+from posterior_skills.stats.logspace import HALF_LOG_TWO_PI, softmax
 from posterior_skills.stats.moments import covariance
-from posterior_skills.summary.evidence.harmonic import (
-    Estimate,
+from posterior_skills.stats.quantiles import weighted_quantiles
+from posterior_skills.stats.weights import normalised_weights
+from posterior_skills.summary.evidence.averages import (
+    LogEvidence,
     cholesky_factor,
-    harmonic_mean,
-    learned_harmonic_mean,
+    from_inverse_evidences,
+    unsupported,
 )
-from posterior_skills.summary.evidence.mixture import log_sum_exp
-from posterior_skills.summary.laws import Cells, Empirical
+from posterior_skills.summary.evidence.harmonic import learned_harmonic_mean
+
+_MIN_DRAWS_FACTOR = 20  # Each half of the draws then has ten times the d + 2 that a component needs.
 
 
-def unsupported(cause: str, hint: str) -> InputError:
-    """The refusal to give an evidence."""
-    return InputError("evidence_unsupported", f"No evidence can be given: {cause}.", hint)
+def learned_harmonic(posterior: SamplePosterior, rng: np.random.Generator) -> LogEvidence:
+    """The learned harmonic mean."""
+    columns, order = _sampled_columns(posterior), _time_order(posterior, rng)
+    needed = _MIN_DRAWS_FACTOR * (len(columns) + 2)
+    if len(order) < needed:
+        raise unsupported(f"{len(order)} draws are too few", f"Make at least {needed}, and better thousands.")
+    sizes = posterior.diagnostics.ess_bulk[columns]
+    return learned_harmonic_mean(
+        axes=[posterior.axes[column] for column in columns],
+        points=posterior.columns[columns].T[order],
+        logpost=_logpost(posterior)[order],
+        weights=normalised_weights(posterior.weights, len(order))[order],
+        effective_size=posterior.effective_size() if np.isnan(sizes).any() else float(np.median(sizes)),
+        rng=rng,
+    )
 
 
-def sampled_columns(draws: SamplePosterior) -> list[int]:
+def laplace(posterior: SamplePosterior) -> LogEvidence:
+    """Z = L(θ̂) π(θ̂) (2π)^(d/2) |Σ|^(1/2), with the error that the sampling of Σ alone would give."""
+    columns = _sampled_columns(posterior)
+    cov = covariance(posterior.columns[columns].T, posterior.weights, posterior.mean[columns])
+    log_volume = np.log(np.diagonal(cholesky_factor(cov))).sum() + len(columns) * HALF_LOG_TWO_PI
+    error = np.sqrt(len(columns) / 2 / posterior.effective_size())
+    return LogEvidence(float(_logpost(posterior).max() + log_volume), float(error))
+
+
+def trimmed_harmonic_mean(posterior: SamplePosterior, trim: float, rng: np.random.Generator) -> LogEvidence:
+    """The harmonic mean of the likelihood, without the fraction `trim` of draws where it is lowest."""
+    order = _time_order(posterior, rng)
+    loglike, weights = _loglike(posterior)[order], normalised_weights(posterior.weights, len(order))[order]
+    kept = np.isfinite(loglike)
+    kept &= loglike >= weighted_quantiles(loglike[kept], weights[kept], [trim])
+    return from_inverse_evidences(-loglike[kept], weights[kept])
+
+
+def mean_likelihood(posterior: SamplePosterior) -> LogEvidence:
+    """The mean of the likelihood over all the draws from the prior, those of weight zero too."""
+    loglike = _loglike(posterior.whole_run)
+    log_total, shares = softmax(loglike)
+    effective_terms = float(1 / (shares @ shares))
+    relative_variance = max(1 / effective_terms - 1 / len(loglike), 0)
+    return LogEvidence(float(log_total - np.log(len(loglike))), relative_variance**0.5, effective_terms)
+
+
+def grid_sum(posterior: SamplePosterior) -> LogEvidence:
+    """The sum over cells, cut at the prior's bounds. Its error is how far every other node alone is off."""
+    log_volumes, at_even_nodes = np.zeros(len(posterior.samples)), []
+    for column in _sampled_columns(posterior):
+        nodes = np.unique(posterior.whole_run.samples[:, column])
+        node_of_row = np.searchsorted(nodes, posterior.samples[:, column])
+        widths = np.diff(np.clip(cell_edges(nodes), *posterior.axes[column].bounds))
+        log_volumes += np.log(widths)[node_of_row]
+        at_even_nodes.append(node_of_row % 2 == 0)
+    logz, shares = softmax(_logpost(posterior) + log_volumes)
+    errors = [2 * shares[rows].sum() - 1 for rows in at_even_nodes]
+    return LogEvidence(float(logz), float(np.linalg.norm(errors)))
+
+
+def _sampled_columns(posterior: SamplePosterior) -> list[int]:
     """The parameters that the evidence integrates over."""
-    declared = [index for index, axis in enumerate(draws.whole_run.axes) if not axis.derived]
-    if gappy := [draws.whole_run.axes[index].name for index in declared if draws.axes[index].derived]:
-        raise unsupported(f"{listing(gappy)} has missing values", "Leave that column out if it is derived.")
-    if not (varied := [index for index in declared if draws.std[index] > 0]):
+    sampled = [column for column, axis in enumerate(posterior.whole_run.axes) if not axis.derived]
+    # Loading marks an axis with missing values as derived.
+    if incomplete := [posterior.axes[column].name for column in sampled if posterior.axes[column].derived]:
+        raise unsupported(
+            f"{listing(incomplete)} has missing values", "Leave that column out if it is derived."
+        )
+    varied = [column for column in sampled if posterior.std[column] > 0]
+    if not varied:
         raise unsupported("no sampled parameter varies", "Run the sampler for longer.")
     return varied
 
 
-def _logpost(draws: SamplePosterior) -> Floats:
-    if draws.logpost is None:
+def _logpost(posterior: SamplePosterior) -> Floats:
+    if posterior.logpost is None:
         raise unsupported("the file has no log posterior", "Add a column of log likelihood plus log prior.")
-    return draws.logpost
+    return posterior.logpost
 
 
-def _weights(draws: SamplePosterior) -> Floats:
-    given = draws.weights
-    return np.ones(len(draws.samples)) if given is None else given / given.max()
+def _loglike(posterior: SamplePosterior) -> Floats:
+    if posterior.loglike is None:
+        raise unsupported("the file has no log likelihood", "Add a `prior` or a `like` column.")
+    loglike = np.nan_to_num(posterior.loglike, nan=-np.inf, neginf=-np.inf)
+    if np.isneginf(loglike).all():
+        raise unsupported("no row has a finite log likelihood", "Check the `prior` and `like` columns.")
+    return np.asarray(loglike)
 
 
-def _by_time(draws: SamplePosterior, rng: np.random.Generator) -> Integers:
+def _time_order(posterior: SamplePosterior, rng: np.random.Generator) -> Integers:
     """An order in which distant rows are independent: by step for chains, else shuffled."""
-    if draws.chain is None:
-        return rng.permutation(len(draws.samples))
-    progress = np.empty(len(draws.samples))
-    for rows in chain_rows(draws.chain, len(progress)):
+    if posterior.chain is None:
+        return rng.permutation(len(posterior.samples))
+    progress = np.empty(len(posterior.samples))
+    for rows in chain_rows(posterior.chain, len(progress)):
         progress[rows] = np.arange(len(rows)) / len(rows)
     return np.argsort(progress, kind="stable")
-
-
-def learned(draws: SamplePosterior, rng: np.random.Generator) -> Estimate:
-    """The learned harmonic mean."""
-    columns, order = sampled_columns(draws), _by_time(draws, rng)
-    if len(order) < (needed := 20 * (len(columns) + 2)):
-        raise unsupported(f"{len(order)} draws are too few", f"Make at least {needed}, and better thousands.")
-    sizes = draws.diagnostics.ess_bulk[columns]
-    size = draws.effective_size() if np.isnan(sizes).any() else float(np.median(sizes))
-    axes, points = [draws.axes[index] for index in columns], draws.columns[columns].T[order]
-    return learned_harmonic_mean(
-        axes, points, _logpost(draws)[order], _weights(draws)[order], max(size, 8), rng
-    )
-
-
-def laplace(draws: SamplePosterior) -> Estimate:
-    """Z = L(θ̂) π(θ̂) (2π)^(d/2) |Σ|^(1/2), with the error that the sampling of Σ alone would give."""
-    columns = sampled_columns(draws)
-    factor = cholesky_factor(covariance(draws.columns[columns].T, draws.weights, draws.mean[columns]))
-    logz = _logpost(draws).max() + np.log(np.diagonal(factor) * np.sqrt(2 * np.pi)).sum()
-    return Estimate(float(logz), float(np.sqrt(len(columns) / 2 / draws.effective_size())))
-
-
-def _loglike(draws: SamplePosterior) -> Floats:
-    if draws.loglike is None:
-        raise unsupported("the file has no log likelihood", "Add a `prior` or a `like` column.")
-    return np.asarray(np.nan_to_num(draws.loglike, nan=-np.inf, neginf=-np.inf))
-
-
-def trimmed_harmonic_mean(draws: SamplePosterior, trim: float, rng: np.random.Generator) -> Estimate:
-    """The harmonic mean of the likelihood, without the fraction `trim` of draws where it is lowest."""
-    order = _by_time(draws, rng)
-    loglike, weights = _loglike(draws)[order], _weights(draws)[order]
-    kept = np.isfinite(loglike)
-    kept &= loglike >= Empirical.of(loglike[kept], weights[kept]).quantile(np.array([trim]))
-    return harmonic_mean(-loglike[kept], weights[kept])
-
-
-def mean_likelihood(draws: SamplePosterior) -> Estimate:
-    """The mean of the likelihood over all the draws from the prior, those of weight zero too."""
-    loglike = _loglike(draws.whole_run)
-    inverse = harmonic_mean(loglike, np.ones(len(loglike)))
-    return Estimate(
-        -inverse.logz, float(np.sqrt(max(1 / inverse.support - 1 / len(loglike), 0))), inverse.support
-    )
-
-
-def grid_sum(draws: SamplePosterior) -> Estimate:
-    """The sum over cells, cut at the prior's bounds. Its error is how far every other node alone is off."""
-    logpost, volumes, parities = _logpost(draws), np.zeros(len(draws.samples)), []
-    for index in sampled_columns(draws):
-        nodes = np.unique(draws.whole_run.samples[:, index])
-        cell = np.searchsorted(nodes, draws.samples[:, index])
-        volumes += np.log(np.diff(np.clip(Cells(nodes, nodes).edges, *draws.axes[index].bounds)))[cell]
-        parities.append(cell % 2 == 0)
-    logz = float(log_sum_exp(logpost + volumes))
-    shares = np.exp(logpost + volumes - logz)
-    return Estimate(logz, float(np.linalg.norm([2 * shares[even].sum() - 1 for even in parities])))

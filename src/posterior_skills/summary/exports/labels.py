@@ -1,22 +1,28 @@
 """Users' names and labels in LaTeX and Markdown, where they must stay text."""
 
 import re
-from itertools import accumulate
 
-_GREEK = (
-    "alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi "
-    "pi varpi rho "
-    "varrho sigma varsigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon "
-    "Phi Psi Omega"
-)
-_MATHS = (
-    "rm it bf cal mathrm mathit mathbf mathcal mathsf log ln exp sin cos tan max min sqrt frac hat "
-    "bar tilde dot "
-    "vec overline langle rangle times cdot pm odot oplus star ast circ prime ell infty partial sum "
-    "perp parallel "
-    "dagger hbar"
-)
-_COMMANDS = frozenset(f"{_GREEK} {_MATHS}".split()) | set(",;! _{}%|")
+from posterior_skills.posterior.axes import AxisSpec
+
+_GREEK = """
+    alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi varpi rho
+    varrho sigma varsigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon
+    Phi Psi Omega
+"""
+_OTHER_MATHS = """
+    rm it bf cal mathrm mathit mathbf mathcal mathsf log ln exp sin cos tan max min sqrt frac hat bar tilde
+    dot vec overline langle rangle times cdot pm odot oplus star ast circ prime ell infty partial sum perp
+    parallel dagger hbar
+"""
+_GREEK_COMMANDS = frozenset(_GREEK.split())
+_SAFE_COMMANDS = _GREEK_COMMANDS | set(_OTHER_MATHS.split()) | set(",;! _{}%|")
+_MAX_LABEL_LENGTH = 200
+_COMMAND = re.compile(r"\\([A-Za-z]+|.?)")
+_COMMAND_WITHOUT_ARGUMENT = re.compile(r"\\(sqrt|frac|hat|bar|tilde|dot|vec|overline|math\w+)\s*([}_^]|$)")
+# Characters that are special in a table, TeX's ^^ escape, and a subscript or superscript of nothing.
+_FORBIDDEN_SYNTAX = re.compile(r"[$%#&]|\^\^|[_^]([_^}]|$)")
+_DOUBLE_SCRIPT = re.compile(r"([_^])[^{}]([_^][^{}])?\1")
+_INNERMOST_GROUP = re.compile(r"\{[^{}]*\}")
 _ESCAPES = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -36,24 +42,47 @@ def safe_maths(label: str | None) -> str | None:
     >>> safe_maths(r"\Omega_{\rm m} h^2"), safe_maths(r"\input{secret}"), safe_maths("a_b_c")
     ('\\Omega_{\\rm m} h^2', None, None)
     """
-    if not label or len(label) > 200 or not (label.isascii() and label.isprintable()):
+    if not label or len(label) > _MAX_LABEL_LENGTH or not (label.isascii() and label.isprintable()):
         return None
-    if not set(re.findall(r"\\([A-Za-z]+|.?)", label)) <= _COMMANDS:
+    if not set(_COMMAND.findall(label)) <= _SAFE_COMMANDS or _COMMAND_WITHOUT_ARGUMENT.search(label):
         return None
-    bare = re.sub(r"\\([A-Za-z]+|.)", "x", label).replace(" ", "")
-    depths = list(accumulate(((char == "{") - (char == "}") for char in bare), initial=0))
-    if min(depths) < 0 or depths[-1] or re.search(r"[$%#&]|\^\^|[_^]([_^}]|$)", bare):
+    syntax = _COMMAND.sub("x", label).replace(" ", "")  # A command counts as one symbol.
+    if not _has_balanced_braces(syntax) or _FORBIDDEN_SYNTAX.search(syntax) or _has_double_script(syntax):
         return None
-    while True:  # TeX refuses two subscripts, or two superscripts, in a row at any depth.
-        if re.search(r"([_^])[^{}]([_^][^{}])?\1", bare):
-            return None
-        bare, groups = re.subn(r"\{[^{}]*\}", "x", bare)
+    return label
+
+
+def _has_balanced_braces(text: str) -> bool:
+    depth = 0
+    for char in text:
+        if char == "{":
+            depth += 1
+        elif char == "}":
+            depth -= 1
+        if depth < 0:
+            return False
+    return depth == 0
+
+
+def _has_double_script(text: str) -> bool:
+    """TeX refuses two subscripts, or two superscripts, on one symbol; inside any number of braces."""
+    while not _DOUBLE_SCRIPT.search(text):
+        text, groups = _INNERMOST_GROUP.subn("x", text)
         if not groups:
-            return (
-                label
-                if not re.search(r"\\(sqrt|frac|hat|bar|tilde|dot|vec|overline|math\w+)\s*([}_^]|$)", label)
-                else None
-            )
+            return False
+    return True
+
+
+def display_name(name: str, axis: AxisSpec) -> str:
+    """A parameter's name with its space and unit, such as ``log(rate / (kg/s))``."""
+    if axis.space == "linear":
+        return name + unit_suffix(axis)
+    return f"{axis.space}({name} / ({axis.unit}))" if axis.unit else f"{axis.space}({name})"
+
+
+def unit_suffix(axis: AxisSpec) -> str:
+    """The unit as it follows a name or a label. The numbers of a logarithm have none."""
+    return f" [{axis.unit}]" if axis.unit and axis.space == "linear" else ""
 
 
 def one_line(text: str) -> str:
@@ -63,19 +92,22 @@ def one_line(text: str) -> str:
 
 def latex_text(text: str) -> str:
     """Text that LaTeX prints as it is. Greek letters become commands, and other scripts code points."""
-    return "".join(_ESCAPES.get(char) or _latex_character(char) for char in one_line(text)).replace(
-        "--", "-{}-"
-    )
+    escaped = "".join(_ESCAPES.get(char) or _latex_character(char) for char in one_line(text))
+    return escaped.replace("--", "-{}-")  # Or TeX would join them into a dash.
 
 
 def _latex_character(char: str) -> str:
     import unicodedata
 
+    # LaTeX's default font encoding has the letters of Latin-1, apart from eth and thorn.
     if char.isascii() or (char.isalpha() and "À" <= char <= "ÿ" and char not in "ÐðÞþ"):
         return char
     words = unicodedata.name(char, "").replace("LAMDA", "LAMBDA").split()
-    name = "" if words[:1] != ["GREEK"] else words[-1].title() if "CAPITAL" in words else words[-1].lower()
-    return f"$\\{name}$" if name in _GREEK.split() else f"U+{ord(char):04X}"
+    if words and words[0] == "GREEK":
+        command = words[-1].title() if "CAPITAL" in words else words[-1].lower()
+        if command in _GREEK_COMMANDS:
+            return f"$\\{command}$"
+    return f"U+{ord(char):04X}"
 
 
 def markdown_text(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 
-def safe_names(names: Iterable[str], unsafe: str = r"[^\w.+-]", longest: int = 50) -> list[str]:
+def safe_names(names: Iterable[str], unsafe: str = r"[^\w.+-]", max_length: int = 50) -> list[str]:
     """Names fit for files or FITS columns, which stay distinct even where letter case is ignored.
 
     >>> safe_names(["../a", "b", "B"])
@@ -12,9 +12,10 @@ def safe_names(names: Iterable[str], unsafe: str = r"[^\w.+-]", longest: int = 5
     """
     taken: dict[str, str] = {}
     for name in names:
-        stem = candidate = re.sub(unsafe, "_", name)[:longest]
+        stem = candidate = re.sub(unsafe, "_", name)[:max_length]
         number = 1
         while candidate.casefold() in taken:
-            candidate = f"{stem}_{(number := number + 1)}"
+            number += 1
+            candidate = f"{stem}_{number}"
         taken[candidate.casefold()] = candidate
     return list(taken.values())

@@ -1,1 +1,1 @@
-"""Figures of a summary. Importing any module here imports matplotlib."""
+"""Figures of a summary. Only `selection` and `overlays` load without matplotlib."""

@@ -1,7 +1,8 @@
 """The corner plot: every parameter's density and every pair's 68% and 95% regions."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 from contourpy import contour_generator
@@ -10,207 +11,216 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
-from posterior_skills.errors import InputError, listing
-from posterior_skills.figures import COLOURS, literal
-from posterior_skills.posterior.names import single_axes
-from posterior_skills.summary import rounding
-from posterior_skills.summary.joint import Joint
-from posterior_skills.summary.marginal import Density, Marginal
-from posterior_skills.summary.plots.panels import Panel, Scale, Sheet, fitting
-from posterior_skills.summary.plots.style import axis_label, mark_verdict
-from posterior_skills.summary.result import ResultsSummary
+from posterior_skills.aliases import Floats
+from posterior_skills.errors import InputError
+from posterior_skills.figures import literal
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.statements.distributions import cell_edges
+from posterior_skills.posterior.statements.rounding import LATEX
+from posterior_skills.posterior.statements.wording import Statement, state
+from posterior_skills.stats.resampling import resampled_rows
+from posterior_skills.summary.density.joint import JointDensity
+from posterior_skills.summary.density.options import require_bins
+from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.summary.plots.overlays import CornerContent, CornerLayer
+from posterior_skills.summary.plots.panels import AxisScale, Page, Panel, fitting_font
+from posterior_skills.summary.plots.style import axis_label, mark_verdict, require_fits_page
 
-MOST_PANELS = 40
-_LEVELS = ((0.95, 0.25), (0.68, 0.55))  # The probability enclosed, and the opacity.
-_MARGIN = 1.0
-_CURVE_POINTS = 200
+DEFAULT_BINS = 50
+_MAX_BINS = 500
+_OUTER_LEVEL = 0.95
+_OPACITY_BY_LEVEL = {_OUTER_LEVEL: 0.25, 0.68: 0.55}
+_OVERLAID_OPACITY = 0.6  # Relative to that of a posterior alone.
+_CURVE_POINTS, _SHADING_POINTS = 200, 60
 
-
-def corner_figure(
-    summaries: Sequence[ResultsSummary],
-    labels: Sequence[str] = (),
-    truths: Mapping[str, float] | Sequence[float] | None = None,
-    bins: int = 100,
-) -> Figure:
-    """The parameters that vary in the first summary, with the others overlaid where keys match."""
-    first = summaries[0]
-    shown = [index for index, marginal in enumerate(first.marginals) if marginal.density]
-    _check(summaries, shown, labels, bins)
-    positions = [_positions(first, summary, shown) for summary in summaries]
-    marks = _truths(first, truths)[shown]
-    curves = [
-        [
-            summary.marginals[own[place]].density if place in own else None
-            for summary, own in zip(summaries, positions, strict=True)
-        ]
-        for place in range(len(shown))
-    ]
-    scales = [_scale(densities, mark) for densities, mark in zip(curves, marks, strict=True)]
-    side = {1: 2.8, 2: 2.0, 3: 1.6}.get(len(shown), 1.25)
-    sheet = Sheet(_MARGIN + side * len(shown) + 0.3, _MARGIN + side * len(shown) + 0.55)
-    titles = [axis_label(first.short_names[index], first.axes[index]) for index in shown]
-    panels = {}
-    for row, column in zip(*np.tril_indices(len(shown)), strict=True):
-        y = scales[row] if row != column else Scale(0, 1.08)
-        panel = Panel(
-            _MARGIN + column * side, _MARGIN + (len(shown) - 1 - row) * side, side, side, scales[column], y
-        )
-        sheet.frame(
-            panel,
-            titles[column] if row == len(shown) - 1 else None,
-            titles[row] if column == 0 < row else None,
-        )
-        panels[int(row), int(column)] = panel
-    for place, index in enumerate(shown):
-        alone = first.marginals[index] if len(summaries) == 1 else None
-        _draw_diagonal(sheet, panels[place, place], curves[place], alone, first.hdi_mass)
-    for summary, own, colour in zip(summaries, positions, COLOURS, strict=False):
-        pairs = (
-            (panel, summary.joint(own[x], own[y], bins))
-            for (y, x), panel in panels.items()
-            if x != y and {x, y} <= own.keys()
-        )
-        _draw_regions(sheet, [(panel, joint) for panel, joint in pairs if joint], colour, len(summaries) > 1)
-    _draw_truths(sheet, panels, marks.tolist())
-    _draw_legend(sheet.figure, summaries, labels, len(shown))
-    return sheet.finish()
+# Lengths are in inches. All were chosen by eye.
+_MARGIN, _RIGHT_MARGIN, _TOP_MARGIN = 1.0, 0.3, 0.55
+_SIDE_BY_PARAMETER_COUNT, _SMALLEST_SIDE = {1: 2.8, 2: 2.0, 3: 1.6}, 1.25
+_PEAK_HEADROOM = 1.08
+_TRUTH_MARGIN = 0.04  # Of the range, which is widened to show a true value that lies outside it.
 
 
-def _check(summaries: Sequence[ResultsSummary], shown: list[int], labels: Sequence[str], bins: int) -> None:
-    if not 1 <= len(shown) <= MOST_PANELS:
-        message = f"A corner plot would have {len(shown)} parameters that vary."
-        raise InputError("parameter_count", message, f"Summarise 1 to {MOST_PANELS} of them for the plot.")
-    if len(summaries) > len(COLOURS) or len(labels) not in (0, len(summaries)) or not 4 <= bins <= 1000:
-        message = (
-            f"A corner plot has {len(summaries)} posteriors, {len(labels)} labels and {bins} cells a side."
-        )
-        hint = f"Give at most {len(COLOURS)} posteriors, with a label each or none, and 2 to 500 bins."
-        raise InputError("invalid_option", message, hint)
+class _Pair(NamedTuple):
+    """The positions in the first summary of a panel's parameters; the same on the diagonal."""
+
+    x: int
+    y: int
 
 
-def _positions(first: ResultsSummary, other: ResultsSummary, shown: list[int]) -> dict[int, int]:
-    """Where the other summary has each shown parameter, by its key or else by its short name."""
-    places = {
-        name: index for names in (other.short_names, other.parameter_keys) for index, name in enumerate(names)
-    }
-    found = {
-        place: places[name]
-        for place, index in enumerate(shown)
-        for name in (first.short_names[index], first.parameter_keys[index])
-        if name in places
-    }
-    if not found:
-        message = f"An overlaid posterior has {listing(other.parameter_keys)}, and none of those plotted."
-        raise InputError("missing_parameter", message, "Rename its axes with `adapt --rename`.")
-    for place, index in found.items():
-        ours, theirs = first.axes[shown[place]], other.axes[index]
-        if ours.space != theirs.space or (ours.unit and theirs.unit and ours.unit != theirs.unit):
-            message = (
-                f"{ours.name!r} is {ours.space} in {ours.unit!r} in one posterior, and {theirs.space} in "
-                f"{theirs.unit!r} in another."
-            )
-            raise InputError(
-                "unit_mismatch", message, "Put both in one schema with `adapt` before overlaying them."
-            )
-    return found
+def corner_figure(content: CornerContent, bins: int = DEFAULT_BINS, max_points: int | None = None) -> Figure:
+    """The parameters that vary in the first posterior. `ResultsSummary.corner_plot` explains the options."""
+    first = content.layers[0].summary
+    require_fits_page(len(first.varying), "corner")
+    require_bins(bins, "bins", _MAX_BINS)
+    if max_points is not None and (not isinstance(max_points, Integral) or max_points < 0):
+        raise InputError("invalid_option", f"max_points is {max_points!r}.", "Give a whole number from 0.")
+    page, panels = _lay_out(content)
+    is_alone = len(content.layers) == 1
+    for layer in content.layers:
+        for index in layer.positions:
+            _draw_marginal(page, panels[_Pair(index, index)], layer, index, with_statement=is_alone)
+        joints = _joint_densities(layer, panels, bins)
+        _draw_regions(page, panels, joints, layer.colour, opacity=1.0 if is_alone else _OVERLAID_OPACITY)
+        if max_points and joints:
+            _draw_outlying_draws(page, panels, joints, layer, max_points)
+    _draw_truths(page, panels, content.truths)
+    if is_alone and not content.labels:
+        mark_verdict(page.figure, first.trust)
+    else:
+        _draw_legend(page.figure, content)
+    return page.finish()
 
 
-def _truths(summary: ResultsSummary, truths: Mapping[str, float] | Sequence[float] | None) -> Any:
-    marks = np.full(len(summary.columns), np.nan)
-    if isinstance(truths, Mapping):
-        marks[single_axes(truths, summary.parameter_keys, "--")] = list(truths.values())
-    elif truths is not None:
-        if len(truths) != len(marks):
-            message = f"There are {len(truths)} true values for {len(marks)} parameters."
-            raise InputError("wrong_shape", message, "Give one for each, or a mapping from names.")
-        marks[:] = truths
-    return marks
+def _lay_out(content: CornerContent) -> tuple[Page, dict[_Pair, Panel]]:
+    """The page, with a framed panel for each pair on or below the diagonal."""
+    first = content.layers[0].summary
+    shown = first.varying
+    scales = {index: _shared_scale(content, index) for index in shown}
+    titles = {index: axis_label(first.short_names[index], first.axes[index]) for index in shown}
+    side = _SIDE_BY_PARAMETER_COUNT.get(len(shown), _SMALLEST_SIDE)
+    extent = _MARGIN + side * len(shown)
+    page, panels = Page(extent + _RIGHT_MARGIN, extent + _TOP_MARGIN), {}
+    for row, y in enumerate(shown):
+        for column, x in enumerate(shown[: row + 1]):
+            left, bottom = _MARGIN + column * side, _MARGIN + (len(shown) - 1 - row) * side
+            y_scale = AxisScale(0, _PEAK_HEADROOM) if x == y else scales[y]
+            panel = panels[_Pair(x, y)] = Panel(left, bottom, side, side, scales[x], y_scale)
+            x_title = titles[x] if row == len(shown) - 1 else None
+            y_title = titles[y] if column == 0 and row > 0 else None
+            page.frame(panel, x_title, y_title)
+    return page, panels
 
 
-def _scale(densities: Sequence[Density | None], mark: float) -> Scale:
-    low, high = min(each.low for each in densities if each), max(each.high for each in densities if each)
-    pad = 0.04 * (high - low)
-    return Scale.over(
-        float(np.fmin(low, mark - pad if mark < low else low)),
-        float(np.fmax(high, mark + pad if mark > high else high)),
-    )
+def _shared_scale(content: CornerContent, index: int) -> AxisScale:
+    """A range that holds every posterior's density of a parameter, and its true value."""
+    densities = [density for layer in content.layers if (density := layer.density(index))]
+    low, high = min(density.low for density in densities), max(density.high for density in densities)
+    truth, margin = float(content.truths[index]), _TRUTH_MARGIN * (high - low)
+    if -np.inf < truth < low:
+        low = truth - margin
+    if high < truth < np.inf:
+        high = truth + margin
+    return AxisScale.with_ticks(low, high)
 
 
-def _draw_diagonal(
-    sheet: Sheet, panel: Panel, densities: Sequence[Density | None], alone: Marginal | None, mass: float
-) -> None:
-    for density, colour in zip(densities, COLOURS, strict=False):
-        if density is None:
-            continue
+def _draw_marginal(page: Page, panel: Panel, layer: CornerLayer, index: int, with_statement: bool) -> None:
+    density, summary = layer.density(index), layer.summary
+    if density is None:
+        return
+    if summary.options.smooth_1d:
         x, y = density.centres(_CURVE_POINTS), density.pdf(_CURVE_POINTS, smoothed=True)
-        y /= y.max()
-        sheet.lines([panel.place(x, y)], colors=colour, linewidths=1.3)
-        if alone:
-            text, kind = rounding.constraint(alone, mass, rounding.LATEX)
-            regions = alone.hdi if "HDI" in kind else [alone.interval] if "median" in kind else []
-            if alone.limit is not None:
-                regions = [
-                    (density.low, alone.limit)
-                    if alone.status == "upper_limit"
-                    else (alone.limit, density.high)
-                ]
-            spans = [np.linspace(low, high, 60) for low, high in regions]
-            shapes = [
-                panel.place([span[0], *span, span[-1]], [0, *np.interp(span, x, y), 0]) for span in spans
-            ]
-            sheet.axes.add_collection(PolyCollection(shapes, facecolors=colour, alpha=0.22), autolim=False)
-            centre, top = panel.left + panel.width / 2, panel.bottom + panel.height
-            sheet.text(
-                centre,
-                top + 0.16,
-                f"${text}$",
-                fitting(f"${text}$", panel.width * 0.8, 9),
-                ha="center",
-                va="bottom",
-            )
-            sheet.text(centre, top + 0.03, kind, 6, color="0.35", ha="center", va="bottom")
+    else:  # The steps of a histogram.
+        x = np.repeat(density.edges(DEFAULT_BINS), 2)[1:-1]
+        y = np.repeat(density.pdf(DEFAULT_BINS, smoothed=False), 2)
+    y /= y.max()
+    page.lines([panel.place(x, y)], colors=layer.colour, linewidths=1.3)
+    if with_statement:
+        statement = state(summary.marginals[index], summary.hdi_mass, LATEX)
+        _draw_statement(page, panel, statement, x, y, layer.colour)
 
 
-def _draw_regions(sheet: Sheet, joints: Sequence[tuple[Panel, Joint]], colour: str, overlaid: bool) -> None:
-    for level, opacity in _LEVELS:
-        paths = [path for panel, joint in joints for path in _region(panel, joint, level)]
-        fill = (colour, opacity * (0.6 if overlaid else 1))
-        sheet.axes.add_collection(
-            PathCollection(paths, facecolors=[fill], edgecolors=colour, linewidths=0.6), autolim=False
-        )
+def _draw_statement(
+    page: Page, panel: Panel, statement: Statement, x: Floats, y: Floats, colour: str
+) -> None:
+    """Write it above the panel, and shade the ranges that it names under the curve."""
+    spans = [np.linspace(low, high, _SHADING_POINTS) for low, high in statement.regions]
+    shapes = [panel.place([span[0], *span, span[-1]], [0, *np.interp(span, x, y), 0]) for span in spans]
+    page.shapes(PolyCollection(shapes, facecolors=colour, alpha=0.22))
+    centre, maths = panel.left + panel.width / 2, f"${statement.text}$"
+    size = fitting_font(maths, panel.width * 0.8, max_size=9)
+    page.text(centre, panel.top + 0.16, maths, size, ha="center", va="bottom")
+    page.text(centre, panel.top + 0.03, statement.meaning, 6, color="0.35", ha="center", va="bottom")
 
 
-def _region(panel: Panel, joint: Joint, level: float) -> list[Path]:
+def _joint_densities(
+    layer: CornerLayer, panels: Mapping[_Pair, Panel], bins: int
+) -> dict[_Pair, JointDensity]:
+    smooth = layer.summary.options.smooth_2d
+    cells = 2 * bins if smooth else bins  # A smooth density can be traced more finely than a histogram.
+    joints = {}
+    for pair in panels:
+        if pair.x != pair.y and pair.x in layer.positions and pair.y in layer.positions:
+            joint = layer.summary.joint(layer.positions[pair.x], layer.positions[pair.y], cells, smooth)
+            if joint:
+                joints[pair] = joint
+    return joints
+
+
+def _draw_regions(
+    page: Page,
+    panels: Mapping[_Pair, Panel],
+    joints: Mapping[_Pair, JointDensity],
+    colour: str,
+    opacity: float,
+) -> None:
+    for level, level_opacity in _OPACITY_BY_LEVEL.items():
+        paths = [path for pair, joint in joints.items() for path in _outlines(panels[pair], joint, level)]
+        fill = (colour, opacity * level_opacity)
+        page.shapes(PathCollection(paths, facecolors=[fill], edgecolors=colour, linewidths=0.6))
+
+
+def _outlines(panel: Panel, joint: JointDensity, level: float) -> list[Path]:
     """The outline of the densest region of probability `level`, out to the grid's very edge."""
-    x, y = (np.concatenate([[1.5 * g[0] - 0.5 * g[1]], g, [1.5 * g[-1] - 0.5 * g[-2]]]) for g in joint[:2])
+    x, y = _with_outer_edges(joint.xgrid), _with_outer_edges(joint.ygrid)
     tracer = contour_generator(x, y, np.pad(joint.pdf, 1, mode="edge"), fill_type="OuterCode")
-    outlines: Any = tracer.filled(joint.height(level), np.inf)
+    outlines: Any = tracer.filled(joint.contour_height(level), np.inf)
     return [Path(panel.place(*points.T), codes) for points, codes in zip(*outlines, strict=True)]
 
 
-def _draw_truths(sheet: Sheet, panels: Mapping[tuple[int, int], Panel], marks: Sequence[float]) -> None:
-    lines = []
-    for (row, column), panel in panels.items():
-        if np.isfinite(marks[column]):
-            lines.append(panel.place([marks[column]] * 2, panel.y[:2]))
-        if row != column and np.isfinite(marks[row]):
-            lines.append(panel.place(panel.x[:2], [marks[row]] * 2))
-    sheet.lines(lines, colors="0.1", linewidths=0.7, linestyles="dashed", zorder=4)
+def _with_outer_edges(centres: Floats) -> Floats:
+    edges = cell_edges(centres)
+    return np.concatenate([edges[:1], centres, edges[-1:]])
 
 
-def _draw_legend(
-    figure: Figure, summaries: Sequence[ResultsSummary], labels: Sequence[str], count: int
+def _draw_outlying_draws(
+    page: Page,
+    panels: Mapping[_Pair, Panel],
+    joints: Mapping[_Pair, JointDensity],
+    layer: CornerLayer,
+    max_points: int,
 ) -> None:
-    if len(summaries) == 1 and not labels:
-        mark_verdict(figure, summaries[0].trust)
-        return
-    names = labels or [f"posterior {number + 1}" for number in range(len(summaries))]
-    texts = [
-        " " + literal(name) + f" ({each.trust})" * (each.trust != "ok")
-        for name, each in zip(names, summaries, strict=True)
-    ]
-    handles = [Line2D([], [], color=colour, linewidth=3) for colour in COLOURS[: len(texts)]]
-    size = 8 if count < 3 else min(7 + count, 22)
+    """Of at most that many draws, mark those that lie outside the outer contour."""
+    draws, places = _equally_weighted_draws(layer.summary, max_points), []
+    for pair, joint in joints.items():
+        panel, x, y = panels[pair], draws[layer.positions[pair.x]], draws[layer.positions[pair.y]]
+        in_panel = (x >= panel.x.low) & (x <= panel.x.high) & (y >= panel.y.low) & (y <= panel.y.high)
+        columns, rows = cell_edges(joint.xgrid).searchsorted(x), cell_edges(joint.ygrid).searchsorted(y)
+        enclosed = np.pad(joint.enclosed_fraction, 1, constant_values=1.0)  # Beyond the grid is outside.
+        is_shown = in_panel & (enclosed[rows, columns] > _OUTER_LEVEL)
+        places.append(panel.place(x[is_shown], y[is_shown]))
+    style: dict[str, Any] = {"markersize": 1.2, "markeredgewidth": 0, "alpha": 0.5, "rasterized": True}
+    page.axes.plot(*np.concatenate(places).T, "o", color=layer.colour, **style)
+
+
+def _equally_weighted_draws(summary: SummaryData, max_count: int) -> Floats:
+    """Shape (D, n), the same each time, and with angles in the turn that their densities are in."""
+    posterior, rng = summary.posterior, np.random.default_rng(0)
+    if not isinstance(posterior, SamplePosterior):
+        return posterior.marginal(summary.columns).draws(max_count, rng).T
+    rows = resampled_rows(posterior.weights, summary.n_samples, min(max_count, summary.n_samples), rng)
+    return posterior.columns[np.ix_(np.array(summary.columns), rows)]
+
+
+def _draw_truths(page: Page, panels: Mapping[_Pair, Panel], truths: Floats) -> None:
+    lines = []
+    for pair, panel in panels.items():
+        x, y = truths[pair.x], truths[pair.y]
+        if np.isfinite(x):
+            lines.append(panel.place([x, x], [panel.y.low, panel.y.high]))
+        if pair.x != pair.y and np.isfinite(y):
+            lines.append(panel.place([panel.x.low, panel.x.high], [y, y]))
+    page.lines(lines, colors="0.1", linewidths=0.7, linestyles="dashed", zorder=4)
+
+
+def _draw_legend(figure: Figure, content: CornerContent) -> None:
+    labels = content.labels or [f"posterior {number + 1}" for number in range(len(content.layers))]
+    texts = []
+    for label, layer in zip(labels, content.layers, strict=True):
+        verdict = "" if layer.summary.trust == "ok" else f" ({layer.summary.trust})"
+        texts.append(f" {literal(label)}{verdict}")  # Matplotlib hides a label that starts with "_".
+    handles = [Line2D([], [], color=layer.colour, linewidth=3) for layer in content.layers]
+    count = len(content.layers[0].positions)
+    size = 8 if count < 3 else min(7 + count, 22)  # It grows with the empty corner that it stands in.
     figure.legend(
         handles, texts, loc="upper right", frameon=False, fontsize=size, ncols=2 if count == 1 else 1
     )

@@ -1,45 +1,44 @@
-"""What the figures share: colours, labels that cannot break, and saving."""
+"""What the figures share: axis labels that cannot break, and the mark of a bad verdict."""
 
 import functools
-from collections.abc import Iterable
-from pathlib import Path
-from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from posterior_skills.figures import WARNING_COLOUR, literal, render
-from posterior_skills.io.outputs import staged
+from posterior_skills.errors import InputError
+from posterior_skills.figures import WARNING_COLOUR, literal
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.summary.exports.labels import safe_maths
-from posterior_skills.summary.exports.tables import display_name
+from posterior_skills.summary.exports.labels import display_name, safe_maths, unit_suffix
 
-# Okabe and Ito's colours, which the colour-blind can tell apart.
+_MAX_PARAMETERS = 40  # In one figure. With more, the labels are too small to read.
 
 
-class NamedFigure(NamedTuple):
-    """A figure and the name of its file, without a suffix."""
-
-    name: str
-    figure: Figure
+def require_fits_page(count: int, kind: str) -> None:
+    """Refuse a figure of too many parameters."""
+    if count > _MAX_PARAMETERS:
+        message = f"A {kind} plot would have {count} parameters that vary."
+        raise InputError(
+            "parameter_count", message, f"Summarise at most {_MAX_PARAMETERS} of them for the plot."
+        )
 
 
 def axis_label(name: str, axis: AxisSpec) -> str:
     """The axis's own label if matplotlib can typeset it, else its name."""
-    if axis.label and axis.label != name and _typesets(axis.label):
-        return f"${axis.label}$" + (
-            literal(f" [{axis.unit}]") if axis.unit and axis.space == "linear" else ""
-        )
+    if axis.label and axis.label != name and _can_typeset(axis.label):
+        return f"${axis.label}$" + literal(unit_suffix(axis))
     return literal(display_name(name, axis))
 
 
 @functools.lru_cache(maxsize=1024)
-def _typesets(label: str) -> bool:
+def _can_typeset(label: str) -> bool:
     from matplotlib.mathtext import MathTextParser
 
+    if safe_maths(label) is None:
+        return False
     try:
-        return safe_maths(label) is not None and bool(MathTextParser("path").parse(f"${label}$"))
+        MathTextParser("path").parse(f"${label}$")
     except ValueError:
         return False
+    return True
 
 
 def mark_verdict(figure: Figure, trust: str) -> None:
@@ -48,21 +47,12 @@ def mark_verdict(figure: Figure, trust: str) -> None:
         figure.text(0.995, 0.005, f"{trust} run", color=WARNING_COLOUR, size=8, ha="right", va="bottom")
 
 
-def save(figure: Figure, path: Path, dpi: int, show: bool) -> str:
-    """Write a figure atomically, and perhaps open it in a window."""
-    with staged() as outputs:
-        render(figure, outputs.path(path), dpi)
-    if show:
-        from matplotlib import pyplot
+def show_in_window(figure: Figure) -> None:
+    """Open a figure that pyplot did not make, by lending it the canvas of one that pyplot did."""
+    from matplotlib import pyplot
 
-        manager = pyplot.figure(figsize=tuple(figure.get_size_inches())).canvas.manager
-        if manager:
-            manager.canvas.figure = figure
-            figure.set_canvas(manager.canvas)
-        pyplot.show()
-    return str(path)
-
-
-def save_all(figures: Iterable[NamedFigure], folder: Path, dpi: int, show: bool) -> list[str]:
-    """Write figures into a folder as PNG."""
-    return [save(figure, folder / f"{name}.png", dpi, show) for name, figure in figures]
+    manager = pyplot.figure(figsize=tuple(figure.get_size_inches())).canvas.manager
+    if manager:
+        manager.canvas.figure = figure
+        figure.set_canvas(manager.canvas)
+    pyplot.show()

@@ -1,0 +1,111 @@
+"""The `Marginal` of each axis of a posterior, by the method that suits it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.parallel import map_threads
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.statements import describe
+from posterior_skills.posterior.statements.describe import SampledAxis
+from posterior_skills.posterior.statements.distributions import NormalDistribution
+from posterior_skills.posterior.statements.marginal import Marginal, MarginalStatus, ProbabilityLevels
+from posterior_skills.stats.quantiles import empirical_distributions
+from posterior_skills.stats.weights import kish_size, normalised_weights
+
+# Axes are sorted and smoothed in batches whose working arrays stay in the cache.
+_NUMBERS_PER_BATCH = 200_000
+_MAX_AXES_PER_BATCH = 64
+_MIN_ROWS_FOR_THREADS = 10_000
+_MIN_SMOOTHING_SIZE = 100  # So that a chain that has not mixed still shows its modes.
+# Relative: a constant that was computed anew in each row varies in its last digits.
+_CONSTANT_TOLERANCE = 1e-14
+
+
+def describe_axes(
+    posterior: AnyPosterior,
+    columns: Sequence[int] | None = None,
+    interval_mass: float = 0.68,
+    percentiles: Sequence[float] = (),
+) -> list[Marginal]:
+    """The marginals of the axes at these positions, by default of all.
+
+    Examples
+    --------
+    >>> from posterior_skills.posterior.axes import AxisSpec
+    >>> (marginal,) = describe_axes(GaussianPosterior.checked([AxisSpec("x")], [1.0], [[4.0]]), None, 0.95)
+    >>> np.round(marginal.interval, 2).tolist()
+    [-2.92, 4.92]
+    """
+    chosen = list(range(len(posterior.axes)) if columns is None else columns)
+    levels = ProbabilityLevels(np.array(percentiles, dtype=float), interval_mass)
+    if isinstance(posterior, GaussianPosterior):
+        return [
+            describe.of_normal(NormalDistribution.of_axis(posterior, column), levels) for column in chosen
+        ]
+    if posterior.sampling is Sampling.POINTS:
+        return [describe.without_values(MarginalStatus.POINT, levels) for _ in chosen]
+    return _describe_draws(posterior, chosen, levels)
+
+
+def is_grid_axis(posterior: SamplePosterior, column: int) -> bool:
+    """Whether the axis is one of those that span a grid."""
+    return posterior.sampling is Sampling.GRID and not posterior.axes[column].derived
+
+
+def _describe_draws(
+    posterior: SamplePosterior, columns: list[int], levels: ProbabilityLevels
+) -> list[Marginal]:
+    rows = len(posterior.samples)
+    weights = None if posterior.weights is None else normalised_weights(posterior.weights, rows)
+    sizes, values = _smoothing_sizes(posterior), posterior.columns
+
+    def describe_batch(batch: list[int]) -> list[Marginal]:
+        distributions = empirical_distributions(values[batch], weights)
+        marginals: dict[int, Marginal] = {}
+        continuous: dict[int, SampledAxis] = {}
+        for column, draws in zip(batch, distributions, strict=True):
+            sampled = SampledAxis(draws, posterior.axes[column], float(sizes[column]))
+            if marginal := _without_smoothing(posterior, column, sampled, levels):
+                marginals[column] = marginal
+            else:
+                continuous[column] = sampled
+        marginals.update(
+            zip(continuous, describe.of_continuous(list(continuous.values()), levels), strict=True)
+        )
+        return [marginals[column] for column in batch]
+
+    width = max(min(_NUMBERS_PER_BATCH // rows, _MAX_AXES_PER_BATCH), 1)
+    batches = [columns[start : start + width] for start in range(0, len(columns), width)]
+    described = map_threads(describe_batch, batches, worthwhile=rows > _MIN_ROWS_FOR_THREADS)
+    return [marginal for batch in described for marginal in batch]
+
+
+def _smoothing_sizes(posterior: SamplePosterior) -> Floats:
+    """The effective number of draws to smooth each axis for."""
+    by_weight = len(posterior.samples) if posterior.weights is None else kish_size(posterior.weights)
+    sizes = np.fmin(by_weight, posterior.diagnostics.ess_bulk)
+    if posterior.chain is None and posterior.ess:  # Resampled draws are worth no more than their source.
+        sizes = np.minimum(sizes, posterior.ess)
+    return np.asarray(np.maximum(sizes, min(by_weight, _MIN_SMOOTHING_SIZE)))
+
+
+def _without_smoothing(
+    posterior: SamplePosterior, column: int, sampled: SampledAxis, levels: ProbabilityLevels
+) -> Marginal | None:
+    """The marginal of an axis that is empty, fixed or discrete; None for a continuous one."""
+    values = sampled.draws.values
+    if not values.size:
+        return describe.without_values(MarginalStatus.MISSING, levels)
+    lowest, highest = values[0], values[-1]
+    if highest - lowest <= _CONSTANT_TOLERANCE * max(abs(lowest), abs(highest)):
+        return describe.fixed_at(float(posterior.mean[column]), levels, **sampled.marginal_fields(levels))
+    if is_grid_axis(posterior, column):
+        return describe.of_grid(sampled, levels)
+    if describe.is_count(sampled.draws):
+        return describe.of_count(sampled, levels)
+    return None

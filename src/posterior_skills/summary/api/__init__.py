@@ -1,0 +1,1 @@
+"""The Python functions and `ResultsSummary`, and the reading and writing that the command shares."""

@@ -1,0 +1,201 @@
+"""A catalogue from Python, and the making and writing of one that the command shares."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posterior_skills.contract.reply import refusal
+from posterior_skills.errors import InputError, SkillError
+from posterior_skills.io.files import add_to_record, recording
+from posterior_skills.io.outputs import Outputs, staged
+from posterior_skills.io.spreadsheet import write_csv
+from posterior_skills.io.tables import Table
+from posterior_skills.io.tables.cells import text_column
+from posterior_skills.parallel import usable_cores
+from posterior_skills.summary.api.entries import CSV_NAME, FITS_NAME, CatalogEntry, catalog_entries
+from posterior_skills.summary.api.journal import Journal, discard_journal
+from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
+from posterior_skills.summary.api.options import as_list, evidence_options, given, refuse
+from posterior_skills.summary.catalog.batches import finished_batches
+from posterior_skills.summary.catalog.rows import CatalogRow, RowText, failed_row, summary_row
+from posterior_skills.summary.catalog.table import Catalog, RowStore
+from posterior_skills.summary.catalog.workers import worker_pool
+from posterior_skills.summary.density.options import DEFAULT_HDI_MASS, DEFAULT_PERCENTILES, SummaryOptions
+from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.summary.evidence.result import EvidenceOptions
+
+
+def summarize_catalog(
+    sources: Any = (),
+    *,
+    list_file: Path | str | None = None,
+    parameters: Sequence[str] | None = None,
+    percentiles: Sequence[float] = DEFAULT_PERCENTILES,
+    hdi_mass: float = DEFAULT_HDI_MASS,
+    burn_in: float | str = "auto",
+    bounds: Mapping[str, Sequence[float | None]] | None = None,
+    periods: Mapping[str, float] | None = None,
+    format: str | None = None,
+    estimate_evidence: bool = False,
+    evidence_method: str | None = None,
+    assume_normalised: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: Path | str | None = None,
+    fits: bool = False,
+) -> Table:
+    """Summarise many posteriors one by one, as ``summarize --each`` does, and return a row for each.
+
+    A source that cannot be summarised gets a row whose ``status`` is ``failed``. Filter on that and on
+    ``trust`` before using the numbers; the table's ``notices`` say if there is any need.
+
+    Parameters
+    ----------
+    sources
+        A folder, which stands for its entries; a list of anything that `load_posterior` takes; or a dict of
+        such things by name. The column ``file`` has that name, a relative path, or a place in the list.
+    list_file
+        A file of further paths, relative to itself: one on each line, or a table with a column ``file``.
+    parameters, percentiles, hdi_mass, burn_in, bounds, periods, format
+        For every posterior, as `summarize_results` explains them.
+    estimate_evidence, evidence_method, assume_normalised, seed
+        Likewise. A posterior that supports no evidence keeps its other numbers.
+    workers
+        How many processes to use; by default only this one.
+    scheduler
+        In place of those, the address of a Dask scheduler whose workers see the same files.
+    out, fits
+        A folder for ``catalog.csv``, in which an interrupted call resumes, and whether to add FITS.
+
+    Examples
+    --------
+    >>> catalog = summarize_catalog({"near": {"z": [0.25, 0.75, 0.5]}, "far": {"z": [2.0, 4.0, 3.0]}})
+    >>> catalog.columns["file"].tolist(), catalog.numbers("z_p50").tolist()
+    (['near', 'far'], [0.5, 3.0])
+    """
+    folder = None if out is None else Path(out)
+    refuse(given(fits=fits and folder is None), "without a folder to write to", "Give out.")
+    recipe = RowRecipe(
+        LoadOptions(burn_in=burn_in, bounds=bounds, periods=periods, format=format),
+        SummaryOptions(
+            parameters=as_list(parameters), percentiles=percentiles, hdi_mass=hdi_mass, bins_1d=None
+        ),
+        evidence_options(estimate_evidence, evidence_method, assume_normalised, seed),
+    )
+    if workers is None and scheduler is None:
+        workers = 1  # Starting processes inside another program is for that program to choose.
+    with recording() as inputs:
+        entries = catalog_entries(sources, list_file, folder)
+        catalog = make_catalog(entries, recipe, workers=workers, scheduler=scheduler, journal_folder=folder)
+    if folder is not None:
+        with staged(folder, inputs) as outputs:
+            stage_catalog(catalog, fits, outputs)
+    return _as_table(catalog)
+
+
+@dataclass(frozen=True, eq=False)
+class RowRecipe:
+    """How each posterior is summarised. It is sent to the workers, whether here or on a cluster."""
+
+    loading: LoadOptions
+    options: SummaryOptions
+    evidence: EvidenceOptions | None
+
+    def make_row(self, entry: CatalogEntry) -> CatalogRow:
+        """The row of one posterior."""
+        with recording() as hashes:
+            try:
+                row = summary_row(entry.name, self._summary(entry.source), {})
+            except ModuleNotFoundError:  # It would fail every row alike.
+                raise
+            except Exception as error:  # One bad file must not cost the other rows.
+                row = failed_row(entry.name, refusal(None, error).errors, {})
+        messages = row.text.messages
+        if entry.folder is not None:
+            messages = messages.replace(f"{entry.folder}{os.sep}", "")
+        inputs = {str(path): sha256 for path, sha256 in hashes.items()}
+        return row._replace(text=row.text._replace(messages=messages), inputs=inputs)
+
+    def _summary(self, source: Any) -> SummaryData:
+        summary = summary_of(source, self.loading, self.options)
+        if self.evidence is None:
+            return summary
+        try:
+            return replace(summary, evidence=evidence_of(summary.posterior, self.evidence))
+        except SkillError as error:
+            return replace(summary, notices=(*summary.notices, error.notice))
+
+    def settings(self) -> list[Any]:
+        """All that a row depends on, apart from its files."""
+        return [vars(part) for part in (self.loading, self.options, self.evidence) if part is not None]
+
+
+def make_catalog(
+    entries: Sequence[CatalogEntry],
+    recipe: RowRecipe,
+    *,
+    workers: int | None,
+    scheduler: str | None,
+    journal_folder: Path | None,
+) -> Catalog:
+    """Every row. `workers` is by default one for each core, and without a folder no journal is kept."""
+    if workers is not None and (not isinstance(workers, Integral) or workers < 1):
+        raise InputError("invalid_option", f"workers is {workers!r}.", "Give a whole number from 1.")
+    refuse(given(workers=workers and scheduler), "with a scheduler", "Leave it out: the cluster has its own.")
+    store, journal = RowStore(), None
+    if journal_folder is not None:
+        journal = Journal(journal_folder, recipe.settings())
+        for entry, row in journal.finished(entries):
+            store.add(entry.position, row)
+    pending = [entry for entry in entries if entry.position not in store]
+    count = min(workers or usable_cores(), len(pending))
+    with worker_pool(count, scheduler) as executor, _progress_bar(len(pending)) as advance:
+        for batch, rows in finished_batches(pending, recipe.make_row, executor, count):
+            if journal:
+                journal.append(batch, rows)
+            for entry, row in zip(batch, rows, strict=True):
+                store.add(entry.position, row)
+            advance(len(batch))
+    rows = store.in_order()
+    add_to_record({Path(path): sha256 for row in rows for path, sha256 in row.inputs.items()})
+    return Catalog.of(rows, resumed_rows=len(entries) - len(pending))
+
+
+@contextmanager
+def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
+    """A function that advances a bar, which is drawn only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    import click
+
+    with click.progressbar(length=total, file=sys.stderr, show_pos=True) as bar:
+        yield bar.update
+
+
+def stage_catalog(catalog: Catalog, fits: bool, outputs: Outputs) -> None:
+    """Write the catalogue, and have its journal discarded if every file is written."""
+    write_csv(outputs.path(CSV_NAME, key="catalog"), catalog.header, catalog.cells())
+    if fits:
+        from posterior_skills.summary.exports.fits import catalog_fits
+
+        catalog_fits(catalog.header, catalog.cells()).writeto(outputs.path(FITS_NAME, key="fits"))
+    if folder := outputs.folder:
+        outputs.on_commit(lambda: discard_journal(folder))
+
+
+def _as_table(catalog: Catalog) -> Table:
+    by_column: dict[str, Any] = dict(zip(catalog.header, zip(*catalog.cells(), strict=True), strict=True))
+    columns = {
+        name: text_column(cells) if name in RowText._fields else np.array(cells, dtype=float)
+        for name, cells in by_column.items()
+    }
+    return Table(columns, notices=catalog.warnings)

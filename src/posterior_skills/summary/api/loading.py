@@ -1,0 +1,127 @@
+"""From a source to its summary. The command, the functions and each row of a catalogue all start here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from posterior_skills.io.documents import is_document, names_document
+from posterior_skills.io.files import is_path, reading
+from posterior_skills.io.load import load_posterior
+from posterior_skills.posterior.base import Posterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.names import SECTION_MARK, AxisLookup, select_axes
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.verdict import judged
+from posterior_skills.summary.density.build import summarise
+from posterior_skills.summary.density.options import SummaryOptions
+from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.summary.evidence.result import Evidence, EvidenceOptions
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LoadOptions:
+    """The keywords of `load_posterior` that a summary passes on."""
+
+    burn_in: float | str = "auto"
+    bounds: Mapping[str, Sequence[float | None]] | None = None
+    periods: Mapping[str, float] | None = None
+    weights: Any = None
+    format: str | None = None
+    delimiter: str | None = None
+    posterior_key: str | None = None
+    logprior_key: str | None = None
+    loglike_key: str | None = None
+    parameter_columns: Sequence[str] | None = None
+    parameter_prefix: str | None = None
+
+
+def unless_usual(value: str | None, usual: str) -> str | None:
+    """BESTA's defaults name columns that a source need not have, so they are not demanded of the loader."""
+    return None if value == usual else value
+
+
+def summary_of(source: Any, loading: LoadOptions, options: SummaryOptions) -> SummaryData:
+    """Load a source and summarise it, without the evidence."""
+    return summarise(load_judged(source, loading), options)
+
+
+def evidence_of(posterior: AnyPosterior, options: EvidenceOptions) -> Evidence:
+    """The evidence. Its estimators are loaded only by a call that wants it."""
+    from posterior_skills.summary.evidence.estimate import estimate_evidence
+
+    return estimate_evidence(posterior, options)
+
+
+def load_judged(source: Any, options: LoadOptions) -> AnyPosterior:
+    """The posterior, with a verdict that rests on its draws and not only on what a document says of them."""
+    if options.parameter_prefix is not None and not _is_table(source, options.format):
+        options = _with_whole_keys(source, options)
+    posterior = load_posterior(source, **vars(options), allow_points=True)
+    return judged(posterior) if isinstance(posterior, SamplePosterior) else posterior
+
+
+def _with_whole_keys(source: Any, options: LoadOptions) -> LoadOptions:
+    """The loader takes a prefix only for a table. For another source it still gives the short names."""
+    mark, options = options.parameter_prefix or "", replace(options, parameter_prefix=None)
+    if not options.bounds and not options.periods:
+        return options
+    keys = load_judged(source, replace(options, bounds=None, periods=None)).names
+
+    def by_key(by_name: Mapping[str, Any] | None) -> dict[str, Any]:
+        items = (by_name or {}).items()
+        return {keys[index]: value for name, value in items for index in select_axes(name, keys, mark)}
+
+    return replace(options, bounds=by_key(options.bounds), periods=by_key(options.periods))
+
+
+def with_parameter_columns(source: Any, options: LoadOptions, keys: Sequence[str] | None) -> LoadOptions:
+    """Make parameters of the columns that `keys` names, whatever their names suggest.
+
+    That holds for a table in memory, and for a file whose other columns the caller has named. A pattern
+    never does it, or ``"p*"`` would make parameters of ``post`` and ``prior``.
+    """
+    names = [key for key in keys or () if not (isinstance(key, str) and "*" in key)]
+    if (columns := _column_names(source)) is not None:
+        lookup = AxisLookup(columns, options.parameter_prefix or SECTION_MARK)
+        names = [columns[index] for name in names for index in lookup.find(name)]
+    elif not (options.posterior_key or options.logprior_key or options.loglike_key):
+        return options
+    if not names:
+        return options
+    return replace(options, parameter_columns=[*(options.parameter_columns or ()), *names])
+
+
+def _first_part(source: Any) -> Any:
+    """The first file, chain or row of a list; any other source as it is."""
+    return source[0] if isinstance(source, list | tuple) and source else source
+
+
+def _column_names(source: Any) -> list[str] | None:
+    """The names in a table in memory; None for any other source."""
+    table = _first_part(source)
+    if isinstance(table, Posterior | SummaryData) or is_document(table):
+        return None
+    if isinstance(table, dict):
+        names: Any = table
+    elif hasattr(table, "column_names"):  # Arrow
+        names = table.column_names
+    elif hasattr(table, "columns"):
+        names = table.columns
+    else:
+        names = getattr(getattr(table, "dtype", None), "names", None)
+    return None if names is None else [name for name in names if isinstance(name, str)]
+
+
+def _is_table(source: Any, format: str | None) -> bool:
+    if not is_path(_first_part(source)):
+        return _column_names(source) is not None
+    from posterior_skills.io.samplers.detect import TABLE_FORMATS, detect
+    from posterior_skills.io.samplers.paths import chain_files
+
+    path = Path(_first_part(source))
+    if format is None and not names_document(path):
+        first_file = chain_files([path])[0]
+        with reading(first_file):
+            format = detect(first_file)
+    return format in TABLE_FORMATS

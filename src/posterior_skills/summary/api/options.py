@@ -1,0 +1,84 @@
+"""Options that go together, settled in the same way for the command and for the functions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.files import is_path
+from posterior_skills.summary.evidence.result import DEFAULT_TRIM, EvidenceOptions
+from posterior_skills.summary.plots.overlays import Truths
+from posterior_skills.summary.plots.selection import PlotOptions
+
+
+def given(**is_given: object) -> list[str]:
+    """The names of the options for which that is true."""
+    return [name for name, flag in is_given.items() if flag]
+
+
+def refuse(names: Sequence[str], unless: str, hint: str) -> None:
+    """Refuse any options that could have no effect. `unless` completes "... has no effect"."""
+    if names:
+        verb = "has" if len(names) == 1 else "have"
+        raise InputError("invalid_option", f"{', '.join(names)} {verb} no effect {unless}.", hint)
+
+
+def overridden(names: Sequence[str], switch: str) -> tuple[Notice, ...]:
+    """The warning for the settings of a step that the caller has expressly switched off."""
+    if not names:
+        return ()
+    message = f"{switch} is False, so {', '.join(names)} had no effect."
+    return (Notice("option_unused", message, f"Set {switch} to True, or leave the others out."),)
+
+
+def as_list(value: Any) -> list[Any] | None:
+    """A list of names or paths, of which one may be given alone."""
+    if value is None:
+        return None
+    return [value] if is_path(value) else list(value)
+
+
+def evidence_settings(method: str | None, assume_normalised: bool, seed: int, trim: float) -> list[str]:
+    """The options of the evidence that differ from their defaults."""
+    return given(
+        evidence_method=method not in (None, "auto"),
+        assume_normalised=assume_normalised,
+        seed=seed != 0,
+        hme_trim_frac=trim != DEFAULT_TRIM,
+    )
+
+
+def evidence_options(
+    wanted: bool, method: str | None, assume_normalised: bool, seed: int, trim: float = DEFAULT_TRIM
+) -> EvidenceOptions | None:
+    """How to estimate the evidence, or None if it is not wanted. Naming a method asks for it."""
+    if wanted or method is not None:
+        return EvidenceOptions(
+            method=method or "auto", assume_normalised=assume_normalised, trim=trim, seed=seed
+        )
+    settings = evidence_settings(method, assume_normalised, seed, trim)
+    refuse(
+        settings,
+        "without the evidence",
+        "Add --evidence (in Python, estimate_evidence=True), or leave it out.",
+    )
+    return None
+
+
+def plot_options(
+    wanted: bool,
+    kinds: Sequence[str] | None,
+    format: str,
+    overlays: Sequence[Any] | None,
+    labels: Sequence[str] | None,
+    truths: Truths | None,
+) -> PlotOptions | None:
+    """What to draw, or None if nothing. Any option of the plots asks for them."""
+    if overlays is not None and not (isinstance(overlays, list | tuple) or is_path(overlays)):
+        message = f"overlay is a {type(overlays).__name__}."
+        raise InputError("invalid_option", message, "Give a list of posteriors, even of one.")
+    overlays, labels = as_list(overlays) or [], as_list(labels) or []
+    if truths is not None and not len(truths):
+        truths = None
+    if not (wanted or kinds is not None or format != "png" or overlays or labels or truths is not None):
+        return None
+    return PlotOptions(kinds=as_list(kinds), format=format, overlays=overlays, labels=labels, truths=truths)

@@ -1,0 +1,87 @@
+"""The rows of a catalogue as one table."""
+
+import math
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from posterior_skills.errors import InputError, Notice
+from posterior_skills.posterior.trust import VERDICTS
+from posterior_skills.summary.catalog.rows import FAILED, CatalogRow, RowText
+
+_MAX_COLUMNS = 100_000  # Files that each name their parameters differently would fill a disk with blanks.
+
+
+class RowStore:
+    """Rows by position. Rows share their columns' names and pack their numbers, so that millions fit."""
+
+    def __init__(self) -> None:
+        self._rows: dict[int, CatalogRow] = {}
+        self._headers: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def __contains__(self, position: int) -> bool:
+        return position in self._rows
+
+    def add(self, position: int, row: CatalogRow) -> None:
+        """Keep a row."""
+        columns = self._headers.setdefault(row.columns, row.columns)
+        self._rows[position] = row._replace(columns=columns, numbers=array("d", row.numbers))
+
+    def in_order(self) -> list[CatalogRow]:
+        """All the rows."""
+        return [self._rows[position] for position in sorted(self._rows)]
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """The rows, every column of numbers that any of them has, and how many an interrupted call had made."""
+
+    rows: list[CatalogRow]
+    number_columns: list[str]
+    resumed_rows: int
+
+    @classmethod
+    def of(cls, rows: list[CatalogRow], resumed_rows: int = 0) -> "Catalog":
+        """The catalogue of these rows, with its columns in the order in which they first appear."""
+        headers = dict.fromkeys(row.columns for row in rows)
+        columns = list(dict.fromkeys(column for header in headers for column in header))
+        if len(columns) > _MAX_COLUMNS:
+            message = f"The catalogue would have {len(columns)} columns, over {_MAX_COLUMNS}."
+            raise InputError("parameter_count", message, "Choose the parameters with --parameters.")
+        return cls(rows, columns, resumed_rows)
+
+    @property
+    def header(self) -> list[str]:
+        """The names of all the columns."""
+        return [*RowText._fields, *self.number_columns]
+
+    def cells(self) -> Iterator[list[object]]:
+        """Each row under `header`, with NaN for the numbers that it lacks."""
+        for row in self.rows:
+            numbers = dict(zip(row.columns, row.numbers, strict=True))
+            yield [*row.text, *(numbers.get(column, math.nan) for column in self.number_columns)]
+
+    @property
+    def failures(self) -> list[RowText]:
+        """The rows of the sources that could not be summarised."""
+        return [row.text for row in self.rows if row.text.status == FAILED]
+
+    @property
+    def verdict_counts(self) -> dict[str, int]:
+        """How many rows have each verdict."""
+        counts = Counter(row.text.trust for row in self.rows)
+        return {verdict: counts[verdict] for verdict in VERDICTS}
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        """That some rows are not to be used."""
+        total, failed, warnings = len(self.rows), len(self.failures), []
+        if failed:
+            message = f"{failed} of {total} files could not be summarised."
+            hint = "Their rows have status failed, with the cause under messages."
+            warnings.append(Notice("rows_failed", message, hint))
+        if untrusted := total - failed - self.verdict_counts["ok"]:
+            message = f"{untrusted} of {total} posteriors are doubtful or unreliable."
+            warnings.append(Notice("rows_untrusted", message, "Filter the catalogue on its trust column."))
+        return tuple(warnings)

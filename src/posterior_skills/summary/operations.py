@@ -1,0 +1,172 @@
+"""The ``summarize`` operation, of one run or, with ``--each``, of a catalogue."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.contract.checks import Check
+from posterior_skills.contract.operation import Operation, Outcome
+from posterior_skills.contract.receipts import Run
+from posterior_skills.errors import InputError
+from posterior_skills.io.outputs import Outputs
+from posterior_skills.summary.api.files import plan_files
+from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
+from posterior_skills.summary.api.options import evidence_options, given, plot_options
+from posterior_skills.summary.density.options import (
+    DEFAULT_BINS_1D,
+    DEFAULT_HDI_MASS,
+    DEFAULT_PERCENTILES,
+    SummaryOptions,
+)
+from posterior_skills.summary.evidence.result import EvidenceOptions
+from posterior_skills.summary.report import catalog_result, summary_result
+
+StageFiles: TypeAlias = Callable[[Outputs], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SummarizeRequest:
+    """The fields of ``summarize.input.json``."""
+
+    files: Sequence[str | JsonObject] | None = None
+    burn_in: float | str = "auto"
+    parameters: Sequence[str] | None = None
+    evidence: bool = False
+    evidence_method: str | None = None
+    assume_normalised: bool = False
+    percentiles: Sequence[float] = DEFAULT_PERCENTILES
+    hdi_mass: float = DEFAULT_HDI_MASS
+    bounds: Mapping[str, Sequence[float | None]] | None = None
+    periods: Mapping[str, float] | None = None
+    pair: Sequence[Sequence[str]] | None = None
+    format: str | None = None
+    fits: bool = False
+    plots: bool = False
+    plot_kinds: Sequence[str] | None = None
+    plot_format: str = "png"
+    overlay: Sequence[str] | None = None
+    labels: Sequence[str] | None = None
+    truths: Mapping[str, Any] | None = None
+    seed: int = 0
+    each: bool = False
+    list: str | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    out: str | None = None
+
+
+def _compute(request: SummarizeRequest) -> Outcome[StageFiles]:
+    _require_compatible(request)
+    return _catalog(request, keep_journal=True) if request.each else _one_run(request)
+
+
+def _replay(request: SummarizeRequest) -> Outcome[StageFiles]:
+    """A replay starts no workers, connects to no scheduler that a receipt names, and keeps no journal."""
+    _require_compatible(request)
+    if request.each:
+        return _catalog(replace(request, workers=1, scheduler=None), keep_journal=False)
+    return _one_run(request)
+
+
+def _one_run(request: SummarizeRequest) -> Outcome[StageFiles]:
+    evidence = _evidence_options(request)
+    plots = plot_options(
+        request.plots,
+        request.plot_kinds,
+        request.plot_format,
+        request.overlay,
+        request.labels,
+        request.truths,
+    )
+    summary = summary_of(request.files, _load_options(request), _summary_options(request))
+    if evidence:
+        summary = replace(summary, evidence=evidence_of(summary.posterior, evidence))
+    files = plan_files(summary, request.files, request.fits, plots)
+    return Outcome(summary_result(summary), files.stage, (*summary.warnings, *files.notices))
+
+
+def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFiles]:
+    from posterior_skills.summary.api.catalog import RowRecipe, make_catalog, stage_catalog
+    from posterior_skills.summary.api.entries import catalog_entries
+
+    out = Path(request.out) if request.out else None
+    recipe = RowRecipe(_load_options(request), _summary_options(request), _evidence_options(request))
+    catalog = make_catalog(
+        catalog_entries(request.files or (), request.list, out),
+        recipe,
+        workers=request.workers,
+        scheduler=request.scheduler,
+        journal_folder=out if keep_journal else None,
+    )
+    return Outcome(catalog_result(catalog), partial(stage_catalog, catalog, request.fits), catalog.warnings)
+
+
+def _load_options(request: SummarizeRequest) -> LoadOptions:
+    return LoadOptions(
+        burn_in=request.burn_in, bounds=request.bounds, periods=request.periods, format=request.format
+    )
+
+
+def _summary_options(request: SummarizeRequest) -> SummaryOptions:
+    writes_densities = request.out is not None and not request.each
+    return SummaryOptions(
+        parameters=request.parameters,
+        percentiles=request.percentiles,
+        hdi_mass=request.hdi_mass,
+        bins_1d=DEFAULT_BINS_1D if writes_densities else None,
+        pairs=request.pair or (),
+    )
+
+
+def _evidence_options(request: SummarizeRequest) -> EvidenceOptions | None:
+    return evidence_options(
+        request.evidence, request.evidence_method, request.assume_normalised, request.seed
+    )
+
+
+def _require_compatible(request: SummarizeRequest) -> None:
+    of_one_run = given(
+        plots=request.plots,
+        plot_kinds=request.plot_kinds,
+        plot_format=request.plot_format != "png",
+        overlay=request.overlay,
+        truths=request.truths,
+        labels=request.labels,
+        pair=request.pair,
+    )
+    of_catalogs = given(list=request.list, workers=request.workers, scheduler=request.scheduler)
+    writing = of_one_run + given(fits=request.fits, each=request.each)
+    if writing and request.out is None:
+        raise InputError(
+            "invalid_request", f"{_flags(writing)} writes files, but has no folder.", "Add --out DIR."
+        )
+    if of_one_run and request.each:
+        message = f"A catalogue has no {_flags(of_one_run)}."
+        raise InputError("invalid_request", message, "Plot one posterior at a time.")
+    if of_catalogs and not request.each:
+        raise InputError("invalid_request", f"{_flags(of_catalogs)} is for catalogues.", "Add --each.")
+    if not request.files and not request.list:
+        raise InputError(
+            "invalid_request", "No file was given.", "Name a chain file or a posterior document."
+        )
+
+
+def _flags(fields: Sequence[str]) -> str:
+    return ", ".join(f"--{field.replace('_', '-')}" for field in fields)
+
+
+def _write(stage_files: StageFiles, request: SummarizeRequest, outputs: Outputs) -> None:
+    if outputs.folder:
+        stage_files(outputs)
+
+
+def _checks(run: Run) -> Iterable[Check]:
+    from posterior_skills.summary.checks import check_run
+
+    return check_run(run)
+
+
+SUMMARIZE = Operation("summarize", SummarizeRequest, _compute, _write, checks=_checks, replay=_replay)

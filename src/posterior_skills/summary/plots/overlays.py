@@ -1,0 +1,108 @@
+"""What a corner plot shows: the posteriors with their axes matched, their legend, and true values."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.arrays import to_floats
+from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.figures import COLOURS
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.names import match_axes, select_axes
+from posterior_skills.posterior.statements.marginal import BinnedDensity
+from posterior_skills.summary.density.summary import SummaryData
+
+Truths: TypeAlias = Mapping[str, Any] | Sequence[float]
+
+
+class CornerLayer(NamedTuple):
+    """One posterior. `positions` says where its summary has each parameter of the first, if it has it."""
+
+    summary: SummaryData
+    positions: dict[int, int]
+    colour: str
+
+    def density(self, index: int) -> BinnedDensity | None:
+        """Its density of the parameter at this position in the first summary."""
+        return self.summary.marginals[self.positions[index]].density if index in self.positions else None
+
+
+class CornerContent(NamedTuple):
+    """The posteriors, their labels if any, a true value or NaN for each parameter, and any warnings."""
+
+    layers: list[CornerLayer]
+    labels: Sequence[str]
+    truths: Floats
+    notices: tuple[Notice, ...]
+
+
+def corner_content(
+    first: SummaryData,
+    others: Sequence[SummaryData] = (),
+    labels: Sequence[str] = (),
+    truths: Truths | None = None,
+) -> CornerContent:
+    """Match the other summaries and the true values to the first summary's parameters."""
+    if not first.varying:
+        raise InputError("nothing_to_plot", "No parameter has a density.", "Summarise a posterior sample.")
+    count = 1 + len(others)
+    if count > len(COLOURS) or isinstance(labels, str) or len(labels) not in (0, count):
+        message = f"A corner plot has {count} posteriors, and the labels {labels!r:.200}."
+        hint = f"Give at most {len(COLOURS)} posteriors, with a list of a label each or none."
+        raise InputError("invalid_option", message, hint)
+    layers = [CornerLayer(first, {index: index for index in first.varying}, COLOURS[0])]
+    notices: list[Notice] = []
+    for other, colour in zip(others, COLOURS[1:], strict=False):
+        positions, warnings = _matched_positions(first, other)
+        layers.append(CornerLayer(other, positions, colour))
+        notices += warnings
+    return CornerContent(layers, labels, _true_values(first, truths), tuple(dict.fromkeys(notices)))
+
+
+def _matched_positions(first: SummaryData, other: SummaryData) -> tuple[dict[int, int], tuple[Notice, ...]]:
+    # The whole posteriors are matched, since a selection would change the positions of unnamed axes.
+    match = match_axes(first.posterior.names, other.posterior.names)
+    other_column = dict(zip(match.first, match.second, strict=True))
+    other_position = {column: index for index, column in enumerate(other.columns)}
+    positions = {}
+    for index in first.varying:
+        column = other_column.get(first.columns[index])
+        if column in other_position:
+            positions[index] = other_position[column]
+            _require_same_units(first.axes[index], other.posterior.axes[column])
+    if not positions:
+        message = f"An overlaid posterior has {listing(other.parameter_keys)}, and none of those plotted."
+        raise InputError("missing_parameter", message, "Rename its axes with `adapt --rename`.")
+    return positions, match.notices
+
+
+def _require_same_units(ours: AxisSpec, theirs: AxisSpec) -> None:
+    if ours.space != theirs.space or (ours.unit and theirs.unit and ours.unit != theirs.unit):
+        message = (
+            f"{ours.name!r} is {ours.space} in {ours.unit!r} in one posterior, and {theirs.space} in "
+            f"{theirs.unit!r} in another."
+        )
+        raise InputError(
+            "unit_mismatch", message, "Put both in one schema with `adapt` before overlaying them."
+        )
+
+
+def _true_values(summary: SummaryData, truths: Truths | None) -> Floats:
+    values = np.full(len(summary.columns), np.nan)
+    if isinstance(truths, Mapping):
+        for name, given in truths.items():
+            positions = select_axes(name, summary.parameter_keys, summary.options.section_mark)
+            values[positions] = _values_for(given, len(positions), f"The true value of {name!r}")
+    elif truths is not None:
+        values[:] = _values_for(list(truths), len(values), "The list of true values")
+    return values
+
+
+def _values_for(given: Any, count: int, subject: str) -> Floats:
+    values = to_floats(given, subject)
+    if values.ndim and values.size != count:
+        message = f"{subject} has {values.size} entries for {count} parameters."
+        raise InputError("wrong_shape", message, "Give one for each, or a mapping from their names.")
+    return values.ravel()

@@ -1,0 +1,85 @@
+"""A summary or a catalogue as the result in a reply."""
+
+import math
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.posterior.statements.wording import state
+from posterior_skills.posterior.trust import Trust, trust_to_json
+from posterior_skills.summary.density.options import DEFAULT_PERCENTILES
+from posterior_skills.summary.density.summary import SummaryData
+
+if TYPE_CHECKING:
+    from posterior_skills.summary.catalog.table import Catalog
+
+_MAX_FAILURES_SHOWN = 10
+
+
+def summary_result(summary: SummaryData) -> JsonObject:
+    """What a caller needs in order to answer without opening a file."""
+    diagnostics = summary.diagnostics
+    # The usual percentiles add little to the intervals, and would crowd parameters out of a short reply.
+    shows_percentiles = tuple(summary.percentiles) != DEFAULT_PERCENTILES
+    optional = {
+        "n_chains": diagnostics.chains or None,
+        "effective_sample_size": diagnostics.ess,
+        "divergences": diagnostics.divergences,
+        "map_basis": summary.map_basis,
+        "evidence": summary.evidence.to_json() if summary.evidence else None,
+        "percentiles": summary.percentiles if shows_percentiles else None,
+    }
+    return {
+        **trust_to_json(Trust(summary.trust, summary.trust_reasons)),
+        **summary.reading,
+        "n_samples": summary.n_samples,
+        **{key: value for key, value in optional.items() if value is not None},
+        "interval_mass": summary.hdi_mass,
+        "n_parameters": len(summary.columns),
+        "parameters": [
+            _parameter(summary, index, shows_percentiles) for index in range(len(summary.columns))
+        ],
+    }
+
+
+def _parameter(summary: SummaryData, index: int, shows_percentiles: bool) -> JsonObject:
+    marginal, axis = summary.marginals[index], summary.axes[index]
+    record: JsonObject = {"name": axis.name, "constraint": str(state(marginal, summary.hdi_mass))}
+    if axis.unit:
+        record["unit"] = axis.unit
+    if axis.space != "linear":
+        record["space"] = axis.space
+    if axis.label and axis.label != axis.name:  # A file may hold scaled values, with the factor only there.
+        record["label"] = axis.label
+    numbers = {
+        "mean": summary.mean[index],
+        "std": summary.std[index],
+        "map": summary.map[index],
+        "rhat": summary.diagnostics.rhat[index],
+        "ess": summary.effective_size_of(index),
+        "median": marginal.median,
+        "limit": math.nan if marginal.limit is None else marginal.limit,
+    }
+    record |= {key: value for key, value in numbers.items() if not math.isnan(value)}
+    if marginal.density:
+        record |= {"equal_tailed": marginal.interval, "hdi": marginal.hdi}
+    if shows_percentiles:
+        record["percentiles"] = marginal.percentiles
+    return record
+
+
+def catalog_result(catalog: "Catalog") -> JsonObject:
+    """The counts of a catalogue's rows, and its first failures."""
+    failures = catalog.failures
+    codes = Counter(code for row in catalog.rows for code in row.text.codes.split())
+    return {
+        "n_posteriors": len(catalog.rows),
+        "n_failed": len(failures),
+        "verdicts": catalog.verdict_counts,
+        "rows_by_code": dict(codes.most_common()),
+        "failures": [
+            {"file": row.file, "code": row.codes, "message": row.messages}
+            for row in failures[:_MAX_FAILURES_SHOWN]
+        ],
+        "environment": {"resumed_rows": catalog.resumed_rows},
+    }
