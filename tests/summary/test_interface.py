@@ -157,3 +157,15 @@ def test_the_function_writes_the_files_that_the_command_does(cli, table):
 def test_a_gaussian_that_passes_its_bounds_says_so(cli, low, codes):
     gaussian = {"kind": "gaussian", "axes": [{"name": "x", "bounds": [low, None]}], "mean": [0], "cov": [[1]]}
     assert cli("summarize", gaussian).warning_codes == codes
+
+
+@pytest.mark.parametrize("cell", [None, 0.5])
+def test_missing_values_in_a_document_are_pointed_out(cell):
+    samples = [[0.0, cell], *np.random.default_rng(0).standard_normal((50, 2)).tolist()]
+    document = {
+        "kind": "samples",
+        "axes": [{"name": "a"}, {"name": "b", "derived": True}],
+        "samples": samples,
+    }
+    codes = [notice.code for notice in summarize_results(document).warnings]
+    assert ("missing_values" in codes) == (cell is None)

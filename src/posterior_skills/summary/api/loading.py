@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from posterior_skills.io.documents import is_document, names_document
 from posterior_skills.io.files import is_path, reading
 from posterior_skills.io.load import load_posterior
 from posterior_skills.posterior.base import Posterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import SECTION_MARK, AxisLookup, select_axes
+from posterior_skills.posterior.preparation import prepare
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.verdict import judged
 from posterior_skills.summary.density.build import summarise
@@ -58,7 +61,16 @@ def load_judged(source: Any, options: LoadOptions) -> AnyPosterior:
     if options.parameter_prefix is not None and not _is_table(source, options.format):
         options = _with_whole_keys(source, options)
     posterior = load_posterior(source, **vars(options), allow_points=True)
-    return judged(posterior) if isinstance(posterior, SamplePosterior) else posterior
+    if not isinstance(posterior, SamplePosterior):
+        return posterior
+    if posterior.cut is None and _has_missing_values(posterior):
+        return prepare(posterior)  # A document keeps no warning of them, so they are counted again.
+    return judged(posterior)
+
+
+def _has_missing_values(posterior: SamplePosterior) -> bool:
+    derived = (column for column, axis in enumerate(posterior.axes) if axis.derived)
+    return any(np.isnan(posterior.samples[:, column]).any() for column in derived)
 
 
 def _with_whole_keys(source: Any, options: LoadOptions) -> LoadOptions:

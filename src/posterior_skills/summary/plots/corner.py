@@ -198,7 +198,7 @@ def _equally_weighted_draws(summary: SummaryData, max_count: int) -> Floats:
     if not isinstance(posterior, SamplePosterior):
         return posterior.marginal(summary.columns).draws(max_count, rng).T
     rows = resampled_rows(posterior.weights, summary.n_samples, min(max_count, summary.n_samples), rng)
-    return posterior.columns[np.ix_(np.array(summary.columns), rows)]
+    return np.array([posterior.columns[column, rows] for column in summary.columns])
 
 
 def _draw_truths(page: Page, panels: Mapping[_Pair, Panel], truths: Floats) -> None:
