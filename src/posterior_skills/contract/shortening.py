@@ -10,7 +10,7 @@ _MAX_TEXT_BYTES = 1000
 _MAX_RECORD_FIELDS = 40  # An object with more is taken for a table by name, which may lose entries.
 
 
-class Cut(NamedTuple):
+class Shortening(NamedTuple):
     """A list that was shortened, such as ``result.parameters``."""
 
     place: str
@@ -29,14 +29,14 @@ def json_size(value: Any) -> int:
     return len(json.dumps(value))
 
 
-def shortened(document: JsonObject, max_bytes: int) -> tuple[JsonObject, list[Cut]]:
+def shortened(document: JsonObject, max_bytes: int) -> tuple[JsonObject, list[Shortening]]:
     """A copy within `max_bytes`, as far as cuts can bring it there, and the cuts that were made.
 
     >>> shortened({"n": 9, "items": list(range(9))}, 35)
-    ({'n': 9, 'items': [0, 1, 2, 3, 4]}, [Cut(place='items', shown=5, total=9)])
+    ({'n': 9, 'items': [0, 1, 2, 3, 4]}, [Shortening(place='items', shown=5, total=9)])
     """
     document = _with_texts_cut(document)
-    cuts: dict[str, Cut] = {}
+    cuts: dict[str, Shortening] = {}
     while (excess := json_size(document) - max_bytes) > 0:
         largest = max(_collections(document, ""), key=lambda collection: collection.size, default=None)
         if largest is None:
@@ -46,7 +46,7 @@ def shortened(document: JsonObject, max_bytes: int) -> tuple[JsonObject, list[Cu
         share_that_fits = 1 - excess / size
         # Where cutting this one is not enough, it is only halved, so that others take their turn.
         _keep_first(entries, max(share_that_fits, min(0.5, max_bytes / size)))
-        cuts[place] = Cut(place, len(entries), total)
+        cuts[place] = Shortening(place, len(entries), total)
     return document, list(cuts.values())
 
 

@@ -97,7 +97,9 @@ def load_posterior(
     if bounds or periods:
         axes = declared_axes(result.axes, bounds or {}, periods or {}, columns.prefix)
         result = replace(result, axes=axes)
-    result = _prepared(result, burn_in, is_settled=result is existing)
+    is_settled = result is existing and burn_in == "auto"
+    if not (is_settled and paths and _was_diagnosed(result)):
+        result = _prepared(result, burn_in, is_settled)
     if isinstance(result, SamplePosterior) and result.sampling is Sampling.POINTS and not allow_points:
         message = f"The rows are points from {result.origin.sampler}, which are no posterior sample."
         raise InputError("no_posterior_sample", message, "Use the output of a sampler.")
@@ -172,8 +174,20 @@ def _with_options(posterior: AnyPosterior, delimiter: str | None, columns: Colum
     return with_weights(posterior, columns.weights)
 
 
+def _was_diagnosed(document: AnyPosterior) -> bool:
+    """Whether a saved document has the diagnosis of its chains, which takes longer to repeat than to read.
+
+    Any other stored verdict is checked, and a summary checks this one too.
+    """
+    if not isinstance(document, SamplePosterior) or document.chain is None:
+        return False
+    was_read = any(receipt.get("operation") == "read" for receipt in document.provenance.receipts)
+    has_weightless_rows = document.weights is not None and not document.weights.all()
+    return was_read and document.trust is not None and document.ess is not None and not has_weightless_rows
+
+
 def _prepared(posterior: AnyPosterior, burn_in: float | str, is_settled: bool) -> AnyPosterior:
-    """Cut and judge draws. `is_settled` says that they are a posterior already, and were not changed here."""
+    """Cut and judge draws. `is_settled` says that they are a posterior already, with nothing to change."""
     if isinstance(posterior, GaussianPosterior):
         if burn_in not in ("auto", 0):
             message = "A Gaussian has no rows to cut."
@@ -182,6 +196,6 @@ def _prepared(posterior: AnyPosterior, burn_in: float | str, is_settled: bool) -
     from posterior_skills.posterior.preparation import needs_no_cut, prepare
     from posterior_skills.posterior.verdict import judged
 
-    if is_settled and burn_in == "auto" and needs_no_cut(posterior):
-        return judged(posterior)  # A stored verdict is not taken at its word.
+    if is_settled and needs_no_cut(posterior):
+        return judged(posterior)
     return prepare(posterior, burn_in)
