@@ -3,12 +3,15 @@
 import ast
 import dataclasses
 import graphlib
+import inspect
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from posterior_skills.bundle import PACKAGE
-from posterior_skills.contract.registry import load, skills
+from posterior_skills.contract.registry import exported, exports, load, skills
 from posterior_skills.io.schemas import load_schema
 
 CAPABILITIES = ["approximation", "composition", "hvis", "summary"]
@@ -130,3 +133,21 @@ def test_the_tests_mirror_the_packages(part):
     packages, tested = folders(PACKAGE, "__init__.py"), folders(TESTS, "test_*.py")
     needed = {package for package in packages if OUTLINE.isdisjoint(package.split("/"))}
     assert needed <= tested <= packages
+
+
+@pytest.mark.parametrize("name", exports())
+def test_a_public_function_explains_each_of_its_arguments(name):
+    function = exported(name)
+    if inspect.isfunction(function):
+        words = set(re.findall(r"\w+", inspect.getdoc(function)))
+        assert [
+            argument for argument in inspect.signature(function).parameters if argument not in words
+        ] == []
+    else:
+        assert inspect.getdoc(function)
+
+
+def test_no_two_public_classes_share_a_name():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in FILES.values())
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []

@@ -22,18 +22,18 @@ OTHER = {"kind": "gaussian", "axes": [{"name": "other"}], "mean": [0], "cov": [[
 
 
 class Run:
-    """Chains that stay longer at large `a`, so that ignoring the weights moves its mean by 0.5."""
+    """Chains that stay longer at large `a`, so that ignoring the weights moves its mean by 0.25."""
 
     def __init__(self, draws, weights):
         self.draws, self.weights = draws, weights  # (chains, rows, 2) and (chains, rows)
-        self.logpost = -np.square(draws - [0.5, 10]).sum(axis=-1) / 2
+        self.logpost = -np.square(draws - [0.25, 10]).sum(axis=-1) / 2
 
     @classmethod
     def sampled(cls):
         rng = np.random.default_rng(0)
         weights = np.tile(rng.choice([1.0, 3.0], ROWS), (CHAINS, 1))
         draws = rng.normal([0, 10], 1, (CHAINS, ROWS, 2))
-        draws[..., 0] += weights - 2
+        draws[..., 0] += weights / 2 - 1
         draws[:, :TRANSIENT, 0] += np.linspace(40, 10, TRANSIENT)
         return cls(draws, weights)
 
@@ -76,7 +76,7 @@ def backend(run, store):
     store.grow(len(steps), None)
     for positions in steps:
         state = emcee.State(
-            positions, log_prob=-np.square(positions - [0.5, 10]).sum(axis=1) / 2, random_state=()
+            positions, log_prob=-np.square(positions - [0.25, 10]).sum(axis=1) / 2, random_state=()
         )
         store.save_step(state, np.ones(CHAINS, bool))
     return store
@@ -188,7 +188,7 @@ def from_python(source, reference):
         skills.join_posteriors(source, OTHER),
     ):
         yield result.mean[:2], result.std[:2], result.trust
-    row = skills.summarize_each([source])
+    row = skills.summarize_catalog([source])
     names = [name.removesuffix("_mean") for name in row.columns if name.endswith("_mean")]
     yield (
         *([row.numbers(f"{name}_{what}")[0] for name in names] for what in ("mean", "std")),

@@ -91,7 +91,18 @@ def fit_affine_posterior(
     sample_variance: float | None = None,
     seed: int | None = None,
 ) -> JsonObject:
-    """Fit the affine model and draw from it. The arguments are those of `fit_posterior`.
+    """Fit the affine model and draw from it.
+
+    Parameters
+    ----------
+    simulations, observation
+        The simulator's pairs and the data to condition on, as `fit_posterior` takes them.
+    learning_rate, steps
+        Of gradient descent. By default the rate suits whitened data, and it runs until it converges.
+    sample_count, seed
+        How many draws to make, and the seed of all randomness.
+    sample_variance
+        The variance of each axis about its predicted mean. By default, the residuals' covariance is used.
 
     Returns
     -------

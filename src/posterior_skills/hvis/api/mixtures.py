@@ -105,12 +105,12 @@ def fit_table(
 
 
 def as_mixture(model: Any) -> RecordMixture:
-    """A mixture from itself, its JSON form, a file of that, or a fitted scikit-learn `GaussianMixture`."""
+    """A `model` that is a mixture, its JSON form, a file of that, or scikit-learn's `GaussianMixture`."""
     return RecordMixture.of(load_mixture(model))
 
 
 def mixture_to_json(model: Any) -> JsonObject:
-    """The JSON form of anything that `as_mixture` takes, with its fields in column order."""
+    """The JSON form of any `model` that `as_mixture` takes, with its fields in column order."""
     return mixture_document(load_mixture(model))
 
 
