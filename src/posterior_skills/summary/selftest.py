@@ -14,7 +14,7 @@ from posterior_skills.summary.operations import SUMMARIZE
 _SEED = 0
 _DRAWS = 10_000
 _NORMAL_HDI = 0.9945  # The half-width of the central 68% of a standard normal.
-_HDI_TOLERANCE = 0.12  # Five times the scatter of an end over seeds, for this many draws.
+_HDI_TOLERANCE = 0.12  # Five times the root mean square error of the worse end, over 20 seeds.
 
 
 def _write_run(path: Path, sampler: str, x: Floats, **other_columns: Floats) -> list[Path]:

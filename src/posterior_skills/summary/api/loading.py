@@ -63,6 +63,8 @@ def load_judged(source: Any, options: LoadOptions) -> AnyPosterior:
     posterior = load_posterior(source, **vars(options), allow_points=True)
     if not isinstance(posterior, SamplePosterior):
         return posterior
+    if posterior.cut is not None and is_path(_first_part(source)):
+        return posterior  # A run's files were judged as they were read.
     if posterior.cut is None and _has_missing_values(posterior):
         return prepare(posterior)  # A document keeps no warning of them, so they are counted again.
     return judged(posterior)
