@@ -22,6 +22,23 @@ class LogNormal(NamedTuple):
     offset: float = 0.0
 
 
+class DeclaredPrior(NamedTuple):
+    """The prior that a sampler's files state for one axis.
+
+    Attributes
+    ----------
+    family
+        ``"uniform"`` or ``"log_uniform"`` from `low` to `high`, or ``"normal"`` with `mean` and `std`, which
+        is truncated at `low` and `high` where those are given.
+    """
+
+    family: str
+    low: float | None = None
+    high: float | None = None
+    mean: float | None = None
+    std: float | None = None
+
+
 @dataclass(frozen=True)
 class AxisSpec:
     """One axis. Two are equal when their name, unit and space are.
@@ -44,6 +61,8 @@ class AxisSpec:
         Whether the axis was computed from the sampled ones. Only such an axis may have missing values.
     prior_dominated
         Whether the prior rather than the data sets its width. None if unknown.
+    prior
+        Its prior, in the same coordinate, if the source states one of the families of `DeclaredPrior`.
     link
         In a Gaussian posterior, that this axis is log-normal.
     """
@@ -57,6 +76,7 @@ class AxisSpec:
     period: float | None = field(default=None, compare=False, repr=False)
     derived: bool = field(default=False, compare=False, repr=False)
     prior_dominated: bool | None = field(default=None, compare=False, repr=False)
+    prior: DeclaredPrior | None = field(default=None, compare=False, repr=False)
     link: LogNormal | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -96,6 +116,8 @@ def axis_from_json(entry: JsonObject) -> AxisSpec:
     fields = dict(entry)
     if "bounds" in fields:
         fields["bounds"] = closed_bounds(fields["bounds"])
+    if "prior" in fields:
+        fields["prior"] = DeclaredPrior(**fields["prior"])
     if "link" in fields:
         fields["link"] = LogNormal(fields["link"].get("offset", 0.0))
     return AxisSpec(**fields)
@@ -114,6 +136,8 @@ def axis_to_json(axis: AxisSpec) -> JsonObject:
         entry["derived"] = True
     if axis.prior_dominated is not None:
         entry["prior_dominated"] = axis.prior_dominated
+    if axis.prior is not None:
+        entry["prior"] = {key: value for key, value in axis.prior._asdict().items() if value is not None}
     if axis.link is not None:
         entry["link"] = {"kind": "lognormal", "offset": axis.link.offset}
     return entry

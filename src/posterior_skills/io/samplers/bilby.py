@@ -12,7 +12,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.samplers.draws_table import SAMPLINGS
 from posterior_skills.io.samplers.settings import sampler_name
-from posterior_skills.io.samplers.sidecars import described_axis
+from posterior_skills.io.samplers.sidecars import declared_prior, described_axis
 from posterior_skills.io.signatures import HDF5
 from posterior_skills.io.tables.cells import ColumnTypes
 from posterior_skills.io.tables.numbers import finite_number
@@ -28,6 +28,9 @@ _FIELDS = (
     "log_evidence_err", "use_ratio", "log_noise_evidence",
 )  # fmt: skip
 _KEYWORD = re.compile(r"(\w+)=('[^']*'|[^,)]*)")
+_FAMILIES = {"Uniform": "uniform", "LogUniform": "log_uniform"} | dict.fromkeys(
+    ("Gaussian", "Normal", "TruncatedGaussian", "TruncatedNormal"), "normal"
+)
 _POSITIVE = ("HalfGaussian", "HalfNormal", "LogNormal", "LogGaussian", "Exponential", "Gamma", "ChiSquared")
 
 
@@ -106,6 +109,12 @@ def _axis(name: str, prior: Any, derived: bool) -> AxisSpec:
         unit=unit.strip("$") if isinstance(unit, str) else "",
         derived=derived,
         periodic=keywords.get("boundary") == "periodic",
+        prior=declared_prior(
+            _FAMILIES.get(family),
+            (low, high),
+            finite_number(keywords.get("mu")),
+            finite_number(keywords.get("sigma")),
+        ),
     )
 
 

@@ -12,11 +12,11 @@ from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.paths import roots, sidecar
 from posterior_skills.io.samplers.settings import sampler_name
-from posterior_skills.io.samplers.sidecars import described_axis, sidecar_text
+from posterior_skills.io.samplers.sidecars import declared_prior, described_axis, sidecar_text
 from posterior_skills.io.samplers.text import read_numeric_text
 from posterior_skills.io.samplers.weights import checked_weights, cooled, describe_weights
 from posterior_skills.io.tables.numbers import finite_number, to_number
-from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.axes import AxisSpec, DeclaredPrior
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.nested import look_nested
@@ -28,6 +28,7 @@ _SAMPLINGS = {"polychord": Sampling.NESTED, "minimize": Sampling.POINTS, "evalua
 _SUPPORTS = dict.fromkeys(("uniform", "beta", "triang", "powerlaw", "arcsine"), (0, 1)) | dict.fromkeys(
     ("halfnorm", "expon", "gamma", "invgamma", "lognorm", "halfcauchy", "rayleigh", "chi2"), (0, math.inf)
 )
+_FAMILIES = {"uniform": "uniform", "loguniform": "log_uniform", "reciprocal": "log_uniform"}
 _NO_YAML = Notice(
     "no_side_file",
     "No .updated.yaml lies beside the chain, so bounds, labels and derived parameters are unknown.",
@@ -150,7 +151,19 @@ def _axis(name: str, parameters: JsonObject) -> AxisSpec:
         label=entry.get("latex"),
         derived=bool(parameters) and not is_sampled,
         periodic=str(entry.get("periodic")).lower() == "true",
+        prior=_prior(prior) if isinstance(prior, dict) else None,
     )
+
+
+def _prior(prior: JsonObject) -> DeclaredPrior | None:
+    name = str(prior.get("dist", "uniform"))
+    if name in ("norm", "truncnorm"):
+        mean, std = _number(prior.get("loc", "0")), _number(prior.get("scale", "1"))
+        # Given min and max in place of loc and scale, Cobaya works those out by a rule of its own.
+        is_plain = "min" not in prior and "max" not in prior
+        return declared_prior("normal", _limits(prior), mean, std) if is_plain else None
+    is_shifted = name != "uniform" and (bool(_number(prior.get("loc"))) or "min" in prior)
+    return None if is_shifted else declared_prior(_FAMILIES.get(name), _limits(prior))
 
 
 def _limits(prior: JsonObject) -> tuple[float | None, float | None]:

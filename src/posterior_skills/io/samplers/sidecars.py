@@ -10,7 +10,7 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.paths import sidecar
 from posterior_skills.io.tables.numbers import from_fortran, to_number
 from posterior_skills.io.tables.streams import open_text
-from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, closed_bounds
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, DeclaredPrior, closed_bounds
 from posterior_skills.posterior.names import made_up_names
 
 _BARE_EXCLAMATION = re.compile(r"(?<!\\)!")
@@ -25,6 +25,7 @@ def described_axis(
     unit: str = "",
     derived: bool = False,
     periodic: bool = False,
+    prior: DeclaredPrior | None = None,
 ) -> AxisSpec:
     """An axis as a file describes it. Limits with equal ends mark a fixed value, and bound nothing."""
     try:
@@ -39,7 +40,21 @@ def described_axis(
         label=(label.strip().strip("$") or None) if isinstance(label, str) else None,
         period=high - low if periodic and 0 < high - low < math.inf else None,
         derived=derived,
+        prior=prior,
     )
+
+
+def declared_prior(
+    family: str | None, limits: Sequence[float | None], mean: float | None = None, std: float | None = None
+) -> DeclaredPrior | None:
+    """A prior of one of the families of `DeclaredPrior`; None if it is of another, or is not a proper one."""
+    low, high = (limit if limit is not None and math.isfinite(limit) else None for limit in limits)
+    if family == "normal":
+        is_proper = mean is not None and math.isfinite(mean) and std is not None and 0 < std < math.inf
+        return DeclaredPrior(family, low, high, mean, std) if is_proper else None
+    if family is None or low is None or high is None or low >= high:
+        return None
+    return None if family == "log_uniform" and low <= 0 else DeclaredPrior(family, low, high)
 
 
 def sidecar_text(path: Path) -> str:
