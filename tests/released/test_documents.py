@@ -42,6 +42,13 @@ def read_document(path):
     return document
 
 
+def moments(document):
+    """The mean and the standard deviation of each axis of a document of draws."""
+    samples, weights = document["samples"], document.get("weights")
+    mean = np.average(samples, axis=0, weights=weights)
+    return mean, np.sqrt(np.average((samples - mean) ** 2, axis=0, weights=weights))
+
+
 def assert_kept(old, new, where=""):
     """Every value of `old` is in `new`, which may have gained fields."""
     if isinstance(old, dict):
@@ -92,6 +99,13 @@ def test_joining_leaves_the_block_as_it_was(cli, path):
     if old["kind"] == "gaussian":
         assert_kept(old["mean"], new["mean"][:-1])
         assert_kept(old["cov"], new["cov"][:-1, :-1])
+    elif old.get("sampling") == "grid":  # A small one is resampled.
+        mean, std = moments(old)
+        new_mean, new_std = moments(new)
+        tolerance = 4 * std / np.sqrt(len(new["samples"]))  # Four standard errors of a mean.
+        assert (np.abs(new_mean[:-1] - mean) <= tolerance).all()
+        assert (np.abs(new_std[:-1] - std) <= tolerance).all()
+        np.testing.assert_allclose([new_mean[-1], new_std[-1]], [7, 2])
     else:
         assert_kept(old["samples"], new["samples"][:, :-1])
         assert_kept(old.get("weights"), new.get("weights"))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from posterior_skills import load_posterior
 from posterior_skills.io.documents import read_posterior
 
 ONSET = {"kind": "gaussian", "axes": [{"name": "onset"}], "mean": [7], "cov": [[4]]}
@@ -114,7 +115,7 @@ def test_a_small_size_is_a_reason_once(cli, document, rng, rows, count, trust, r
 def test_a_grid_has_the_verdict_of_its_summary(cli, grid, document, rng):
     draws = document("d.json", ["d"], rng.normal(size=1000))
     assert cli("summarize", grid("a")).result["trust"] == "ok"
-    for others in ([], [grid("b")], [draws], [ONSET, "--sample-count", 1000]):
+    for others in ([], [grid("b")], [draws], [ONSET], [ONSET, "--sample-count", 1000]):
         assert cli("join", "a.json", *others, "--out", "joined").result["trust"] == "ok"
         assert cli("summarize", "joined").result["trust"] == "ok"
     cut_off = grid("c", lambda x: np.exp(-x * x / 20))
@@ -126,21 +127,22 @@ def test_a_resampled_grid_is_limited_by_the_draws_taken(cli, grid):
     assert (reply.result["effective_sample_size"], reply.warning_codes) == (100, ["low_ess"])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_gaussian_beside_a_grid_s_few_cells_is_still_normal(cli, grid, seed):
-    reply = cli("join", grid("a"), ONSET, "--seed", seed, "--out", "joined")
-    assert (reply.result["trust"], reply.warning_codes) == ("ok", ["few_grid_cells"])
-    joined = read_posterior("joined/posterior.json")
-    assert np.allclose([joined.mean[1], *joined.cov[1]], [7, 0, 4])
-    for level in (0.05, 0.16, 0.5, 0.84, 0.95):
-        is_below = joined.samples[:, 1] < stats.norm(7, 2).ppf(level)
-        assert np.average(is_below, weights=joined.weights) == pytest.approx(level, abs=0.03)
+def test_a_small_grid_beside_a_gaussian_is_resampled(cli, grid):
+    reply = cli("join", grid("a"), ONSET, "--out", "joined")
+    assert (reply.result["trust"], reply.result["n_samples"], reply.warning_codes) == ("ok", 10_000, [])
+    joined = load_posterior("joined")
+    assert joined.trust == "ok"
+    np.testing.assert_allclose([joined.mean[1], *joined.cov[1]], [7, 0, 4], atol=1e-9)
+    assert stats.kstest(joined.samples[:, 1], stats.norm(7, 2).cdf).statistic < 2.2 / np.sqrt(10_000)
+    np.testing.assert_allclose([joined.mean[0], joined.std[0]], [0, 1], atol=4 / np.sqrt(10_000))
 
 
-def test_a_grid_s_few_cells_cannot_carry_many_gaussian_axes(cli, grid, document):
-    many = document("g.json", list("uvwxyz"), mean=np.zeros(6), cov=np.eye(6))
-    reply = cli("join", grid("a"), many)
-    assert (reply.result["trust"], reply.warning_codes) == ("unreliable", ["low_ess", "few_grid_cells"])
+def test_a_grid_alone_or_with_many_cells_keeps_its_rows(cli, grid, document):
+    assert cli("join", grid("a")).result["n_samples"] == 81
+    nodes = np.linspace(-5, 5, 2001)
+    fine = document("fine.json", ["a"], nodes, weights=stats.norm.pdf(nodes), sampling="grid")
+    result = cli("join", fine, ONSET, "--out", "joined").result
+    assert (result["n_samples"], result["trust"], load_posterior("joined").trust) == (2001, "ok", "ok")
 
 
 def test_parameters_are_chosen_among_all_the_blocks(cli, document):

@@ -23,8 +23,8 @@ def join_posteriors(
 ) -> AnyPosterior:
     """Join independent posteriors over different axes into one, with no correlation between them.
 
-    Gaussians give a Gaussian. A lone block of draws keeps its rows and weights, and several are resampled
-    and paired at random.
+    Gaussians give a Gaussian. A lone block of draws keeps its rows and weights. Several are resampled and
+    paired at random, and a grid of under 400 effective cells is also resampled beside a Gaussian.
 
     Parameters
     ----------
@@ -36,7 +36,8 @@ def join_posteriors(
     seed
         The seed for pairing draws, and for drawing from Gaussians.
     sample_count
-        Make this many equally weighted draws. By default, as many as the largest block has.
+        Make this many equally weighted draws. By default, as many as the largest block has, and at least
+        10,000 if a grid is resampled.
     assume_independent
         Join blocks even if they descend from the same posterior. This is recorded, with a warning.
     to_gaussian
@@ -72,7 +73,9 @@ def join_posteriors(
 
 def run_join(request: JoinRequest) -> AnyPosterior:
     """The posterior that a checked request asks for."""
-    blocks, notices, names = _load_blocks(request.posteriors, request.burn_in), [], None
+    blocks = _load_blocks(request.posteriors, request.burn_in)
+    notices = []
+    names = None
     if request.parameters is not None and blocks:
         names = chosen_names(blocks, request.parameters)
         selected = [_with_only(block, set(names)) for block in blocks]

@@ -11,8 +11,8 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.composition.join.drawn import drawn
 from posterior_skills.composition.join.independence import joined_provenance
-from posterior_skills.composition.join.noise import standard_noise, stratified_noise
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.composition.join.noise import standard_noise
+from posterior_skills.errors import InputError
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
@@ -82,14 +82,22 @@ def join_samples(
 ) -> SamplePosterior:
     """Join loaded blocks into `count` equally weighted draws.
 
-    By default, a lone block of draws keeps its rows and weights, and several give as many draws as the
-    largest has.
+    By default, a lone block of draws keeps its rows and weights, unless it is a small grid beside Gaussians.
+    Otherwise there are as many draws as the largest block has.
     """
     provenance = joined_provenance(blocks, assume_independent)
     sampled = [block for block in blocks if isinstance(block, SamplePosterior)]
-    if count is None and len(sampled) == 1:
-        return _beside_own_rows(blocks, sampled[0], provenance, rng)
-    return _resampled(blocks, count or max(map(_draws_wanted, sampled)), provenance, rng)
+    if count is None:
+        # Each row gets one draw of the Gaussians, and the few cells of a small grid would be too few draws.
+        needs_more_rows = _gaussian_width(blocks) > 0 and any(map(_is_small_grid, sampled))
+        if len(sampled) == 1 and not needs_more_rows:
+            return _beside_own_rows(blocks, sampled[0], provenance, rng)
+        count = max(map(_draws_wanted, sampled))
+    return _resampled(blocks, count, provenance, rng)
+
+
+def _is_small_grid(block: SamplePosterior) -> bool:
+    return block.sampling is Sampling.GRID and block.effective_size() < DOUBTFUL_ESS
 
 
 def _draws_wanted(block: SamplePosterior) -> int:
@@ -101,7 +109,9 @@ def _resampled(
     blocks: Sequence[AnyPosterior], count: int, provenance: Provenance, rng: np.random.Generator
 ) -> SamplePosterior:
     """Each block of draws is shuffled, since pairing them in their own order would invent a correlation."""
-    columns, filled, ess = _JoinedColumns(blocks, count), [], float(count)
+    columns = _JoinedColumns(blocks, count)
+    filled = []
+    ess = float(count)
     for position, block in enumerate(blocks):
         if isinstance(block, SamplePosterior):
             columns.write(position, block, resampled_rows(block.weights, len(block.samples), count, rng))
@@ -119,13 +129,9 @@ def _beside_own_rows(
     """The lone block of draws as it is, with a draw of each Gaussian added to each of its rows."""
     columns, width = _JoinedColumns(blocks, len(lone.samples)), _gaussian_width(blocks)
     extends_grid = lone.sampling is Sampling.GRID and width > 0
-    has_few_cells = extends_grid and lone.effective_size() < DOUBTFUL_ESS
-    shares = normalised_weights(lone.weights, len(lone.samples))
-    stratified = stratified_noise(width, [lone.samples], shares, rng) if has_few_cells else None
-    if stratified is not None:
-        columns.write_gaussians(stratified)
-    elif width:
-        columns.write_gaussians(standard_noise(width, [lone.samples], shares, rng))
+    if width:
+        weights = normalised_weights(lone.weights, len(lone.samples))
+        columns.write_gaussians(standard_noise(width, [lone.samples], weights, rng))
     columns.write(blocks.index(lone), lone)
     joined = replace(
         columns.posterior(),
@@ -134,20 +140,10 @@ def _beside_own_rows(
         sampling=Sampling.INDEPENDENT if extends_grid else lone.sampling,
         ess=lone.ess,
         provenance=provenance,
-        notices=(_few_cells_notice(lone.effective_size()),) if has_few_cells else (),
     )
     # Other rows were judged when they were loaded, but a grid's cells were not judged as random draws.
-    return judged(joined) if extends_grid and stratified is None else joined
+    return judged(joined) if extends_grid else joined
 
 
 def _gaussian_width(blocks: Sequence[AnyPosterior]) -> int:
     return sum(len(block.axes) for block in blocks if isinstance(block, GaussianPosterior))
-
-
-def _few_cells_notice(ess: float) -> Notice:
-    message = (
-        f"The Gaussian axes are paired with a grid's cells, of which only about {ess:.0f} carry weight. "
-        "That resolves the joint distribution coarsely, and a later step will judge it as so many draws."
-    )
-    hint = f"To summarise the result or hand it on, join with --sample-count {MIN_DRAWS_FROM_GRID}."
-    return Notice("few_grid_cells", message, hint)
