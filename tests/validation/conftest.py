@@ -6,8 +6,7 @@ import pytest
 from posterior_skills import validate
 from posterior_skills.contract.findings import guarded
 from posterior_skills.contract.registry import find_operation
-from posterior_skills.validation.runs import recomputation
-from posterior_skills.validation.runs.worker import Worker
+from posterior_skills.validation.runs import recomputation, worker
 from validation import scenarios
 
 
@@ -28,12 +27,12 @@ def work(tmp_path):
 def validate_with(monkeypatch):
     """Validate a run as if its operation had these `parts` in place of its own, and in this process."""
 
-    def run_here(worker, task, name, level, seconds):
+    def run_here(task, name, level, seconds):
         return list(guarded(name, task(), level))
 
     def call(run, options=(), **parts):
         operation = find_operation(json.loads((run / "receipt.json").read_bytes())["operation"])
-        monkeypatch.setattr(Worker, "run", run_here)
+        monkeypatch.setattr(worker, "run", run_here)
         monkeypatch.setattr(recomputation, "find_operation", lambda name: replace(operation, **parts))
         return validate(run, **dict(options))
 

@@ -20,7 +20,6 @@ from posterior_skills.validation.checks.subjects import REPORT_NAME, Subject, fi
 from posterior_skills.validation.checks.targets import audit_subjects
 from posterior_skills.validation.report import build_report, errors_for, warnings_for
 from posterior_skills.validation.runs.scope import Scope
-from posterior_skills.validation.runs.worker import Worker
 
 _UNREADABLE_FILE_CODES = ("malformed_json", "too_large", "too_deep", "not_a_file", "unreadable_file")
 
@@ -74,11 +73,10 @@ def audit_targets(
         raise InputError("file_not_found", f"The root {request.root} is not a folder.", "Check the path.")
     gates = _gates(policy)
     audits = []
-    with Worker() as worker:
-        for target in map(Path, dict.fromkeys(request.targets)):
-            subjects = subjects_of(target)
-            scope = _scope(target, request)
-            audits += gates.applied(audit_subjects(subjects, scope, worker), scope)
+    for target in map(Path, dict.fromkeys(request.targets)):
+        subjects = subjects_of(target)
+        scope = _scope(target, request)
+        audits += gates.applied(audit_subjects(subjects, scope), scope)
     return Validation(audits, policy.min_level)
 
 
@@ -119,8 +117,9 @@ def _scope(target: Path, request: ValidateRequest) -> Scope:
 
 
 def _compute(request: ValidateRequest) -> Outcome[Validation]:
-    audits, min_level = validation = audit_targets(request)
-    if [Path(target) for target in request.targets] == [audits[0].path]:
+    validation = audit_targets(request)
+    audits, min_level = validation
+    if len(request.targets) == 1 and Path(request.targets[0]) == audits[0].path:
         _refuse_unreadable_trace(audits[0])
     return Outcome(
         build_report(audits, min_level), validation, warnings_for(audits), errors_for(audits, min_level)

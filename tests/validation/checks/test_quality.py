@@ -24,6 +24,13 @@ def test_a_missed_gate_fails_an_honest_run(made, name, demand, code):
     assert validate(made / "affine", **demand)["result"]["quality_ok"] is True
 
 
+@pytest.mark.parametrize(("rows", "expected"), [(1000, []), (20, ["quality_trust"])])
+def test_a_catalogue_in_a_pipeline_is_gated_on_its_worst_verdict(cli, work, rows, expected):
+    np.save(work / "draws.npy", np.random.default_rng(0).normal(size=(rows, 2)))
+    assert cli("summarize", "--each", work / "draws.npy", work / "chain.txt", "--out", work / "each").result
+    assert codes(validate(work, min_trust="doubtful")) == expected
+
+
 def test_a_policy_file_gates_the_fit_of_a_pipeline_on_its_c2st(made, work):
     shutil.copytree(made / "frozen", work / "apart" / "frozen")
     shutil.copy(made / "pairs.npz", work / "apart")

@@ -101,9 +101,17 @@ def test_a_refusal_by_this_release_is_no_proof_of_forgery(work, validate_with):
     )
 
 
-def test_dropping_a_field_does_not_evade_the_comparison_with_the_files(work, validate_with):
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda result: result["dropped"],
+        lambda result: result["axes"].get("a"),
+        lambda result: int(result["kind"]),
+    ],
+)
+def test_spoiling_a_field_does_not_evade_the_comparison_with_the_files(work, validate_with, read):
     claim_other_release(work / "adapt")
-    reply = validate_with(work / "adapt", checks=lambda run: [equal("own", run.result["dropped"], 1)])
+    reply = validate_with(work / "adapt", checks=lambda run: [equal("own", read(run.result), 1)])
     assert (codes(reply), verdict(reply)) == (["level_too_low"], (True, None))
     assert "result_fields" in with_status(reply, "skipped")
 

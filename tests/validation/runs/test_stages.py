@@ -54,8 +54,25 @@ def test_a_receipt_that_is_not_ours_fails(work, fields):
 
 def test_a_skipped_replay_never_counts(work):
     assert validate(work / "affine", max_level="recomputed")["result"]["level"] == "recomputed"
-    assert validate(work / "affine", time_limit=1e-9)["result"]["level"] == "consistent"
-    assert validate(work / "adapt", time_limit=1e-9)["result"]["level"] == "consistent"
+
+
+@pytest.mark.parametrize("name", ["affine", "adapt"])
+def test_no_level_is_reached_if_the_time_limit_cuts_off_the_first_checks(work, name):
+    reply = validate(work / name, time_limit=1e-9)
+    assert (verdict(reply), codes(reply)) == ((True, None), ["level_too_low"])
+    assert "--time-limit" in reply["errors"][0]["message"]
+
+
+@pytest.mark.parametrize(("last_level", "reached"), [("consistent", None), ("recomputed", "consistent")])
+def test_checks_that_are_cut_short_earn_only_the_levels_that_they_finished(
+    work, validate_with, last_level, reached
+):
+    def checks(run):
+        yield passed("first")
+        yield passed("second", "", last_level)
+        raise MemoryError
+
+    assert verdict(validate_with(work / "adapt", checks=checks)) == (True, reached)
 
 
 def test_a_report_never_replaces_the_receipt_that_it_checked(cli, work):
@@ -159,8 +176,9 @@ def test_an_error_is_the_fault_of_the_run_unless_the_machine_lacks_something(
         raise error
 
     reply = validate_with(work / "adapt", **{"checks": lambda run: (), part: raising})
-    assert verdict(reply) == expected
-    assert name in with_status(reply, "skipped" if expected[0] else "failed")
+    honest, level = expected
+    assert verdict(reply) == (honest, None if part == "checks" else level)
+    assert name in with_status(reply, "skipped" if honest else "failed")
 
 
 def test_the_lowest_level_still_runs_the_checks_that_an_operation_has_at_that_level(work, validate_with):

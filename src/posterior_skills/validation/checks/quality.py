@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check, holds
 from posterior_skills.contract.receipts import RECEIPT_NAME
 from posterior_skills.io.documents import FILE_NAME
@@ -62,10 +63,10 @@ class Gates:
             yield _lower_loss(trace)
         if self.min_trust:
             yield _trust(products.trust, self.min_trust)
-        if self.c2st:
-            yield (
-                self.c2st.judge(products.posterior) if products.posterior else _unjudged("c2st", "posterior")
-            )
+        if self.c2st and products.posterior:
+            yield self.c2st.judge(products.posterior)
+        elif self.c2st:
+            yield _unjudged("c2st", "posterior")
 
 
 def _products(audit: Audit, scope: Scope) -> _Products:
@@ -81,9 +82,17 @@ def _products(audit: Audit, scope: Scope) -> _Products:
     trace, posterior = trace_file(run.folder), run.folder / FILE_NAME
     return _Products(
         trace=trace if trace in run.outputs else None,
-        trust=run.result.get("trust"),
+        trust=_worst_verdict(run.result),
         posterior=posterior if posterior in run.outputs else None,
     )
+
+
+def _worst_verdict(result: JsonObject) -> str | None:
+    """A run's verdict. A catalogue has none of its own, but counts those of its posteriors."""
+    counts = result.get("verdicts")
+    if "trust" in result or not isinstance(counts, dict):
+        return result.get("trust")
+    return next((verdict for verdict in reversed(VERDICTS) if counts.get(verdict)), None)
 
 
 def _unjudged(name: str, needed: str) -> Check:

@@ -14,11 +14,10 @@ from posterior_skills.validation.harness.attempts import check_attempt
 from posterior_skills.validation.runs.pipelines import check_pipeline
 from posterior_skills.validation.runs.scope import Scope
 from posterior_skills.validation.runs.stages import check_against_receipt, check_run, open_run
-from posterior_skills.validation.runs.worker import Worker
 from posterior_skills.validation.traces.consistency import examine_trace
 
 
-def audit_subjects(subjects: Sequence[Subject], scope: Scope, worker: Worker) -> list[Audit]:
+def audit_subjects(subjects: Sequence[Subject], scope: Scope) -> list[Audit]:
     """Audit the subjects of one target. If it is a folder of runs, they must also fit together."""
     runs = _open_runs(subjects, scope)
     # A trace that a run wrote elsewhere is checked with that run, and not again on its own.
@@ -29,7 +28,7 @@ def audit_subjects(subjects: Sequence[Subject], scope: Scope, worker: Worker) ->
     pipeline_checks = check_pipeline(runs, scope.folder) if is_pipeline else {}
     audits = []
     for subject in subjects:
-        findings = list(guarded(subject.kind, _check(subject, scope, worker)))
+        findings = list(guarded(subject.kind, _check(subject, scope)))
         if subject.path in pipeline_checks:
             findings.append(pipeline_checks[subject.path])
         audits.append(Audit.of(subject, findings))
@@ -48,11 +47,11 @@ def _open_runs(subjects: Sequence[Subject], scope: Scope) -> dict[Path, Run]:
     return runs
 
 
-def _check(subject: Subject, scope: Scope, worker: Worker) -> Findings:
+def _check(subject: Subject, scope: Scope) -> Findings:
     if subject.kind == "run":
-        yield from check_run(subject.path, scope, worker)
+        yield from check_run(subject.path, scope)
     elif subject.kind == "attempt":
-        yield from check_attempt(subject.path, scope, worker)
+        yield from check_attempt(subject.path, scope)
     else:
         with confined(scope.given):
             examined = examine_trace(subject.path)

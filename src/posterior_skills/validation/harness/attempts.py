@@ -20,14 +20,14 @@ from posterior_skills.validation.harness.claims import (
 from posterior_skills.validation.harness.metrics import check_sample_metrics
 from posterior_skills.validation.harness.recomputation import is_affine, recompute_affine
 from posterior_skills.validation.harness.records import check_data_item, check_records
+from posterior_skills.validation.runs import worker
 from posterior_skills.validation.runs.scope import Scope
 from posterior_skills.validation.runs.stages import check_run, open_run
-from posterior_skills.validation.runs.worker import Worker
 from posterior_skills.validation.traces.consistency import ExaminedTrace, examine_trace
 from posterior_skills.validation.traces.trace import TRACE_NAMES, Trace
 
 
-def check_attempt(attempt: Path, scope: Scope, worker: Worker) -> list[Finding]:
+def check_attempt(attempt: Path, scope: Scope) -> list[Finding]:
     """Every finding about an attempt."""
     with confined(scope.given):
         findings, documents = _read_required_files(attempt)
@@ -37,7 +37,7 @@ def check_attempt(attempt: Path, scope: Scope, worker: Worker) -> list[Finding]:
         findings += training.findings
         if not any_failed(findings):
             logs, trace = attempt / layout.LOGS, training.trace
-            findings += _recompute(logs, trace, scope, worker)
+            findings += _recompute(logs, trace, scope)
             confirmed = set(metrics_from_trace(trace)) if trace else set()
             findings += guarded("metric_matches", check_sample_metrics(logs, result, confirmed), "recomputed")
     return findings
@@ -80,19 +80,19 @@ def _examine_training(attempt: Path, result: JsonObject) -> ExaminedTrace:
     return ExaminedTrace(findings, examined.trace)
 
 
-def _recompute(logs: Path, trace: Trace | None, scope: Scope, worker: Worker) -> Findings:
+def _recompute(logs: Path, trace: Trace | None, scope: Scope) -> Findings:
     """The checks of training above the level ``consistent``, or why they cannot run."""
-    cannot = partial(skipped, "recomputation", level="recomputed")
+    cannot_recompute = partial(skipped, "recomputation", level="recomputed")
     if os.path.lexists(logs / RECEIPT_NAME):
-        yield from check_run(logs, scope, worker)
+        yield from check_run(logs, scope)
         if trace and not _receipt_lists_trace(logs, scope):
-            yield cannot("The receipt in the logs does not list the trace.")
+            yield cannot_recompute("The receipt in the logs does not list the trace.")
     elif trace is None:
-        yield cannot("The attempt claims no training, and has no trace.")
+        yield cannot_recompute("The attempt claims no training, and has no trace.")
     elif not is_affine(trace):
-        yield cannot("The trace is not of a model that the validator knows.")
+        yield cannot_recompute("The trace is not of a model that the validator knows.")
     elif not os.path.lexists(logs / layout.PAIRS):
-        yield cannot(f"The attempt has no {layout.PAIRS} to recompute from.")
+        yield cannot_recompute(f"The attempt has no {layout.PAIRS} to recompute from.")
     elif not scope.allows("recomputed"):
         yield scope.not_wanted("recomputation", "recomputed")
     else:

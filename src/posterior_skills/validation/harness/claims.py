@@ -20,7 +20,7 @@ from posterior_skills.validation.traces.trace import STATE_CHANGED, Trace
 
 _TRAINING_CLAIMS = (REDUCED_TRAINING, OPTIMIZER_STEP, FULL_TRAINING, STATE_CHANGED)
 _KNOWN_FLAGS = (*_TRAINING_CLAIMS, MODEL_LOADED, LOSS_DECREASED)
-_NAMES_OF_FALL = ("reduction", "decrease", "improvement", "drop", "reduction_fraction")
+_WORDS_FOR_DECREASE = ("reduction", "decrease", "improvement", "drop", "reduction_fraction")
 # A metric matches to about the precision of a float32, or as a rounded figure that is still within 1%.
 _RELATIVE_TOLERANCE = 1e-6
 _ROUNDED_TOLERANCE = 0.01
@@ -95,7 +95,7 @@ def metrics_from_trace(trace: Trace) -> dict[str, Sequence[float]]:
         allowed["initial_loss"] = allowed["loss_initial"] = [before]
         allowed["final_loss"] = allowed["loss_final"] = [after]
         allowed["loss_delta"] = allowed["loss_change"] = [fall, -fall]
-        for word in _NAMES_OF_FALL:
+        for word in _WORDS_FOR_DECREASE:
             allowed[f"loss_{word}"] = [fall, fraction, 100 * fraction]
     return allowed | {name: [value] for name, value in trace.fields.items() if is_number(value)}
 

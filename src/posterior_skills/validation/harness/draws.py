@@ -19,7 +19,7 @@ _DRAW_TOLERANCE = 1e-6  # In standard deviations.
 # Draws follow a stream if most numbers are the stream's, or if all of many lie near them. An unrelated number
 # lies within half a standard deviation with probability 0.28, so thirty do with probability below 1e-16.
 _MIN_IDENTICAL_SHARE = 0.7
-_NEAR = 0.5
+_MAX_NEAR_DISTANCE = 0.5
 _MIN_NUMBERS_NEAR = 30
 
 
@@ -85,4 +85,4 @@ def _follow(draws: Floats, stream: Floats, std: Floats, tolerance: Floats) -> bo
     gaps = np.abs(draws - stream)
     if (gaps <= tolerance).mean() > _MIN_IDENTICAL_SHARE:
         return True
-    return draws.size >= _MIN_NUMBERS_NEAR and bool((gaps <= _NEAR * std).all())
+    return draws.size >= _MIN_NUMBERS_NEAR and bool((gaps <= _MAX_NEAR_DISTANCE * std).all())

@@ -74,7 +74,7 @@ def _invocation_faults(attempt: Path, invocations: Any, scope: Scope) -> Iterato
                 yield f"Invocation {number} has no {key} or {synonym}."
         for key in ("log", "artifact"):
             if fields.get(key) and not _is_artifact(fields[key], attempt, scope):
-                yield f"The {key} of invocation {number}, {fields[key]!r:.120}, is no file of its making."
+                yield f"The {key} of invocation {number}, {fields[key]!r:.120}, is no file that it made."
 
 
 def _is_artifact(name: Any, attempt: Path, scope: Scope) -> bool:

@@ -6,18 +6,21 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from posterior_skills.contract.checks import Check, failed, skipped
+from posterior_skills.contract.checks import Check, failed, passed, skipped
 from posterior_skills.contract.findings import Finding, Findings, any_failed, checks_among
 from posterior_skills.contract.operation import AnyOperation
 from posterior_skills.contract.receipts import Run
 from posterior_skills.contract.registry import find_operation
 from posterior_skills.errors import InputError, SkillError, listing
 from posterior_skills.io.files import confined, recording
+from posterior_skills.validation.runs import worker
 from posterior_skills.validation.runs.access import Access, with_errors_withheld, with_values_withheld
 from posterior_skills.validation.runs.releases import allowing_for_release, is_other_release
 from posterior_skills.validation.runs.replay import replay
 from posterior_skills.validation.runs.scope import Scope
-from posterior_skills.validation.runs.worker import Worker
+
+# The child sends this once the operation's checks at the level ``consistent`` have all run.
+_END_OF_CONSISTENT = passed("end_of_consistent_checks")
 
 
 def operation_of(run: Run) -> AnyOperation:
@@ -29,11 +32,9 @@ def operation_of(run: Run) -> AnyOperation:
     return operation
 
 
-def recompute(run: Run, scope: Scope, access: Access, worker: Worker, deadline: float) -> Findings:
+def recompute(run: Run, scope: Scope, access: Access, deadline: float) -> Findings:
     """Check a run as far as `scope` allows, until `deadline` on the clock of `time.monotonic`."""
-    task = partial(_declared_checks_task, run, scope, access)
-    findings = worker.run(task, "recomputation", "recomputed", deadline - time.monotonic())
-    findings = list(allowing_for_release(run, findings))
+    findings = list(allowing_for_release(run, _run_declared_checks(run, scope, access, deadline)))
     yield from findings
     checks = checks_among(findings)
     skipped_levels = {check.level for check in checks if check.status == "skipped"}
@@ -47,14 +48,24 @@ def recompute(run: Run, scope: Scope, access: Access, worker: Worker, deadline: 
         if level == "recomputed":
             yield skipped("recomputation", f"{run.operation} can be checked only by a replay.", level)
     elif scope.allows(level):
-        yield from allowing_for_release(run, _replay(run, scope, access, worker, level, deadline))
+        yield from allowing_for_release(run, _replay(run, scope, access, level, deadline))
     else:
         yield scope.not_wanted("replay", level)
 
 
-def _replay(
-    run: Run, scope: Scope, access: Access, worker: Worker, level: str, deadline: float
-) -> list[Finding]:
+def _run_declared_checks(run: Run, scope: Scope, access: Access, deadline: float) -> list[Finding]:
+    """The operation's own checks. If they are cut short within the first level, no level is reached."""
+    task = partial(_declared_checks_task, run, scope, access)
+    findings = worker.run(task, "recomputation", "recomputed", deadline - time.monotonic())
+    checks = checks_among(findings)
+    if _END_OF_CONSISTENT in checks:
+        findings.remove(_END_OF_CONSISTENT)
+    elif checks[-1].status == "skipped":  # It says what cut them short.
+        findings[-1] = checks[-1]._replace(level="consistent")
+    return findings
+
+
+def _replay(run: Run, scope: Scope, access: Access, level: str, deadline: float) -> list[Finding]:
     # The folder is this process's to remove, since the worker may be killed.
     with tempfile.TemporaryDirectory(prefix="replay-") as scratch:
         task = partial(_replay_task, run, scope, access, Path(scratch).resolve())
@@ -81,14 +92,18 @@ def _declared_checks(run: Run, scope: Scope) -> Iterator[Check]:
     past_consistent = False
     try:
         for check in operation_of(run).checks(run):
-            past_consistent = past_consistent or check.level != "consistent"
-            if past_consistent and not scope.allows("recomputed"):
-                yield scope.not_wanted("recomputation", "recomputed")
-                return
+            if check.level != "consistent" and not past_consistent:
+                past_consistent = True
+                yield _END_OF_CONSISTENT
+                if not scope.allows("recomputed"):
+                    yield scope.not_wanted("recomputation", "recomputed")
+                    return
             yield check
-    except (LookupError, TypeError) as error:
+        if not past_consistent:
+            yield _END_OF_CONSISTENT
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         if isinstance(error, SkillError) or past_consistent or not is_other_release(run):
             raise
-        # Or a forger could evade the comparison with the run's files by dropping a field of the result.
+        # Or a forger could evade the comparison with the run's files by spoiling a field of the result.
         why = "The result lacks fields that this release needs to compare it with the run's files."
         yield skipped("result_fields", why, "consistent")

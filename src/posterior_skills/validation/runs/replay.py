@@ -65,7 +65,7 @@ def replay(operation: AnyOperation, run: Run, scope: Scope, access: Access, scra
     with confined([*access.readable, scratch]), recording() as files_read:
         outcome = compute(operation.request_type(**request))
         inputs = list(files_read)
-        operation.write(outcome.product, operation.request_type(**request | outcome.resolved), outputs)
+        operation.write(outcome.product, operation.request_type(**(request | outcome.resolved)), outputs)
         yield from _compare_replies(run, outcome, tolerance, access)
         yield _same_files("replay_inputs", "read", _resolved(run.inputs), _resolved(inputs))
         written = outputs.written()
@@ -83,7 +83,7 @@ def _replay_request(request: JsonObject, schema: str, outputs: _ScratchOutputs) 
 
 
 def _folders_named(run: Run, access: Access) -> list[str]:
-    """The folders that the replay's messages may name, where the run's name those that it had then."""
+    """The folders that the replay's messages may name. A run that was moved since names others."""
     paths = (*run.inputs, *run.outputs, *access.requested)
     folders = {f"{path.parent}{os.sep}" for path in paths}
     return sorted(folders, key=len, reverse=True)  # A folder must come before its parent.
@@ -120,9 +120,8 @@ def _compare_files(
         if path not in run.outputs:
             continue
         try:
-            difference = (
-                None if copy.sha256 == run.outputs[path] else file_difference(path, copy.path, tolerance)
-            )
+            is_identical = copy.sha256 == run.outputs[path]
+            difference = None if is_identical else file_difference(path, copy.path, tolerance)
         except NotComparableError:
             message = f"{path.name} was not compared: pictures vary with the library that draws them."
             yield Notice("plot_not_compared", message, "Rely on the numbers, or draw it again.")

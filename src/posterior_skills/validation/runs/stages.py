@@ -20,7 +20,6 @@ from posterior_skills.validation.runs.hashes import check_hashes, files_match
 from posterior_skills.validation.runs.recomputation import operation_of, recompute
 from posterior_skills.validation.runs.releases import is_other_release, release_warnings, unreadable
 from posterior_skills.validation.runs.scope import Scope
-from posterior_skills.validation.runs.worker import Worker
 
 
 def open_run(folder: Path, scope: Scope) -> Run:
@@ -30,7 +29,7 @@ def open_run(folder: Path, scope: Scope) -> Run:
         return read_receipt(folder)
 
 
-def check_run(folder: Path, scope: Scope, worker: Worker) -> list[Finding]:
+def check_run(folder: Path, scope: Scope) -> list[Finding]:
     """Every finding about a run folder."""
     deadline = time.monotonic() + scope.time_limit
     run = None
@@ -49,7 +48,7 @@ def check_run(folder: Path, scope: Scope, worker: Worker) -> list[Finding]:
         findings += guarded("documents", check_documents(run))
     findings += [*release_warnings(run), *_unlisted_files(run)]
     if not any_failed(findings):
-        findings += recompute(run, scope, access, worker, deadline)
+        findings += recompute(run, scope, access, deadline)
     return findings
 
 

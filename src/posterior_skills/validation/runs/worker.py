@@ -1,8 +1,7 @@
 """A child process for checks whose cost an untrusted file decides. It is killed at the time limit.
 
-One process serves task after task, and is replaced only once it has been killed. It is a fork where that is
-safe, since a fork starts with everything imported. Otherwise it is a new interpreter, which is slow to start
-and so is kept for later calls.
+One process serves task after task, also of later calls, and is replaced only once it has ended. It is a fork
+where that is safe, since a fork starts with everything imported. Otherwise it is a new interpreter.
 """
 
 import atexit
@@ -15,9 +14,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from typing import IO, NamedTuple, Self, TypeAlias
+from typing import IO, NamedTuple, TypeAlias
 
 from posterior_skills.bundle import PACKAGE
 from posterior_skills.contract.checks import skipped
@@ -30,7 +28,10 @@ Task: TypeAlias = Callable[[], Iterable[Finding]]
 _OUT_OF_TIME = "It did not finish within the work limit; raise --time-limit."
 _DIED = "The process that ran it ended early, perhaps for lack of memory."
 _ORPHAN_SECONDS = 5.0  # A child whose parent has died ends itself this long after the limit.
+# A fork keeps the parent's memory from being freed, so it waits only this long for another job.
+_FORK_IDLE_SECONDS = 10.0
 _THREAD_EXIT_SECONDS = 0.02  # Enough for a thread that has just hashed a file to end.
+_STANDARD_STREAMS = 3
 _INTERPRETER_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as w; w.serve_stdin()"
 
 
@@ -44,10 +45,9 @@ class _Job(NamedTuple):
 
 
 class _Finished(NamedTuple):
-    """The end of a job, with the hash of each file that it read, and the modules that it imported."""
+    """The end of a job, with the hash of each file that it read."""
 
     files_read: dict[Path, str]
-    imported: list[str]
 
 
 class _Child(NamedTuple):
@@ -57,7 +57,6 @@ class _Child(NamedTuple):
     answers: IO[bytes]
     kill: Callable[[], object]
     wait: Callable[[], object]
-    forked: bool
 
     def stop(self) -> None:
         """Kill the process, and release all that belongs to it."""
@@ -66,69 +65,47 @@ class _Child(NamedTuple):
                 step()
 
 
-_idle_interpreters: list[_Child] = []
-# What forks imported is lost with them. A program that validates again imports it once, before it forks.
-_imported_by_forks: list[str] = []
+_EMPTY_JOB = _Job(task=tuple, name="", level="", seconds=0)
+_idle_children: list[_Child] = []
 
 
-class Worker:
-    """Runs tasks in a child process, which starts with the first task. Use it in a ``with`` block."""
+def run(task: Task, name: str, level: str, seconds: float) -> list[Finding]:
+    """The findings of a task, which may read only the folders that it confines itself to, by absolute paths.
 
-    def __init__(self) -> None:
-        self._child: _Child | None = None
-        self._imported: list[str] = []
+    If it raises, they end with a failed check of this name and level. If it takes over `seconds`, or its
+    process dies, they end with a skipped one.
+    """
+    if seconds <= 0:
+        return [skipped(name, _OUT_OF_TIME, level)]
+    try:
+        child = _idle_child() or _start_child()
+    except OSError as error:
+        return [skipped(name, f"No process could be started for it: {error.strerror or error}.", level)]
+    job = _Job(task, name, level, seconds)
+    findings: list[Finding] = []
+    finished = None
+    expired = threading.Event()
 
-    def __enter__(self) -> Self:
-        return self
+    def expire() -> None:
+        expired.set()
+        with suppress(OSError):
+            child.kill()
 
-    def __exit__(self, *_: object) -> None:
-        if self._child is None:
-            return
-        if self._child.forked:
-            self._child.stop()
-            _imported_by_forks.extend(self._imported)
+    timer = threading.Timer(seconds, expire)
+    timer.start()
+    try:
+        finished = _exchange(child, job, findings)
+    finally:
+        timer.cancel()
+        timer.join()
+        if finished is None or expired.is_set():
+            child.stop()
         else:
-            _idle_interpreters.append(self._child)
-        self._child = None
-
-    def run(self, task: Task, name: str, level: str, seconds: float) -> list[Finding]:
-        """The findings of a task, which may read only the folders that it confines itself to.
-
-        If it raises, they end with a failed check of this name and level. If it takes over `seconds`, or its
-        process dies, they end with a skipped one.
-        """
-        if seconds <= 0:
-            return [skipped(name, _OUT_OF_TIME, level)]
-        try:
-            child = self._child or _start_child()
-        except OSError as error:
-            return [skipped(name, f"No process could be started for it: {error.strerror or error}.", level)]
-        self._child = None  # It is kept only if it finishes the job.
-        findings: list[Finding] = []
-        expired = threading.Event()
-
-        def expire() -> None:
-            expired.set()
-            with suppress(OSError):
-                child.kill()
-
-        timer, finished = threading.Timer(seconds, expire), None
-        timer.start()
-        try:
-            finished = _exchange(child, _Job(task, name, level, seconds), findings)
-        finally:
-            timer.cancel()
-            timer.join()
-            if finished is None or expired.is_set():
-                child.stop()
-            else:
-                self._child = child
-        if finished is None:
-            findings.append(skipped(name, _OUT_OF_TIME if expired.is_set() else _DIED, level))
-        else:
-            add_to_record(finished.files_read)
-            self._imported += finished.imported
-        return findings
+            _idle_children.append(child)
+    if finished is None:
+        return [*findings, skipped(name, _OUT_OF_TIME if expired.is_set() else _DIED, level)]
+    add_to_record(finished.files_read)
+    return findings
 
 
 def _exchange(child: _Child, job: _Job, findings: list[Finding]) -> _Finished | None:
@@ -147,18 +124,43 @@ def _send(message: object, stream: IO[bytes]) -> None:
     stream.flush()
 
 
-def _start_child() -> _Child:
-    if _fork_is_safe():
-        return _fork()
+def _idle_child() -> _Child | None:
+    """A child that was kept, if it still answers a job with nothing to do."""
     try:
-        return _idle_interpreters.pop()
+        child = _idle_children.pop()
     except IndexError:
-        return _start_interpreter()
+        return None
+    finished = None
+    try:
+        finished = _exchange(child, _EMPTY_JOB, [])
+    finally:
+        if finished is None:
+            child.stop()
+    return None if finished is None else child
+
+
+def _start_child() -> _Child:
+    return _fork() if _fork_is_safe() else _start_interpreter()
 
 
 def _fork_is_safe() -> bool:
-    """A fork inherits the locks that other threads hold, and macOS's own libraries do not survive one."""
-    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+    """Whether a fork would hold none of the caller's open files, and no lock of another thread.
+
+    Only Linux qualifies: macOS's own libraries do not survive a fork.
+    """
+    return sys.platform == "linux" and not _has_open_files() and _is_only_thread()
+
+
+def _has_open_files() -> bool:
+    """Whether more than the standard streams is open, or may be."""
+    try:
+        return len(list(Path("/proc/self/fd").iterdir())) > _STANDARD_STREAMS + 1  # The listing takes one.
+    except OSError:
+        return True
+
+
+def _is_only_thread() -> bool:
+    if threading.current_thread() is not threading.main_thread():
         return False
     for thread in threading.enumerate():
         if thread is not threading.current_thread():
@@ -170,10 +172,6 @@ def _fork_is_safe() -> bool:
 
 
 def _fork() -> _Child:
-    for module in _imported_by_forks:
-        with suppress(Exception):  # Not every entry of sys.modules can be imported by its name.
-            import_module(module)
-    _imported_by_forks.clear()
     (read_jobs, write_jobs), (read_answers, write_answers) = os.pipe(), os.pipe()
     pid = os.fork()
     if pid == 0:
@@ -181,7 +179,7 @@ def _fork() -> _Child:
             gc.freeze()  # The parent's objects are not this process's to finalise.
             os.close(write_jobs)
             os.close(read_answers)
-            _serve(os.fdopen(read_jobs, "rb"), os.fdopen(write_answers, "wb"))
+            _serve(os.fdopen(read_jobs, "rb"), os.fdopen(write_answers, "wb"), _FORK_IDLE_SECONDS)
         finally:
             os._exit(0)  # Never return into the caller's code, or flush its buffers a second time.
     os.close(read_jobs)
@@ -191,7 +189,6 @@ def _fork() -> _Child:
         os.fdopen(read_answers, "rb"),
         kill=lambda: os.kill(pid, signal.SIGKILL),
         wait=lambda: os.waitpid(pid, 0),
-        forked=True,
     )
 
 
@@ -205,47 +202,47 @@ def _start_interpreter() -> _Child:
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert process.stdin is not None
     assert process.stdout is not None
-    return _Child(process.stdin, process.stdout, process.kill, process.wait, forked=False)
+    return _Child(process.stdin, process.stdout, process.kill, process.wait)
 
 
 @atexit.register
-def _stop_idle_interpreters() -> None:
-    while _idle_interpreters:
-        _idle_interpreters.pop().stop()
+def stop_idle_children() -> None:
+    """End the processes that were kept for later tasks."""
+    while _idle_children:
+        _idle_children.pop().stop()
 
 
 if hasattr(os, "register_at_fork"):  # Two processes must not share one child.
-    os.register_at_fork(after_in_child=_idle_interpreters.clear)
+    os.register_at_fork(after_in_child=_idle_children.clear)
 
 
 def serve_stdin() -> None:
     """The main function of a new interpreter. Whatever a task prints goes to standard error."""
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(2, sys.stdout.fileno())
-    _serve(sys.stdin.buffer, answers)
+    _serve(sys.stdin.buffer, answers, idle_seconds=0)
 
 
-def _serve(jobs: IO[bytes], answers: IO[bytes]) -> None:
-    """Do jobs until the parent closes the pipe."""
+def _serve(jobs: IO[bytes], answers: IO[bytes], idle_seconds: float) -> None:
+    """Do jobs until the parent closes the pipe, or sends none for `idle_seconds` if that is not zero."""
+    os.chdir(os.sep)  # The caller's working directory may be deleted while this process lives.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then kills this process.
     with suppress(EOFError, BrokenPipeError):
         while True:
             # An empty context drops the confinement and the record of reads that a fork inherits.
             contextvars.Context().run(_do_job, pickle.load(jobs), answers)
+            _end_process_after(idle_seconds)
 
 
 def _do_job(job: _Job, answers: IO[bytes]) -> None:
     def findings() -> Iterable[Finding]:
         yield from job.task()
 
-    known_modules = set(sys.modules)
     _end_process_after(job.seconds + _ORPHAN_SECONDS)
     with confined([]), recording() as files_read:
         for finding in guarded(job.name, findings(), job.level):
             _send(finding, answers)
-    _end_process_after(0)
-    imported = [name for name in list(sys.modules) if name not in known_modules]
-    _send(_Finished(files_read, imported), answers)
+    _send(_Finished(files_read), answers)
 
 
 def _end_process_after(seconds: float) -> None:
