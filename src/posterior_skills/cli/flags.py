@@ -25,24 +25,32 @@ def parameters(schema: JsonObject) -> list[click.Parameter]:
 def _parameter(name: str, field: JsonObject, required: bool) -> click.Parameter:
     repeated = _repeated(field)
     if field.get("x-positional"):
-        metavar = field.get("x-metavar", name.upper()) + "..." * repeated
-        return click.Argument([name], required=False, nargs=-1 if repeated else 1, metavar=metavar)
+        metavar = field.get("x-metavar", name.upper())
+        if repeated:
+            return click.Argument([name], required=False, nargs=-1, metavar=f"{metavar}...")
+        return click.Argument([name], required=False, metavar=metavar)
     flag = name.replace("_", "-")
-    described = field["description"] + "  [required]" * required
-    if field.get("default", False) is not False:
-        described += f"  [default: {field['default']}]"
     if field.get("type") == "boolean":
         switch = f"--{flag}/--no-{flag}" if field.get("default") else f"--{flag}"
-        return click.Option([switch, name], is_flag=True, help=described)
+        return click.Option([switch, name], is_flag=True, help=_help(field, required))
     kind = field.get("items", {}).get("type") if repeated else field.get("type")
-    choices = "|".join(map(str, field.get("enum", ()))) or None
+    choices = "|".join(map(str, field["enum"])) if "enum" in field else None
     return click.Option(
         [f"--{flag}", name],
-        type=_SCALARS.get(str(kind), click.STRING),
+        type=_SCALARS.get(str(kind), click.STRING),  # A list of types is text, for `_value` to read.
         multiple=repeated,
         metavar=field.get("x-metavar", choices),
-        help=described,
+        help=_help(field, required),
     )
+
+
+def _help(field: JsonObject, required: bool) -> str:
+    text: str = field["description"]
+    if required:
+        text += "  [required]"
+    if "default" in field and field["default"] is not False:
+        text += f"  [default: {field['default']}]"
+    return text
 
 
 def _repeated(field: JsonObject) -> bool:
@@ -54,16 +62,13 @@ def request_from_flags(context: click.Context, schema: JsonObject) -> JsonObject
     request = {}
     for name, field in schema["properties"].items():
         value = context.params[name]
-        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE and value not in (
-            (),
-            None,
-        ):
-            repeated = _repeated(field)
-            values = [
-                _value(item, field["items"] if repeated else field, name)
-                for item in (value if repeated else [value])
-            ]
-            request[name] = values if repeated else values[0]
+        was_given = context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+        if not was_given or value is None or value == ():
+            continue
+        if _repeated(field):
+            request[name] = [_value(item, field["items"], name) for item in value]
+        else:
+            request[name] = _value(value, field, name)
     return request
 
 

@@ -4,7 +4,6 @@ import argparse
 import json
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from posterior_skills.aliases import JsonObject
@@ -25,11 +24,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Print the verdict, and return 0 if the attempt is accepted, else 2."""
     arguments = _parser().parse_args(argv)
     attempt = Path(os.path.realpath(arguments.attempt_dir.expanduser()))
-    files_read: dict[Path, str] = {}
-    with nullcontext(files_read) if arguments.output is None else recording() as files_read:
+    if arguments.output is None:
         verdict = _verdict(attempt, arguments.min_level, arguments.policy)
-    if arguments.output is not None:
-        # The plan is never read, and the record of the other two is lost if their check runs out of time.
+    else:
+        with recording() as files_read:
+            verdict = _verdict(attempt, arguments.min_level, arguments.policy)
+        # No evidence may be overwritten, not even the plan, which is never read, or the pairs and the
+        # samples, whose reading goes unrecorded if their check runs out of time.
         logs = attempt / layout.LOGS
         protected = [*files_read, attempt / layout.PLAN, logs / layout.PAIRS, logs / layout.SAMPLES]
         try:

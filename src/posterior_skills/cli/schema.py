@@ -8,7 +8,7 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.bundle import SCHEMAS
 from posterior_skills.cli.call import Call
 from posterior_skills.contract.registry import Skill, load
-from posterior_skills.contract.reply import DONE, LARGEST_REPLY, TRUNCATION_WARNING_BYTES, Reply
+from posterior_skills.contract.reply import DONE, MAX_REPLY_BYTES, TRUNCATION_WARNING_BYTES, Reply
 from posterior_skills.contract.shortening import json_size
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.schemas import load_schema
@@ -40,7 +40,7 @@ def _schemas(chosen: Sequence[Skill], name: str | None) -> Reply:
     result = {"folder": str(SCHEMAS), "operations": list(places), "documents": documents}
     schemas = {each: load_schema(each) for each in wanted}
     if not click.get_current_context().ensure_object(Call).full:
-        schemas = _those_that_fit(schemas, LARGEST_REPLY - TRUNCATION_WARNING_BYTES - json_size(result))
+        schemas = _those_that_fit(schemas, MAX_REPLY_BYTES - TRUNCATION_WARNING_BYTES - json_size(result))
     warnings = []
     if left_out := [each for each in wanted if each not in schemas]:
         message = f"To stay under 8 KB, the reply leaves out {listing(left_out)}."

@@ -15,9 +15,8 @@ from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.version import __version__
 
 _AXIS_FIGURES = ("mean", "std", "median", "interval_90")
-_TOLERANCE = (
-    1e-6  # Relative, or of a standard deviation: far above rounding, and far below what could mislead.
-)
+# Relative, or of a standard deviation: far above rounding, and far below what could mislead.
+_TOLERANCE = 1e-6
 
 
 def check_result(run: Run) -> Iterator[Check]:

@@ -21,7 +21,7 @@ CANCELLATION = 1e-12  # What is left of a difference that should be zero, relati
 _LONG_COLUMN = 50  # Enough numbers for their median to give the column's scale.
 # Text that was printed to this many significant digits may round the other way in the last.
 _MANY_DIGITS = 6
-_MANY_DIGITS_IF_ROUGH = 4
+_MANY_DIGITS_IF_LOOSE = 4  # Where the tolerance is looser than that of double precision.
 _ANY_FOLDER = "\0"  # Marks the place of a folder in a text. No path holds this character.
 _NUMBER = re.compile(r"((?<![\w.])[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?(?!\w))")
 # Convergence diagnostics are computed in float32, and these figures follow from them.
@@ -131,10 +131,8 @@ def _dict_difference(
             continue
         claimed_value = claimed[key]
         if key == "message" and not tolerance.figures_in_messages:
-            claimed_value, found_value = (
-                _NUMBER.sub("#", str(claimed_value)),
-                _NUMBER.sub("#", str(found_value)),
-            )
+            claimed_value = _NUMBER.sub("#", str(claimed_value))
+            found_value = _NUMBER.sub("#", str(found_value))
         if unequal := difference(claimed_value, found_value, tolerance.of(key)):
             return unequal.below(f".{key}")
     return None
@@ -245,13 +243,13 @@ def _matches_with_gaps(text: str, pieces: list[str]) -> bool:
 
 
 def _same_printed_number(claimed: str, found: str, tolerance: Tolerance) -> bool:
-    rough = tolerance.relative > DOUBLE_PRECISION
-    if not rough and found.lstrip("+-").isdigit() and claimed.lstrip("+-").isdigit():
+    is_loose = tolerance.relative > DOUBLE_PRECISION
+    if not is_loose and found.lstrip("+-").isdigit() and claimed.lstrip("+-").isdigit():
         return claimed == found  # Counts.
     allowed = tolerance.relative * abs(float(found))
     mantissa, _, exponent = found.lower().partition("e")
     significant_digits = len(mantissa.replace(".", "").lstrip("+-0"))
-    if significant_digits >= (_MANY_DIGITS_IF_ROUGH if rough else _MANY_DIGITS):
+    if significant_digits >= (_MANY_DIGITS_IF_LOOSE if is_loose else _MANY_DIGITS):
         decimals = len(mantissa.partition(".")[2])
         # One unit of the last digit, and 1% more for the rounding of the subtraction below.
         allowed += float(f"1.01e{int(exponent or 0) - decimals}")

@@ -73,9 +73,11 @@ def skills() -> dict[str, Skill]:
 
 def find_operation(name: str) -> "AnyOperation | None":
     """The operation with this command, if there is one."""
-    return next(
-        (load(skill.operations[name]) for skill in skills().values() if name in skill.operations), None
-    )
+    for skill in skills().values():
+        if name in skill.operations:
+            operation: AnyOperation = load(skill.operations[name])
+            return operation
+    return None
 
 
 def exports(skill: str | None = None) -> dict[str, str]:

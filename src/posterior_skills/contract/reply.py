@@ -15,7 +15,7 @@ FAILED = 1  # A validation or a self-test.
 BAD_INPUT = 2
 OUR_FAULT = 3
 
-LARGEST_REPLY = 8000  # Bytes. An agent reads the whole reply into its context.
+MAX_REPLY_BYTES = 8000  # Bytes. An agent reads the whole reply into its context.
 TRUNCATION_WARNING_BYTES = 700  # Kept free for the warning that a reply was shortened.
 _MAX_CUTS_NAMED = 6
 
@@ -43,11 +43,11 @@ class Reply(NamedTuple):
         }
 
     def brief_envelope(self) -> JsonObject:
-        """The reply in under `LARGEST_REPLY` bytes, with a warning that says what was left out."""
+        """The reply in under `MAX_REPLY_BYTES` bytes, with a warning that says what was left out."""
         envelope = self.envelope()
-        if json_size(envelope) < LARGEST_REPLY:
+        if json_size(envelope) < MAX_REPLY_BYTES:
             return envelope
-        envelope, cuts = shortened(envelope, LARGEST_REPLY - TRUNCATION_WARNING_BYTES)
+        envelope, cuts = shortened(envelope, MAX_REPLY_BYTES - TRUNCATION_WARNING_BYTES)
         named = "; ".join(f"{cut.place} shows {cut.shown} of {cut.total}" for cut in cuts[:_MAX_CUTS_NAMED])
         message = f"The reply was shortened to 8 KB: {named or 'long text was cut'}."
         if "receipt" in self.files:

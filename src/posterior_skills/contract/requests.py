@@ -42,7 +42,8 @@ def python_request(request_type: Callable[..., Request], schema: str, **argument
     }
     # The schema sees a path in place of each object, so that it finds the required fields there.
     stand_ins = {name: ["path"] if fields[name].get("type") == "array" else "path" for name in inputs}
-    return request_type(**resolve_request(options | stand_ins, schema) | inputs)
+    resolved = resolve_request(options | stand_ins, schema)
+    return request_type(**(resolved | inputs))
 
 
 def output_fields(schema: str) -> set[str]:

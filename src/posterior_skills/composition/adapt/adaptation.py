@@ -32,9 +32,8 @@ def apply_maps(
     kept = {each.column for each in maps}
     dropped = [axis.name for column, axis in enumerate(posterior.axes) if column not in kept]
     record: dict[str, Any] = {"operation": "adapt", "dropped_axes": dropped}
-    if renamed := {
-        each.source.name: each.target.name for each in maps if each.source.name != each.target.name
-    }:
+    renamed = {each.source.name: each.target.name for each in maps if each.source.name != each.target.name}
+    if renamed:
         record["renamed"] = renamed
     if receipt:
         record |= vars(receipt)

@@ -66,7 +66,7 @@ def adapt_gaussian(
         for each, change in zip(maps, changes, strict=True)
     ]
     adapted = GaussianPosterior.from_normal(axes, normal, posterior.provenance)
-    error = None
+    error = None  # Unknown, if a log-normal was fitted to moments.
     if not fitted:
         error = max((_mass_below_zero(normal.cov[index, index]) for index in exponentiated), default=0.0)
     assumption = _assumption(modelled, is_fitted=bool(fitted))

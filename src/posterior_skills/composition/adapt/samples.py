@@ -39,7 +39,11 @@ def detached_from_run(posterior: SamplePosterior) -> SamplePosterior:
 
 
 def _evidence_needs_run(posterior: SamplePosterior) -> bool:
-    """Only the run shows the size of a grid's cells, or that an axis with missing values was sampled."""
+    """Whether the kept rows alone would give a wrong evidence.
+
+    A grid that lost cells no longer shows their size, and a sampled axis with missing values has been
+    marked as derived.
+    """
     run = posterior.whole_run
     if posterior.sampling is Sampling.GRID and len(run.samples) > len(posterior.samples):
         return True
@@ -47,7 +51,11 @@ def _evidence_needs_run(posterior: SamplePosterior) -> bool:
 
 
 def _detached_sampling(posterior: SamplePosterior) -> Sampling:
-    """Draws from the prior are no longer that without those of weight zero, and a chain needs its labels."""
+    """How the rows count once their run is gone.
+
+    Draws from the prior have lost their rows of weight zero, so they are no longer a sample of it. Rows
+    count as a Markov chain only if they carry the labels of their chains.
+    """
     if posterior.sampling in (Sampling.NESTED, Sampling.GRID):
         return posterior.sampling
     if posterior.chain is None:
@@ -87,7 +95,7 @@ def _transformed(
         return old, posterior.logpost
     new = old if is_in_place else np.empty_like(old, dtype=np.float64, shape=(len(old), len(maps)))
     logpost = None if posterior.logpost is None else posterior.logpost.astype(np.float64)
-    in_density = {
+    needs_jacobian = {
         index for index in changing if not (axes[index].derived or _is_fixed(old[:, columns[index]]))
     }
     block_rows = max(_NUMBERS_PER_BLOCK // old.shape[1], _MIN_ROWS_PER_BLOCK)
@@ -97,7 +105,7 @@ def _transformed(
         block = old[rows].T[columns].astype(np.float64, copy=False)
         for index in changing:
             mapped = _mapped(maps[index], axes[index], block[index], start)
-            if logpost is not None and index in in_density:
+            if logpost is not None and index in needs_jacobian:
                 logpost[rows] -= maps[index].log_jacobian(block[index], mapped)
             block[index] = mapped
         new[rows] = block.T
@@ -118,12 +126,12 @@ def _mapped(mapping: AxisMap, axis: AxisSpec, values: Floats, first_row: int) ->
     def draw(row: np.intp) -> str:
         return f"Draw {first_row + row} of {axis.name!r} is {values[row]:g}"
 
-    hint = "Keep its space, or change its unit."
     lost = ~np.isfinite(mapped) & ~np.isnan(values)
     if lost.any() and axis.space != "linear":
         message = f"{draw(lost.argmax())}, but {axis.space} space holds only values strictly within "
         hint = "Leave the axis in a space that holds all its draws."
         raise InputError("outside_space", f"{message}{mapping.domain}.", hint)
+    hint = "Keep its space, or change its unit."
     if lost.any():
         raise InputError("overflow", f"{draw(lost.argmax())}, which would overflow in the target.", hint)
     must_be_positive = mapping.changes_space and axis.space == "linear" and not mapping.units.offset
