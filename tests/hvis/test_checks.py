@@ -9,6 +9,7 @@ import pytest
 from posterior_skills.contract.receipts import read_receipt
 from posterior_skills.hvis import checks
 from posterior_skills.hvis.operations.commands import ADD, EXTEND, INIT, REFRESH, STATUS
+from posterior_skills.validation.runs import worker
 
 
 def failures(operation, folder):
@@ -48,6 +49,7 @@ def test_honest_runs_from_another_machine_pass_without_a_replay(hvis, cli, monke
     hvis("add", "a.csv", "--out", "add")
     hvis("refresh", "--out", "refresh")
     monkeypatch.setattr(checks, "environment_fingerprint", lambda: "another")
+    monkeypatch.setattr(worker, "run", lambda task, *_: list(task()))  # A child would not see the patch.
     for run in "init", "extend", "add", "refresh":
         assert cli("validate", run, "--root", ".").result["level"] == "recomputed"
 

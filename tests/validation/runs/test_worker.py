@@ -119,13 +119,14 @@ from posterior_skills.validation.runs import worker
 
 with open(os.devnull):
     assert not worker._fork_is_safe()
+os.dup2(1, 50)  # As a shell may leave it.
 assert worker._fork_is_safe()
 worker._FORK_IDLE_SECONDS = 0.05
 assert worker.run(tuple, "task", "recomputed", 30) == []
 os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
 assert worker.run(tuple, "task", "recomputed", 30) == []
 """
-    subprocess.run([sys.executable, "-c", program], timeout=60, check=True)
+    subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, timeout=60, check=True)
 
 
 def test_a_kept_child_that_has_died_is_replaced(either_child):

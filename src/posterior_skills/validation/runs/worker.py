@@ -10,6 +10,7 @@ import gc
 import os
 import pickle
 import signal
+import stat
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -152,11 +153,18 @@ def _fork_is_safe() -> bool:
 
 
 def _has_open_files() -> bool:
-    """Whether more than the standard streams is open, or may be."""
+    """Whether the program has a file, pipe or socket of its own open, or may have."""
     try:
-        return len(list(Path("/proc/self/fd").iterdir())) > _STANDARD_STREAMS + 1  # The listing takes one.
+        descriptors = [int(path.name) for path in Path("/proc/self/fd").iterdir()]
     except OSError:
         return True
+    for descriptor in descriptors:
+        if descriptor >= _STANDARD_STREAMS:
+            with suppress(OSError):  # That of the listing itself has been closed.
+                # Shells leave pipes and devices open. Those are inheritable, and Python's own are not.
+                if not os.get_inheritable(descriptor) or stat.S_ISREG(os.fstat(descriptor).st_mode):
+                    return True
+    return False
 
 
 def _is_only_thread() -> bool:
