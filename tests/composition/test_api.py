@@ -125,7 +125,7 @@ def test_any_other_result_is_what_saving_and_loading_would_give(rng, tmp_path, o
     assert (result.cut, result.loglike, result.origin) == (None, None, DOCUMENT_ORIGIN)
     assert result.sampling.is_markov == (result.chain is not None)
     assert (result.sampling, result.warnings) == (loaded.sampling, loaded.warnings)
-    assert load_posterior(result).ess == pytest.approx(loaded.ess)
+    assert result.effective_size() == pytest.approx(loaded.effective_size())
     for field in ("samples", "logpost", "chain"):
         np.testing.assert_equal(getattr(result, field), getattr(loaded, field))
     assert np.allclose([result.mean, result.std], [loaded.mean, loaded.std], rtol=1e-12)
