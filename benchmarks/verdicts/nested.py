@@ -2,6 +2,10 @@
 
 A runner yields the name, the path and the assessment of each form that it saved. A run that reaches its
 limit of likelihood calls is saved as it stands, and has not converged.
+
+To save time, dynesty runs without its bootstrap, UltraNest without improvement loops, and nautilus with one
+network and few live points. With these settings all three tend to lose the neck of the funnel while meeting
+their own criteria. Such a run counts against the verdict like any other.
 """
 
 import logging
@@ -69,7 +73,6 @@ def run_ultranest(target, folder, seed, *, live, calls=300_000):
 
 
 def run_nautilus(target, folder, seed, *, live, ess, calls=60_000, discard_exploration=False):
-    # One network, where the default is four, because training them takes most of the time.
     sampler = nautilus.Sampler(
         target.from_unit_cube,
         target.log_density,
