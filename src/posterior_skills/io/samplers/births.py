@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError
 from posterior_skills.io.samplers.paths import sidecar
+from posterior_skills.io.samplers.runs import as_unfinished
 from posterior_skills.io.samplers.sidecars import described_axes
 from posterior_skills.io.samplers.text import read_numeric_text
 from posterior_skills.posterior.origin import Origin, Sampling
@@ -42,10 +43,7 @@ def read_births(
     points = _in_order_of_death(rows, path, format)
     nested = weigh_dead_points(points.deaths, points.births)
     axes, notices = described_axes(path, width - 2, [root, root.rstrip("_-.")])
-    if live is None and nested.weights[-1] > _MAX_FINAL_WEIGHT * nested.weights.max():
-        message = f"{path.name} ends while its points still carry weight, and no live points lie beside it."
-        notices += (Notice("unfinished_run", message, "Copy the phys_live-birth.txt file along with it."),)
-    return SamplePosterior(
+    run = SamplePosterior(
         axes=axes,
         samples=points.parameters,
         weights=nested.weights,
@@ -60,6 +58,10 @@ def read_births(
             log_z_error=nested.log_z_error,
         ),
     )
+    if live is None and nested.weights[-1] > _MAX_FINAL_WEIGHT * nested.weights.max():
+        message = f"{path.name} ends while its points still carry weight, and no live points lie beside it."
+        return as_unfinished(run, message, "Copy the phys_live-birth.txt file along with it.")
+    return run
 
 
 def _with_live(dead: Floats, live: Floats) -> Floats:

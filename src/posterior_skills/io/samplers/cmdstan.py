@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.samplers.runs import with_doubts
 from posterior_skills.io.samplers.text import NumericText, read_numeric_text
 from posterior_skills.io.tables.table import Table, require_unique
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.trust import Trust, doubtful
 
 _SETTING = re.compile(r"\s*(\w+)\s*=\s*(\S*)")
 _INDICES = re.compile(r"(?:\.\d+)+")
@@ -39,7 +41,7 @@ def read(path: Path) -> SamplePosterior:
         sampling=_SAMPLINGS.get(method, Sampling.MCMC),
         axes=tuple(AxisSpec(_bracketed(name)) for name in names),
         samples=table.matrix(names),
-        notices=(*rows.notices, *_doubts(method, is_fixed, table, settings, path)),
+        notices=(*rows.notices, *_unfinished(method, table, settings, path)),
         origin=Origin(
             format="cmdstan",
             sampler="fixed_param" if is_fixed else _sampler(method, settings),
@@ -48,7 +50,7 @@ def read(path: Path) -> SamplePosterior:
             divergences=None if divergent is None else int(np.count_nonzero(divergent > 0)),
         ),
     )
-    return _with_missing_values_derived(run)
+    return with_doubts(_with_missing_values_derived(run), *_doubts(method, is_fixed, table))
 
 
 def _method(settings: dict[str, str], rows: NumericText) -> str:
@@ -96,15 +98,20 @@ def _bracketed(name: str) -> str:
     return _INDICES.sub(lambda found: f"[{found[0][1:].replace('.', ',')}]", name)
 
 
-def _doubts(method: str, is_fixed: bool, table: Table, settings: dict[str, str], path: Path) -> list[Notice]:
-    notices = []
+def _doubts(method: str, is_fixed: bool, table: Table) -> list[Trust]:
+    doubts = []
     if method in _APPROXIMATE:
         message = f"Stan's {method} method draws from an approximation, which may be far from the posterior."
-        notices.append(Notice("approximate_draws", message, "Check it against the sample method."))
+        doubts.append(doubtful("approximate_draws", message, "Check it against the sample method."))
     lp = table.columns.get("lp__")
     if is_fixed or (method == "sample" and lp is not None and len(lp) > 1 and not lp.any()):
         message = "The model has no sampled parameters, so these draws are simulations and not a posterior."
-        notices.append(Notice("fixed_parameters", message, "Read the results as generated quantities."))
+        doubts.append(doubtful("fixed_parameters", message, "Read the results as generated quantities."))
+    return doubts
+
+
+def _unfinished(method: str, table: Table, settings: dict[str, str], path: Path) -> list[Notice]:
+    notices = []
     expected = math.ceil((_count(settings, "num_samples") or 0) / (_count(settings, "thin") or 1))
     if method == "sample" and len(table) < expected:
         message = f"{path.name} has {len(table)} of the {expected} draws that were asked for."

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError
 from posterior_skills.io.samplers.draws_table import APPENDING_SAMPLERS
 from posterior_skills.io.samplers.names import cosmosis_names
 from posterior_skills.io.samplers.options import ColumnOptions
@@ -54,20 +54,14 @@ def _marking_old(names: list[str]) -> list[str]:
 def _up_to_last_set(table: Table, rows: NumericText, path: Path) -> Table:
     """Leave out rows after the last ``nsample``, which belong to a set that is still being written."""
     ends = [comment.row for comment in rows.comments if comment.text.lstrip().startswith("nsample=")]
-    hint = "Let the sampler finish, and copy the whole file."
     if ends:
-        count, end = (
-            table.meta.get("nsample", 0),
-            ends[-1] or len(table),
-        )  # Row 0 means that it is in the header.
-        if count <= end:
+        end = ends[-1] or len(table)  # Row 0 means that it is in the header.
+        if table.meta.get("nsample", 0) <= end:
             return table.rows(slice(end))
-        message = f"{path} gives nsample={count}, but has only {end} rows."
-    else:
-        message = f"{path} does not end with nsample, so the run is unfinished or the file cut short."
-        if table.meta["sampler"] == "multinest" and _holds_several_sets(table.columns.get("weight")):
-            raise InputError("unfinished_run", f"{message} It holds several sets of draws.", hint)
-    return replace(table, notices=(*table.notices, Notice("unfinished_run", message, hint)))
+    elif table.meta["sampler"] == "multinest" and _holds_several_sets(table.columns.get("weight")):
+        message = f"{path} holds several sets of draws, and does not end with the nsample of the last."
+        raise InputError("unfinished_run", message, "Let the sampler finish, and copy the whole file.")
+    return replace(table, meta={**table.meta, "complete": False})
 
 
 def _holds_several_sets(weights: Floats | None) -> bool:

@@ -16,10 +16,6 @@ _MAX_GRID_AXES = 64  # Keeps the count of cells small enough to compute; no file
 def counted_rows(draws: DrawsTable) -> tuple[DrawsTable, int]:
     """The table without the rows that do not count, and how many of those were warm-up."""
     table, settings = draws.table, draws.settings
-    if _is_unfinished(draws):
-        table = _noted(
-            table, "unfinished_run", "The sampler had not finished.", "Let it finish, and run again."
-        )
     if draws.sampler in APPENDING_SAMPLERS and settings.get("nsample"):
         return draws._replace(table=table.rows(slice(-settings["nsample"], None))), 0
     if draws.sampler == "fisher":
@@ -27,18 +23,16 @@ def counted_rows(draws: DrawsTable) -> tuple[DrawsTable, int]:
     if extra := _rows_of_partial_step(draws):
         message = f"The last step has {extra} of its {settings['walkers']} walkers, and was left out."
         hint = "If the sampler is still running, run again when it ends."
-        table = _noted(table.rows(slice(-extra)), "partial_step", message, hint)
+        notice = Notice("partial_step", message, hint)
+        table = replace(table.rows(slice(-extra)), notices=(*table.notices, notice))
     size = len(table)
     if "warmup" in draws.roles:
         table = table.rows(~flags(table.columns[draws.roles["warmup"]]))
     return draws._replace(table=table), size - len(table)
 
 
-def _noted(table: Table, code: str, message: str, hint: str) -> Table:
-    return replace(table, notices=(*table.notices, Notice(code, message, hint)))
-
-
-def _is_unfinished(draws: DrawsTable) -> bool:
+def is_unfinished(draws: DrawsTable) -> bool:
+    """Whether the metadata says so, or a grid lacks some of its cells."""
     settings = draws.settings
     cells = settings.get("nsample_dimension", 0) ** min(settings.get("n_varied", 1), _MAX_GRID_AXES)
     return settings.get("complete") is False or (draws.sampler == "grid" and len(draws.table) < cells)

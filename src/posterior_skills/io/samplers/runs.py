@@ -7,35 +7,38 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.arrays import require_shape, to_floats
-from posterior_skills.errors import InputError, listing
+from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, checked_weights
 from posterior_skills.posterior.axes import require_distinct
 from posterior_skills.posterior.names import single_axes
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.posterior.trust import doubtful, worst
+from posterior_skills.posterior.trust import Trust, doubtful, worst
 from posterior_skills.stats.weights import from_logarithms
-
-_DOUBTS = ("approximate_draws", "fixed_parameters", "no_walkers", "unknown_sampler")
 
 
 def checked_run(run: SamplePosterior, origin: str) -> SamplePosterior:
-    """Refuse an empty run, and count against its verdict those of the reader's notices that are doubts."""
+    """Refuse a run without parameters or rows, or with two parameters of one name."""
     if not run.axes:
         raise InputError("no_parameters", f"{origin} holds no parameters.", "Give posterior draws.")
     if not len(run.samples):
         raise InputError("no_rows", f"{origin} holds no draws yet.", "Let the sampler run past its warm-up.")
     require_distinct(run.axes, f"Give each parameter of {origin} a name of its own.")
-    # Diagnostics can judge a Markov chain that stopped early; any other run then lacks part of its posterior.
-    codes = _DOUBTS if run.sampling.is_markov else (*_DOUBTS, "unfinished_run")
-    doubts = [doubtful(*notice) for notice in run.notices if notice.code in codes]
-    if not doubts:
+    return run
+
+
+def with_doubts(run: SamplePosterior, *findings: Trust | None) -> SamplePosterior:
+    """The run with a reader's findings counted against its verdict."""
+    if not any(findings):
         return run
-    return replace(
-        run,
-        notices=tuple(notice for notice in run.notices if notice.code not in codes),
-        provenance=run.provenance._replace(trust=worst([run.provenance.trust, *doubts])),
-    )
+    return replace(run, provenance=run.provenance._replace(trust=worst([run.provenance.trust, *findings])))
+
+
+def as_unfinished(run: SamplePosterior, message: str, hint: str) -> SamplePosterior:
+    """Diagnostics can judge a Markov chain that stopped early; any other run lacks part of its posterior."""
+    if run.sampling.is_markov:
+        return replace(run, notices=(*run.notices, Notice("unfinished_run", message, hint)))
+    return with_doubts(run, doubtful("unfinished_run", message, hint))
 
 
 def refuse_table_options(columns: ColumnOptions, why: str) -> None:

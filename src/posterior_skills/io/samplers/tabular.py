@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Integers, JsonObject
-from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.samplers.counted_rows import counted_rows
-from posterior_skills.io.samplers.draws_table import DrawsTable
+from posterior_skills.errors import InputError, listing
+from posterior_skills.io.samplers.counted_rows import counted_rows, is_unfinished
+from posterior_skills.io.samplers.draws_table import SAMPLINGS, DrawsTable
 from posterior_skills.io.samplers.names import with_cosmosis_names
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.roles import (
@@ -21,7 +21,7 @@ from posterior_skills.io.samplers.roles import (
     role_of,
     with_flags_as_numbers,
 )
-from posterior_skills.io.samplers.runs import given_weights
+from posterior_skills.io.samplers.runs import as_unfinished, given_weights, with_doubts
 from posterior_skills.io.samplers.settings import settings_of
 from posterior_skills.io.samplers.sidecars import described_axis
 from posterior_skills.io.samplers.weighting import weigh_rows
@@ -31,6 +31,7 @@ from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.names import AxisLookup
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.trust import doubtful
 
 
 class _Columns(NamedTuple):
@@ -78,7 +79,10 @@ def run_from_table(table: Table, options: ColumnOptions | None = None) -> Sample
     whole = DrawsTable(table, settings, columns.roles, columns.parameters[: columns.default_count])
     draws, warmup_rows = counted_rows(whole)
     run = _run(draws, columns, warmup_rows)
-    return replace(run, notices=(*draws.table.notices, *notices, *run.notices))
+    run = replace(run, notices=(*draws.table.notices, *notices, *run.notices))
+    if is_unfinished(whole):
+        run = as_unfinished(run, "The sampler had not finished, or its file is cut short.", "Let it finish.")
+    return run
 
 
 def _is_cosmosis(settings: JsonObject) -> bool:
@@ -120,6 +124,10 @@ def _run(draws: DrawsTable, columns: _Columns, warmup_rows: int) -> SamplePoster
     weighed = weigh_rows(draws, samples[:, : columns.default_count], densities)
     sampling, notices = weighed.sampling, weighed.notices
     chain = _chain_labels(draws, sampling)
+    doubts = []
+    if draws.sampler not in (*SAMPLINGS, "unknown", "importance"):
+        message = f"The sampler {draws.sampler!r} is not known, so its rows were judged by their columns."
+        doubts.append(doubtful("unknown_sampler", message, "Check the weighting that the result states."))
     if sampling is Sampling.ENSEMBLE and chain is None:
         sampling = Sampling.MCMC
         if not draws.roles.keys() & {"walker", "chain"}:
@@ -127,7 +135,7 @@ def _run(draws: DrawsTable, columns: _Columns, warmup_rows: int) -> SamplePoster
                 f"The number of walkers is not given, so the {draws.sampler} rows were taken as one chain."
             )
             hint = "Give `walkers` in the metadata, or diagnostics are too hopeful."
-            notices += (Notice("no_walkers", message, hint),)
+            doubts.append(doubtful("no_walkers", message, hint))
     derived = set(draws.parameters) - set(weighed.sampled)
     # An importance run and new weights both make a posterior other than the one whose evidence is stated.
     has_evidence = draws.sampler != "importance" and not columns.has_new_weights
@@ -145,7 +153,7 @@ def _run(draws: DrawsTable, columns: _Columns, warmup_rows: int) -> SamplePoster
         warmup_rows=warmup_rows,
         divergences=_divergences(draws),
     )
-    return SamplePosterior(
+    run = SamplePosterior(
         tuple(_axis(draws, name, name in derived) for name in columns.parameters),
         samples,
         weighed.weighting.weights,
@@ -156,6 +164,7 @@ def _run(draws: DrawsTable, columns: _Columns, warmup_rows: int) -> SamplePoster
         origin=origin,
         notices=notices,
     )
+    return with_doubts(run, *doubts)
 
 
 def _is_prior_vouched_for(columns: _Columns) -> bool:

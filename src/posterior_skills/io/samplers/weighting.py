@@ -31,18 +31,17 @@ class WeighedRows(NamedTuple):
 def weigh_rows(draws: DrawsTable, samples: Floats, densities: LogDensities) -> WeighedRows:
     """Weigh a table's rows. `samples` holds its parameters, (n, d)."""
     sampled = draws.parameters[: draws.settings.get("n_varied") or None]
-    sampling, weighting, notices = _stated_sampling(draws), _stated_weights(draws), _sampler_notices(draws)
+    sampling, weighting = _stated_sampling(draws), _stated_weights(draws)
     if weighting.weights is not None:
         sampling = sampling or _sampling_of_weighted(draws, weighting.weights, densities)
-        return WeighedRows(sampling, weighting, sampled, notices)
+        return WeighedRows(sampling, weighting, sampled)
     log_density = densities.likelihood if densities.posterior is None else densities.posterior
     may_be_grid = sampling is None and draws.sampler != "importance"
     if may_be_grid and log_density is not None and (grid := find_grid(samples[:, : len(sampled)])):
-        cells = _weigh_cells(draws, grid, log_density)
-        return cells._replace(notices=notices + cells.notices)
+        return _weigh_cells(draws, grid, log_density)
     sampling = sampling or (Sampling.NESTED if "birth" in draws.roles else Sampling.MCMC)
     weighting = _implied_weights(sampling, draws.sampler, log_density, densities.likelihood)
-    return WeighedRows(sampling, weighting, sampled, notices)
+    return WeighedRows(sampling, weighting, sampled)
 
 
 def _stated_sampling(draws: DrawsTable) -> Sampling | None:
@@ -51,13 +50,6 @@ def _stated_sampling(draws: DrawsTable) -> Sampling | None:
     if "walker" in draws.roles or draws.settings.get("walkers"):
         return Sampling.ENSEMBLE
     return Sampling.MCMC if "chain" in draws.roles else None
-
-
-def _sampler_notices(draws: DrawsTable) -> tuple[Notice, ...]:
-    if draws.sampler in (*SAMPLINGS, "unknown", "importance"):
-        return ()
-    message = f"The sampler {draws.sampler!r} is not known, so its rows were judged by their columns."
-    return (Notice("unknown_sampler", message, "Check the weighting that the result states."),)
 
 
 def _stated_weights(draws: DrawsTable) -> Weighting:
