@@ -7,7 +7,7 @@ from typing import Any
 
 from posterior_skills.errors import InputError
 from posterior_skills.io.documents import find_document, is_document, posterior_from_json
-from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.io.samplers.options import ColumnOptions, parsed_roles
 from posterior_skills.io.sources import held_posterior, source_paths
 from posterior_skills.posterior.declarations import declared_axes
 from posterior_skills.posterior.gaussian import GaussianPosterior
@@ -25,6 +25,7 @@ def load_posterior(
     bounds: Mapping[str, Sequence[float | None]] | None = None,
     periods: Mapping[str, float] | None = None,
     weights: Any = None,
+    column_roles: str | Mapping[str, str] | None = None,
     format: str | None = None,
     delimiter: str | None = None,
     posterior_key: str | None = None,
@@ -58,6 +59,10 @@ def load_posterior(
         Hard limits as ``(low, high)``, with None for an open side, and the periods of angles; by parameter.
     weights
         The name of a column, or a weight for each row, in place of the source's own.
+    column_roles
+        What a table's columns are, where their names and contents would mislead: ``{"weight": "parameter",
+        "run": "chain"}``, or the same as ``"weight=parameter,run=chain"``. The usual roles are ``parameter``,
+        ``ignore``, ``weight``, ``log_weight``, ``chain``, ``walker``, ``step`` and ``log_posterior``.
     format
         The format of the files, if it is not to be told from them.
     delimiter
@@ -79,6 +84,7 @@ def load_posterior(
     (['mass'], array([2.]), 'unreliable')
     """
     columns = ColumnOptions(
+        column_roles=parsed_roles(column_roles),
         posterior_key=posterior_key,
         logprior_key=logprior_key,
         loglike_key=loglike_key,

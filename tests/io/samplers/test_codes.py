@@ -54,7 +54,7 @@ NOTICES = {
     "no_side_file": ({"c.1.txt": COBAYA}, {"c.1.txt": COBAYA, "c.updated.yaml": "sampler:\n  mcmc:\n"}),
     "empty_rows": ({"t.csv": "a,b\n1,2\n,\n3,4\n"}, {"t.csv": "a,b\n1,2\n3,4\n"}),
     "uneven_grid": tuple(
-        {"t.csv": "a,post\n" + "".join(f"{x},-1.5\n" for x in nodes)}
+        {"t.csv": "a,log_post\n" + "".join(f"{x},-1.5\n" for x in nodes)}
         for nodes in (2.0 ** np.arange(8), range(8))
     ),
 }

@@ -58,7 +58,7 @@ def test_everyday_forms_give_the_clean_table(saved, form, pack):
     [
         ("a\tb\n1,234\t1\n2,500\t2\n", "not_numeric", "Line 2 .* ambiguous"),
         ("a;b\n1,5;1.234\n2,5;2\n", "not_numeric", "'1.234'"),
-        ("x\n1,5\n2,25\n3,5\n", "ragged_row", "Decimal commas"),
+        ("x,y\n1,5,2\n2,25,3\n3,5,4\n", "ragged_row", "Decimal commas"),
         ("a,b\n1,2\n#DIV/0!,3\n4,5\n", "not_numeric", "Line 3"),
         ("a,b\n1,2\n3\n4,5\n6,7\n", "ragged_row", "Line 3"),
         ("a,a\n1,2\n", "duplicate_column", "'a'"),

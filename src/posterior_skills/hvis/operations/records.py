@@ -12,7 +12,7 @@ from posterior_skills.errors import InputError, MissingNameError, Notice, SkillE
 from posterior_skills.hvis.model.columns import RecordColumns, as_text
 from posterior_skills.hvis.operations.tables import matched_table, other_columns
 from posterior_skills.io.files import is_path
-from posterior_skills.io.samplers.roles import role_of
+from posterior_skills.io.samplers.roles import Role, role_of
 from posterior_skills.io.sources import holds_posterior
 from posterior_skills.io.tables import Table, iter_table, load_table
 from posterior_skills.io.tables.table import folded, stacked
@@ -82,7 +82,7 @@ class RecordSource:
 
     def weight_notices(self, names: Iterable[str]) -> tuple[Notice, ...]:
         """Say so if any of these columns could be the weights of draws, and the user has not said."""
-        found = [name for name in names if role_of(name) in ("weight", "log_weight")]
+        found = [name for name in names if role_of(name) in (Role.WEIGHT, Role.LOG_WEIGHT)]
         if not found or self.posterior is not None or self._is_declared:
             return ()
         message = f"{self.subject} was read as plain records, so {listing(found)} does not weigh its rows."

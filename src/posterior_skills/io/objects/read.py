@@ -7,13 +7,20 @@ from typing import Any
 from posterior_skills.errors import Notice
 from posterior_skills.io.objects import datasets, samplers
 from posterior_skills.io.samplers.arrays import holds_matrix_of_draws, table_of_arrays
+from posterior_skills.io.samplers.contents import has_sampler_columns
 from posterior_skills.io.samplers.merge import merged
 from posterior_skills.io.samplers.options import ColumnOptions
-from posterior_skills.io.samplers.roles import has_sampler_columns, role_of
-from posterior_skills.io.samplers.runs import checked_run, refuse_table_options, with_weights
+from posterior_skills.io.samplers.roles import Role, role_of
+from posterior_skills.io.samplers.runs import (
+    checked_run,
+    refuse_table_options,
+    with_weights,
+    with_weights_as_given,
+)
 from posterior_skills.io.samplers.tabular import run_from_table
 from posterior_skills.io.tables import Table, load_table
 from posterior_skills.io.tables.columns import require_aligned
+from posterior_skills.io.tables.objects import with_named_index
 from posterior_skills.posterior.samples import SamplePosterior
 
 # The reader of each package's objects. Subclasses count, so a package built on one of these is read too.
@@ -99,7 +106,7 @@ def _is_chain(item: Any) -> bool:
 
 def _read_chains(chains: list[Any] | tuple[Any, ...], columns: ColumnOptions) -> SamplePosterior:
     if not isinstance(columns.weights, str | None):
-        return with_weights(_read_chains(chains, replace(columns, weights=None)), columns.weights)
+        return with_weights_as_given(_read_chains(chains, replace(columns, weights=None)), columns.weights)
     runs = [read_object(chain, columns) for chain in chains]
     return merged(runs, [f"Chain {index}" for index in range(len(runs))])
 
@@ -108,12 +115,12 @@ def _table(source: Any, origin: str) -> Table:
     is_nested_list = isinstance(source, list | tuple) and not any(isinstance(row, Mapping) for row in source)
     if isinstance(source, Mapping) or is_nested_list or _is_plain_array(source):
         return table_of_arrays(source, origin)
-    return load_table(source)
+    return load_table(with_named_index(source))
 
 
 def _weight_notices(run: SamplePosterior) -> Iterator[Notice]:
     """These objects hold parameters only, but one that was once a table may have its weights among them."""
     for name in run.names:
-        if role_of(name) in ("weight", "log_weight"):
+        if role_of(name) in (Role.WEIGHT, Role.LOG_WEIGHT):
             hint = f"If it holds the draws' weights, pass weights={name!r}."
             yield Notice("column_role", f"The variable {name!r} was taken as a parameter.", hint)

@@ -19,7 +19,7 @@ from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.names import made_up_names
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.stats.nested import look_nested, weigh_by_live_counts
+from posterior_skills.stats.nested import look_nested
 from posterior_skills.stats.weights import from_logarithms
 
 
@@ -86,28 +86,14 @@ def read_anesthetic(source: Any, columns: ColumnOptions) -> SamplePosterior:
     table = load_table(source)
     if "weights" not in table.index_names and "nlive" in table.columns:  # A nested run that was resampled.
         table = replace(table, columns=table.columns | {"weights": np.ones(len(table))})
-    bookkeeping = table.columns.keys() - set(columns.parameter_columns or ())
+    bookkeeping = table.columns.keys() - dict(columns.roles()).keys()
     if "logP" in bookkeeping and columns.posterior_key is None:
         columns = replace(columns, posterior_key="logP")
     if "logL" in bookkeeping and columns.loglike_key is None:
         columns = replace(columns, loglike_key="logL")
     run = run_from_table(table, columns)
     # Its logL may be a log posterior, as GetDist's is, so it vouches for no normalised prior.
-    origin = replace(run.origin, format="anesthetic", normalised=False)
-    if {"logL", "nlive"} <= bookkeeping:
-        origin = _with_evidence(origin, table.numbers("logL"), table.numbers("nlive"), run.weights)
-    return replace(run, origin=origin)
-
-
-def _with_evidence(origin: Origin, loglike: Floats, live: Floats, weights: Floats | None) -> Origin:
-    """A frame that was cut, sorted, tempered or reweighted is no longer the run that its columns describe."""
-    if weights is None or (np.diff(loglike[np.isfinite(loglike)]) < 0).any() or not (live >= 1).all():
-        return origin
-    nested = weigh_by_live_counts(loglike, live)
-    is_whole_run = live[-1] == 1 and np.allclose(
-        nested.weights, weights / weights.sum(), rtol=1e-6, atol=1e-12
-    )
-    return replace(origin, log_z=nested.log_z, log_z_error=nested.log_z_error) if is_whole_run else origin
+    return replace(run, origin=replace(run.origin, format="anesthetic", normalised=False))
 
 
 def read_ensemble(source: Any) -> SamplePosterior:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.errors import Notice, listing
-from posterior_skills.io.samplers.roles import role_of
+from posterior_skills.io.samplers.roles import Role, role_of, usual_roles
 from posterior_skills.io.tables.cells import ColumnTypes
 from posterior_skills.io.tables.columns import NAME_KEYS, as_array, column_units, require_aligned
 from posterior_skills.io.tables.objects import object_table
 from posterior_skills.io.tables.table import Column, Table
 from posterior_skills.posterior.names import made_up_names
 
-_NAMED_DRAWS_KEYS = ("samples", "chain", "chains", "draws", "posterior")
+_NAMED_DRAWS_KEYS = ("samples", "chain", "chains", "draws", "posterior", "points")
 _DRAWS_KEYS = (*_NAMED_DRAWS_KEYS, "arr_0")  # NumPy's key for an array that was saved without one.
 _MAX_CHAINS = 64  # Arrays that all have more rows than this are (draws, elements), not (chains, draws).
 
@@ -46,6 +46,7 @@ def table_of_arrays(content: Any, origin: str) -> Table:
     require_aligned(items)
     if items and all(isinstance(item, Mapping) for item in items.values()):
         return object_table(items, ColumnTypes(), origin)  # It says what is wrong.
+    items = _without_ignored(items)
     arrays = {key: as_array(item, str(key), origin) for key, item in items.items()}
     notices = []
     if unrelated := _unrelated(arrays):
@@ -57,9 +58,21 @@ def table_of_arrays(content: Any, origin: str) -> Table:
         hint = "If that is wrong, give a table with a column named chain or walker."
         notices.append(Notice("array_layout", f"{origin} was read as {layout}.", hint))
     table = object_table(arrays, ColumnTypes(), origin)
-    return _with_numbered_draws(
-        replace(table, units=column_units(items, table.columns), notices=tuple(notices))
-    )
+    # The column of chains that an axis became is no guess from a name.
+    index_names = tuple(name for name in ("chain", "walker") if shape and name in table.columns)
+    units = column_units(items, table.columns)
+    return _with_numbered_draws(replace(table, units=units, notices=tuple(notices), index_names=index_names))
+
+
+def _without_ignored(items: dict[Any, Any]) -> dict[Any, Any]:
+    """Some of what a sampler keeps beside its draws is no array of numbers, or has no row for each draw."""
+    if not any(key in items for key in _DRAWS_KEYS):
+        return items
+    ignored = [
+        name for name, usual in usual_roles(list(map(str, items))).items() if usual.role is Role.IGNORE
+    ]
+    # The one that stays shows whose arrays these are.
+    return {key: item for key, item in items.items() if key not in ignored or key == "samples_u"}
 
 
 def _matrix_table(array: Column, origin: str) -> Table:
@@ -79,7 +92,10 @@ def _unrelated(arrays: Mapping[Any, Column]) -> list[Any]:
     return [
         key
         for key, array in arrays.items()
-        if array.ndim and len(array) != len(matrix) and key not in NAME_KEYS and not role_of(str(key))
+        if array.ndim
+        and len(array) != len(matrix)
+        and key not in NAME_KEYS
+        and role_of(str(key)) in (None, Role.IDENTIFIER)
     ]
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.samplers.contents import flags
 from posterior_skills.io.samplers.draws_table import APPENDING_SAMPLERS, SAMPLINGS, DrawsTable
-from posterior_skills.io.samplers.roles import flags
+from posterior_skills.io.samplers.roles import Role
 from posterior_skills.io.tables.table import Table
 from posterior_skills.posterior.origin import Sampling
 
@@ -26,8 +27,8 @@ def counted_rows(draws: DrawsTable) -> tuple[DrawsTable, int]:
         notice = Notice("partial_step", message, hint)
         table = replace(table.rows(slice(-extra)), notices=(*table.notices, notice))
     size = len(table)
-    if "warmup" in draws.roles:
-        table = table.rows(~flags(table.columns[draws.roles["warmup"]]))
+    if Role.WARMUP in draws.roles:
+        table = table.rows(~flags(table.columns[draws.roles[Role.WARMUP]]))
     return draws._replace(table=table), size - len(table)
 
 
@@ -42,7 +43,7 @@ def _rows_of_partial_step(draws: DrawsTable) -> int:
     """Where rows cycle through the walkers, how many follow the last whole cycle."""
     walkers = draws.settings.get("walkers")
     is_ensemble = SAMPLINGS.get(draws.sampler, Sampling.ENSEMBLE) is Sampling.ENSEMBLE
-    if not is_ensemble or not walkers or "walker" in draws.roles or len(draws.table) <= walkers:
+    if not is_ensemble or not walkers or Role.WALKER in draws.roles or len(draws.table) <= walkers:
         return 0
     return int(len(draws.table) % walkers)
 

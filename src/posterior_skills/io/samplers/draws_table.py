@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.io.samplers.roles import Role
 from posterior_skills.io.tables.table import Table
 from posterior_skills.posterior.origin import Sampling
 
@@ -34,7 +35,7 @@ class DrawsTable(NamedTuple):
 
     table: Table
     settings: JsonObject
-    roles: dict[str, str]
+    roles: dict[Role, str]
     parameters: list[str]
 
     @property
@@ -42,18 +43,24 @@ class DrawsTable(NamedTuple):
         """The sampler as the metadata names it."""
         return str(self.settings.get("sampler", "unknown"))
 
-    def column(self, role: str) -> Floats | None:
+    def column(self, role: Role) -> Floats | None:
         """A copy of the numbers that fill a role, if any do."""
         return np.array(self.table.numbers(self.roles[role])) if role in self.roles else None
 
     def log_densities(self) -> LogDensities:
         """Any two of the log posterior, likelihood and prior give the third."""
-        post, like, prior = self.column("post"), self.column("like"), self.column("prior")
-        if post is None and (negated := self.column("minuspost")) is not None:
+        post, like, prior = (
+            self.column(Role.LOG_POSTERIOR),
+            self.column(Role.LOG_LIKELIHOOD),
+            self.column(Role.LOG_PRIOR),
+        )
+        if post is None and (negated := self.column(Role.MINUS_LOG_POSTERIOR)) is not None:
             post = -negated
         if self.sampler == "importance" and post is not None:
             return LogDensities(post, None)  # The other two may be copies from the original chain.
-        has_only_like = self.roles.get("like", "").lower() == "like" and prior is None and post is None
+        has_only_like = (
+            self.roles.get(Role.LOG_LIKELIHOOD, "").lower() == "like" and prior is None and post is None
+        )
         if has_only_like and SAMPLINGS.get(self.sampler) not in (Sampling.NESTED, Sampling.PRIOR):
             return LogDensities(like, None)  # Older CosmoSIS files call the posterior "like".
         with np.errstate(invalid="ignore", over="ignore"):

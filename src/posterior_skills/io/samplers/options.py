@@ -1,15 +1,24 @@
 """What a caller may say about the columns of a table of draws."""
 
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from posterior_skills.errors import InputError, listing
+from posterior_skills.io.samplers.roles import Role, role_of
+from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS
 from posterior_skills.posterior.names import SECTION_MARK
+
+ROLES_HINT = "If that is wrong, declare it: --column-roles '{}' (column_roles in Python)."
+_ENTRY = re.compile(r"\s*([^=]+?)\s*=\s*([^=,]*?)\s*(?:,|$)")  # A name may hold commas, as Z[1,2] does.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ColumnOptions:
-    """`load_posterior` explains each. None leaves the choice to the usual names of columns."""
+    """`load_posterior` explains each. None leaves the choice to the names and contents of the columns."""
 
+    column_roles: Mapping[str, Role] | None = None
     posterior_key: str | None = None
     logprior_key: str | None = None
     loglike_key: str | None = None
@@ -26,3 +35,44 @@ class ColumnOptions:
         """The options that were given and that mean something only for a table."""
         given = [field.name for field in fields(self) if getattr(self, field.name) is not None]
         return [name for name in given if name != "weights"]
+
+    def roles(self) -> Iterator[tuple[str, Role]]:
+        """Each column that any of the options names, with its role."""
+        for name in self.parameter_columns or ():
+            yield name, Role.PARAMETER
+        yield from (self.column_roles or {}).items()
+        keys = {
+            Role.LOG_POSTERIOR: self.posterior_key,
+            Role.LOG_PRIOR: self.logprior_key,
+            Role.LOG_LIKELIHOOD: self.loglike_key,
+        }
+        yield from ((name, role) for role, name in keys.items() if name is not None)
+        if isinstance(self.weights, str):
+            yield self.weights, Role.LOG_WEIGHT if role_of(self.weights) is Role.LOG_WEIGHT else Role.WEIGHT
+        elif self.weights is not None:
+            yield GIVEN_WEIGHTS, Role.WEIGHT
+
+
+def parsed_roles(given: str | Mapping[str, str] | None) -> dict[str, Role] | None:
+    """A caller's roles, from a mapping or from the text of the flag.
+
+    >>> {name: role.value for name, role in parsed_roles("w=weight, Z[1,2]=ignore").items()}
+    {'w': 'weight', 'Z[1,2]': 'ignore'}
+    """
+    if given is None:
+        return None
+    if isinstance(given, str) and given.strip() and not _ENTRY.sub("", given).strip():
+        pairs = _ENTRY.findall(given)
+    elif isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        message = f"The column roles are given as {given!r:.80}."
+        raise InputError("invalid_option", message, "Write them as 'weight=parameter,w=weight,run=chain'.")
+    roles: dict[str, Role] = {}
+    for name, role in pairs:
+        if role not in list(Role):
+            hint = f"Use one of {listing([role.value for role in Role], most=len(Role))}."
+            raise InputError("invalid_option", f"Column {name!r} is given the role {role!r}.", hint)
+        if roles.setdefault(str(name), Role(role)) != role:
+            raise InputError("invalid_option", f"Column {name!r} is given two roles.", "Give it one.")
+    return roles or None

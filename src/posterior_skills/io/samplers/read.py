@@ -12,7 +12,12 @@ from posterior_skills.io.samplers.detect import FORMATS, TABLE_FORMATS, detect
 from posterior_skills.io.samplers.merge import merged
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.paths import chain_files, other_chain
-from posterior_skills.io.samplers.runs import checked_run, refuse_table_options, with_weights
+from posterior_skills.io.samplers.runs import (
+    checked_run,
+    refuse_table_options,
+    with_weights,
+    with_weights_as_given,
+)
 from posterior_skills.io.tables.load import refuse_delimiter
 from posterior_skills.io.tables.table import require_unique
 from posterior_skills.posterior.origin import Sampling
@@ -42,7 +47,7 @@ def read_run(
     files, columns = chain_files(paths), columns or ColumnOptions()
     if len(files) > 1 and not isinstance(columns.weights, str | None):
         unweighted = read_run(files, format, delimiter, replace(columns, weights=None))
-        return with_weights(unweighted, columns.weights)
+        return with_weights_as_given(unweighted, columns.weights)
     run = merged([_read_file(path, format, delimiter, columns) for path in files], files)
     is_lone_chain = len(files) == 1 and run.sampling is Sampling.MCMC and run.chain is None
     if is_lone_chain and files == list(paths) and (other := other_chain(files[0])):

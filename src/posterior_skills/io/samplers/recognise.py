@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.io.files import open_bytes
+from posterior_skills.io.samplers.contents import has_sampler_columns
 from posterior_skills.io.samplers.detect import declared_format
 from posterior_skills.io.samplers.paths import chain_files
-from posterior_skills.io.samplers.roles import has_sampler_columns
 from posterior_skills.io.signatures import NUMPY, is_json, is_json_lines
 from posterior_skills.io.tables import iter_table
 from posterior_skills.io.tables.streams import first_bytes

@@ -1,180 +1,267 @@
-"""Which columns of a table are parameters, and which are a sampler's bookkeeping."""
+"""The roles that a column can have, and the names under which samplers write their bookkeeping."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection
+from enum import StrEnum
 from typing import NamedTuple
 
-import numpy as np
-
-from posterior_skills.aliases import Booleans
-from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.samplers.settings import settings_of
-from posterior_skills.io.tables.table import Column, Table
 from posterior_skills.posterior.names import SECTION_MARK
-from posterior_skills.stats.weights import are_whole
-
-# The usual names of each role, the preferred first, in lower case and without spaces or punctuation.
-_NAMES = {
-    "post": "post logpost logposterior lnpost lnposterior logprob lnprob logprobability logp lnp lp",
-    "minuspost": "minuslogpost minuslogposterior neglogpost",
-    "prior": "prior logprior lnprior",
-    "like": "like loglike loglikelihood lnlike lnlikelihood loglik logl lnl",
-    "weight": "weight weights multiplicity sampleweight importanceweight",
-    "log_weight": "logweight logweights lnweight lnweights logwt logw",
-    "old_weight": "oldweight",
-    "old_log_weight": "oldlogweight",
-    "walker": "walker walkerid",
-    "chain": "chain chainid chainindex chainnumber",
-    "divergent": "divergent diverging",
-    "birth": "loglbirth nlive logvol",
-    "warmup": "warmup iswarmup",
-    "other": "oldpost oldprior oldlike minuslogprior chi2 temperedpost",
-}
 
 
-class _Role(NamedTuple):
-    """A role, and how far down its list of usual names a name stands."""
+class Role(StrEnum):
+    """What a column of a table of draws holds. The values are those that a caller may declare."""
 
-    name: str
-    rank: int
+    PARAMETER = "parameter"
+    IGNORE = "ignore"
+    WEIGHT = "weight"
+    LOG_WEIGHT = "log_weight"
+    CHAIN = "chain"
+    WALKER = "walker"
+    STEP = "step"
+    LOG_POSTERIOR = "log_posterior"
+    MINUS_LOG_POSTERIOR = "minus_log_posterior"
+    LOG_LIKELIHOOD = "log_likelihood"
+    LOG_PRIOR = "log_prior"
+    DIVERGENT = "divergent"
+    WARMUP = "warmup"
+    IDENTIFIER = "identifier"  # Of a row. It declares their order only if it counts.
+    ACCEPTANCE = "acceptance"
+    LOG_TARGET = "log_target"  # A log density on an unconstrained scale, or over more than these columns.
+    LOG_APPROXIMATION = "log_approximation"  # The log density of a variational or Laplace approximation.
+    LIVE_POINTS = "live_points"
+    NESTED_LEVEL = "nested_level"  # The prior volume or the birth likelihood of a nested run's point.
+    LOG_EVIDENCE = "log_evidence"  # As accumulated up to each row.
+    LOG_EVIDENCE_ERROR = "log_evidence_error"
+    OLD_WEIGHT = "old_weight"  # These four are of the run that an importance sampler reweighted.
+    OLD_LOG_WEIGHT = "old_log_weight"
+    OLD_LOG_POSTERIOR = "old_log_posterior"
+    OLD_LOG_PRIOR = "old_log_prior"
 
 
-_ROLES = {
-    name: _Role(role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
-}
-WEIGHT_ROLES = ("weight", "log_weight", "old_weight", "old_log_weight")
-_STEP_NAMES = frozenset(("iteration", "iter", "step", "draw"))
-_INDEX_NAMES = _STEP_NAMES | {"index", "idx", "id", "row", "sample", "level0"}
-# Astronomers also write these for a period, a luminosity or a width.
-_AMBIGUOUS_NAMES = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
-# Columns of dynesty's results, known by the company of logvol: alone, logz may be a metallicity.
-_DYNESTY = frozenset(("logvol", "logz", "logzerr", "information", "ncall", "scale", "bound_iter", "blob"))
-_PERIODS = ("logP", "lnP")  # In this letter case, they nearly always are one.
-_MIN_ROWS_FOR_COUNTER = 50  # Fewer rows that count 0, 1, 2, ... may be a small grid.
-_ROWS_TO_LOOK_AT = 20
-_DECIMAL = re.compile(r"\d[.,]\d")
+WEIGHT_ROLES = (Role.WEIGHT, Role.LOG_WEIGHT, Role.OLD_WEIGHT, Role.OLD_LOG_WEIGHT)
+DENSITY_ROLES = (Role.LOG_POSTERIOR, Role.MINUS_LOG_POSTERIOR, Role.LOG_LIKELIHOOD)
+
+
+class Vocabulary(NamedTuple):
+    """The names of one sampler's columns, spelt as `plain_name` gives them.
+
+    Attributes
+    ----------
+    company
+        The names count only in a table that has all the columns of one of these sets. If there are no sets,
+        they count in any table.
+    names
+        Those of each role, the preferred first.
+    """
+
+    sampler: str
+    company: tuple[str, ...]
+    names: dict[Role, str]
+
+
+# The first vocabulary that counts for a table and has a name decides its role.
+VOCABULARIES = (
+    Vocabulary(
+        "Turing",
+        ("hamiltonianenergy", "numericalerror", "nomstepsize", "isaccept", "iteration chain logjoint"),
+        {
+            Role.DIVERGENT: "numericalerror",
+            Role.ACCEPTANCE: "acceptancerate",
+            Role.LOG_POSTERIOR: "logjoint",
+            Role.LOG_TARGET: "logdensity lp",
+            Role.IGNORE: "nsteps isaccept hamiltonianenergy hamiltonianenergyerror maxhamiltonianenergyerror "
+            "treedepth stepsize nomstepsize isadapt",
+        },
+    ),
+    Vocabulary(
+        "NumPyro",
+        ("potentialenergy diverging", "acceptprob numsteps", "acceptprob diverging", "meanacceptprob"),
+        {
+            Role.ACCEPTANCE: "acceptprob",
+            Role.LOG_TARGET: "potentialenergy",
+            Role.IGNORE: "numsteps meanacceptprob energy adaptstatestepsize",
+        },
+    ),
+    Vocabulary(
+        "PyMC or ArviZ",
+        ("diverging lp", "diverging treedepth", "diverging nsteps", "maxenergyerror", "stepsizebar"),
+        {
+            Role.ACCEPTANCE: "acceptancerate meantreeaccept",
+            Role.LOG_TARGET: "lp modellogp",
+            Role.WARMUP: "tune",
+            Role.IGNORE: "energy energyerror maxenergyerror treedepth depth nsteps treesize stepsize "
+            "stepsizebar stepsizenom perfcounterdiff perfcounterstart processtimediff indexintrajectory "
+            "largesteigval smallesteigval reachedmaxtreedepth divergences",
+        },
+    ),
+    Vocabulary(
+        "UltraNest",
+        ("insertorder logvol",),
+        {Role.LOG_EVIDENCE: "logz", Role.LOG_EVIDENCE_ERROR: "logzerr", Role.IGNORE: "insertorder"},
+    ),
+    Vocabulary(
+        "dynesty",
+        ("logwt logvol", "logwt logz", "importanceweights logz", "logz logzerr logl", "samplesu"),
+        {
+            Role.LOG_EVIDENCE: "logz",
+            Role.LOG_EVIDENCE_ERROR: "logzerr",
+            Role.LIVE_POINTS: "samplesn",
+            Role.IGNORE: "samplesu samplesid samplesit samplesbatch samplesbound information ncall scale "
+            "bound bounditer blob proposalstats batchnlive batchbounds batchloglbounds",
+        },
+    ),
+    Vocabulary("nautilus", ("logw logl",), {Role.LOG_WEIGHT: "logw", Role.IGNORE: "blobs"}),
+    Vocabulary(
+        "anesthetic",
+        ("logl nlive", "loglbirth", "weights logp logl chain"),
+        {Role.LOG_POSTERIOR: "logp", Role.IGNORE: "insertion"},
+    ),
+    # The densities of these two are also over a tree, which is not among the columns.
+    Vocabulary("MrBayes", ("gen lnl", "gen lnlike"), {Role.STEP: "gen", Role.IGNORE: "lnpr lnprior"}),
+    Vocabulary(
+        "BEAST or RevBayes",
+        ("state joint", "state posterior", "state likelihood", "posterior likelihood prior"),
+        {
+            Role.STEP: "state sample",
+            Role.LOG_TARGET: "joint posterior",
+            Role.IGNORE: "prior likelihood treelikelihood",
+        },
+    ),
+    Vocabulary(
+        "Stan",
+        (),
+        {
+            Role.CHAIN: "chain__",
+            Role.STEP: "iter__ draw__",
+            Role.LOG_TARGET: "lp__",
+            Role.ACCEPTANCE: "acceptstat__",
+            Role.DIVERGENT: "divergent__ ndivergent__",
+            Role.LOG_APPROXIMATION: "logg__ logq__ lpapprox__",
+        },
+    ),
+    Vocabulary(
+        "R's posterior",
+        (),
+        {
+            Role.CHAIN: ".chain",
+            Role.STEP: ".iteration .draw",
+            Role.LOG_WEIGHT: ".logweight",
+            Role.IGNORE: ".row",
+        },
+    ),
+    Vocabulary(
+        "any sampler",
+        (),
+        {
+            Role.LOG_POSTERIOR: "post logpost logposterior lnpost lnposterior logprob lnprob logprobability "
+            "lnprobability logjoint logp lnp lp",
+            Role.MINUS_LOG_POSTERIOR: "minuslogpost minuslogposterior neglogpost",
+            Role.LOG_PRIOR: "prior logprior lnprior",
+            Role.LOG_LIKELIHOOD: "like loglike loglikelihood lnlike lnlikelihood loglik logl lnl",
+            Role.WEIGHT: "weight weights multiplicity sampleweight sampleweights importanceweight "
+            "importanceweights",
+            Role.LOG_WEIGHT: "logweight logweights lnweight lnweights logwt logw",
+            Role.OLD_WEIGHT: "oldweight",
+            Role.OLD_LOG_WEIGHT: "oldlogweight",
+            Role.OLD_LOG_POSTERIOR: "oldpost",
+            Role.OLD_LOG_PRIOR: "oldprior",
+            Role.WALKER: "walker walkerid",
+            Role.CHAIN: "chain chainid chainindex chainnumber",
+            Role.STEP: "draw iteration iter step",
+            Role.IDENTIFIER: "index idx id row sample level0",
+            Role.DIVERGENT: "divergent diverging",
+            Role.WARMUP: "warmup iswarmup",
+            Role.LIVE_POINTS: "nlive",
+            Role.NESTED_LEVEL: "loglbirth logvol",
+            Role.IGNORE: "oldlike minuslogprior chi2 temperedpost",
+        },
+    ),
+)
+# A parameter may well have one of these names. Astronomers write logP for a period.
+_EVERYDAY_WORDS = re.compile(
+    "weights?|multiplicity|chain|walker|step|post|prior|like|posterior|likelihood|joint|state|energy|depth"
+    "|scale|bound|information|insertion|tune|logz|logvol"
+)
+_SHORT_LOGARITHMS = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
+_PERIODS = ("logP", "lnP")  # In this letter case they nearly always are one, unless a sampler's company says.
+_IGNORED_STARTS = ("chi2__", "minuslogprior_")  # Cobaya's terms of the likelihood and the prior.
+_IDENTIFIER_ENDS = ("_id", " id", "_index")
 _PUNCTUATION = str.maketrans("", "", " _-.")
 
 
-def _plain(name: str) -> str:
-    return name.lower().translate(_PUNCTUATION)
+class UsualRole(NamedTuple):
+    """The role that a name suggests, the sampler that uses it so, and its rank in preference."""
+
+    role: Role
+    sampler: str = "any sampler"
+    rank: int = 0
 
 
-def _role(name: str) -> _Role | None:
-    # Stan's lp__ is on the unconstrained scale, so it is no log posterior of these columns.
-    if SECTION_MARK in name or name in _PERIODS or name.lower() == "lp__":
-        return None
-    return _ROLES.get(_plain(name))
+def plain_name(name: str) -> str:
+    """A name without case and punctuation, apart from the marks by which Stan and R reserve a name.
 
-
-def role_of(name: str) -> str | None:
-    """The role that a column of this name usually has."""
-    found = _role(name)
-    return found.name if found else None
-
-
-def find_roles(table: Table, named: Mapping[str, str], parameters: list[str]) -> dict[str, str]:
-    """The column that fills each role: the one `named` for it, or else one of a usual name."""
-    taken = {*named.values(), *parameters}
-    candidates: dict[str, list[tuple[int, str]]] = {}
-    for name in table.columns:
-        if name not in taken and (found := _role(name)):
-            candidates.setdefault(found.name, []).append((found.rank, name))
-    for role, rivals in candidates.items():
-        best = [name for rank, name in rivals if rank == min(rivals)[0]]
-        if len(best) > 1 and role not in named and role != "other":
-            message = f"The columns {listing(best)} could each be the {role}."
-            raise InputError("duplicate_column", message, "Rename or drop all but one of them.")
-    return {role: min(rivals)[1] for role, rivals in candidates.items()} | dict(named)
-
-
-def default_parameters(table: Table, roles: Mapping[str, str], prefix: str) -> list[str]:
-    """The columns that hold the prefix, or if none does, all columns of numbers that are not bookkeeping."""
-    taken = set(roles.values())
-    free = [name for name in table.columns if name not in taken and name not in table.index_names]
-    if prefix and (marked := [name for name in free if prefix in name]):
-        return marked
-    numeric = set(table.numeric_names)
-    names = [name for name in free if name in numeric and not _is_bookkeeping(table, name)]
-    if len(names) > 1 and len(table) >= _MIN_ROWS_FOR_COUNTER and not roles.keys() & {"post", "like"}:
-        first = table.columns[names[0]]
-        if first[0] in (0, 1) and np.array_equal(first, first[0] + np.arange(len(first))):
-            return names[1:]
-    return names
-
-
-def _is_bookkeeping(table: Table, name: str) -> bool:
-    if (
-        _role(name)
-        or name.endswith("__")
-        or name.lower().startswith(("unnamed: ", "chi2__", "minuslogprior_"))
-    ):
-        return True
-    if {"logvol", "logwt"} <= table.columns.keys() and (name in _DYNESTY or name.startswith("samples_")):
-        return True
-    is_index = _plain(name) in _INDEX_NAMES or name.lower().endswith(("_id", " id", "_index"))
-    return is_index and are_whole(table.columns[name])
-
-
-def doubtful_roles(roles: Mapping[str, str], named: Mapping[str, str]) -> list[Notice]:
-    """A notice for each column that was taken as bookkeeping by a name that a parameter might have."""
-    meanings = {"post": "log posterior", "like": "log likelihood", "log_weight": "log weight"}
-    return [
-        Notice(
-            "column_role",
-            f"Column {name!r} was taken as the {meanings[role]}.",
-            "If it is a parameter, rename it.",
-        )
-        for role, name in roles.items()
-        if role not in named and _plain(name) in _AMBIGUOUS_NAMES
-    ]
-
-
-def numbers_as_text(table: Table, roles: Mapping[str, str]) -> list[Notice]:
-    """A notice for columns such as "1.5 kg", which are no parameters but were likely meant as some."""
-    names = [
-        name
-        for name, column in table.columns.items()
-        if column.dtype.kind != "f"
-        and name not in roles.values()
-        and any(map(_DECIMAL.search, column[:_ROWS_TO_LOOK_AT]))
-    ]
-    message = f"These columns hold text around their numbers, and were left out: {listing(names)}."
-    return [Notice("text_columns", message, "If they are parameters, give plain numbers.")] if names else []
-
-
-def flags(column: Column) -> Booleans:
-    """A column of 0 and 1, or of false and true."""
-    if column.dtype.kind == "f":
-        return np.asarray(column > 0)
-    return np.isin(np.char.lower(column.astype(str)), ("true", "t"))
-
-
-def with_flags_as_numbers(table: Table) -> Table:
-    """Draws of a yes-or-no quantity are zeros and ones, whose mean is its probability."""
-    converted = {}
-    for name, column in table.columns.items():
-        if column.dtype.kind == "U" and column[0].lower() in ("true", "false"):
-            words = np.char.lower(column)
-            if np.isin(words, ("true", "false", "")).all():
-                converted[name] = np.where(words == "", np.nan, words == "true")
-    return replace(table, columns=table.columns | converted)
-
-
-def has_sampler_columns(table: Table) -> bool:
-    """Whether a table has columns that only a sampler writes, so that its rows are draws and not records.
-
-    Everyday words do not count alone: a feed may well have a ``weight``, a ``chain`` or a count of ``post``.
+    >>> [plain_name(name) for name in ("Log Weight", ".log_weight", "accept_stat__")]
+    ['logweight', '.logweight', 'acceptstat__']
     """
-    numeric = {name: column for name, column in table.columns.items() if column.dtype.kind == "f"}
-    roles = {role_of(name): name for name in numeric if _plain(name) not in _AMBIGUOUS_NAMES}
-    if "sampler" in settings_of(table.meta) or any(name.endswith("__") for name in numeric):
-        return True
-    if roles.get("weight") in table.index_names:
-        return True
-    logarithms = [roles[role] for role in ("post", "minuspost", "like", "log_weight") if role in roles]
-    if any(not are_whole(numeric[name]) for name in logarithms):
-        return True
-    has_steps = "weight" in roles or any(_plain(name) in _STEP_NAMES for name in numeric)
-    return has_steps and bool(roles.keys() & {"chain", "walker"})
+    start = "." if name.startswith(".") else ""
+    end = "__" if name.endswith("__") else ""
+    return start + name.lower().translate(_PUNCTUATION) + end
+
+
+def is_everyday(name: str) -> bool:
+    """Whether a parameter might have this name too."""
+    return bool(_EVERYDAY_WORDS.fullmatch(plain_name(name))) or is_short_logarithm(name)
+
+
+def is_short_logarithm(name: str) -> bool:
+    """Whether this is a name such as ``logL``, which may be a likelihood or a luminosity."""
+    return plain_name(name) in _SHORT_LOGARITHMS
+
+
+def usual_roles(names: Collection[str]) -> dict[str, UsualRole]:
+    """The role that each of a table's names suggests in the company of the others, if it suggests any.
+
+    >>> list(usual_roles(["mass", "energy"])), list(usual_roles(["mass", "energy", "lp", "diverging"]))
+    ([], ['energy', 'lp', 'diverging'])
+    """
+    # The elements of a vector, such as samples_u[0], go by the vector's name.
+    stems = {name: plain_name(name.partition("[")[0]) for name in names if SECTION_MARK not in name}
+    known, by_company = _known_names(set(stems.values()))
+    roles = {}
+    for name, stem in stems.items():
+        usual = known.get(stem) or _role_by_pattern(name)
+        if usual is None or ("[" in name and usual.role is not Role.IGNORE):
+            continue
+        if name not in _PERIODS or stem in by_company:
+            roles[name] = usual
+    return roles
+
+
+def _known_names(present: set[str]) -> tuple[dict[str, UsualRole], set[str]]:
+    """The names that count beside these, and those of them that count only for their company."""
+    known: dict[str, UsualRole] = {}
+    by_company = set()
+    for vocabulary in VOCABULARIES:
+        if vocabulary.company and not any(present.issuperset(each.split()) for each in vocabulary.company):
+            continue
+        for role, names in vocabulary.names.items():
+            for name in names.split():
+                known.setdefault(name, UsualRole(role, vocabulary.sampler, len(known)))
+                if vocabulary.company:
+                    by_company.add(name)
+    return known, by_company
+
+
+def _role_by_pattern(name: str) -> UsualRole | None:
+    lower = name.lower()
+    if lower.endswith("__") or lower.startswith(_IGNORED_STARTS):
+        return UsualRole(Role.IGNORE)
+    if lower.startswith("unnamed: ") or lower.endswith(_IDENTIFIER_ENDS):
+        return UsualRole(Role.IDENTIFIER)
+    return None
+
+
+def role_of(name: str) -> Role | None:
+    """The role that a column of this name usually has, whatever the other columns are."""
+    usual = usual_roles([name]).get(name)
+    return usual.role if usual else None

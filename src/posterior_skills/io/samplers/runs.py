@@ -9,12 +9,15 @@ from posterior_skills.aliases import Floats
 from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.samplers.options import ColumnOptions
+from posterior_skills.io.samplers.roles import Role, role_of
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, checked_weights
 from posterior_skills.posterior.axes import require_distinct
 from posterior_skills.posterior.names import single_axes
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, worst
 from posterior_skills.stats.weights import from_logarithms
+
+REORDERED = "rows_reordered"  # The code of the notice that a reader moved rows.
 
 
 def checked_run(run: SamplePosterior, origin: str) -> SamplePosterior:
@@ -68,11 +71,19 @@ def with_weights(run: SamplePosterior, weights: Any) -> SamplePosterior:
     return replace(run, weights=given, origin=origin)
 
 
-def _without_weight_axis(run: SamplePosterior, name: str) -> tuple[SamplePosterior, Floats]:
-    from posterior_skills.io.samplers.roles import role_of
+def with_weights_as_given(run: SamplePosterior, weights: Any) -> SamplePosterior:
+    """`with_weights` for weights in the order of several tables' rows, which a reader must not have moved."""
+    if any(notice.code == REORDERED for notice in run.notices):
+        message = "The rows of a chain had to be put in order, so one array of weights cannot follow them."
+        raise InputError("invalid_option", message, "Give the weights as a column of each chain.")
+    return with_weights(run, weights)
 
+
+def _without_weight_axis(run: SamplePosterior, name: str) -> tuple[SamplePosterior, Floats]:
     (column,) = single_axes([name], run.names)
     values = run.samples[:, column]
-    weights = from_logarithms(values)[0] if role_of(name) == "log_weight" else checked_weights(values, name)
+    weights = (
+        from_logarithms(values)[0] if role_of(name) is Role.LOG_WEIGHT else checked_weights(values, name)
+    )
     axes = run.axes[:column] + run.axes[column + 1 :]
     return replace(run, axes=axes, samples=np.delete(run.samples, column, axis=1), cut=None), weights

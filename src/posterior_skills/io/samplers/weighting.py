@@ -7,15 +7,16 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.draws_table import SAMPLINGS, DrawsTable, LogDensities
-from posterior_skills.io.samplers.weights import Weighting, checked_weights
+from posterior_skills.io.samplers.roles import Role
+from posterior_skills.io.samplers.weights import Weighting, checked_weights, require_agreement
 from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.trust import Trust, doubtful
 from posterior_skills.stats.grids import Grid, find_grid
 from posterior_skills.stats.nested import look_nested
 from posterior_skills.stats.weights import are_whole, from_logarithms
 
-_LOG_ROLES = ("log_weight", "old_log_weight")
+_LOG_ROLES = (Role.LOG_WEIGHT, Role.OLD_LOG_WEIGHT)
 _ALWAYS_WEIGHTED = ("importance", "pmc", "pocomc", "poco")
-_PRINTING_ERROR = 1e-3  # Of the largest weight: what few digits in a log weight can do to it.
 
 
 class WeighedRows(NamedTuple):
@@ -26,12 +27,15 @@ class WeighedRows(NamedTuple):
     sampled: list[str]
     notices: tuple[Notice, ...] = ()
     uneven_cells: bool = False
+    doubt: Trust | None = None
 
 
 def weigh_rows(draws: DrawsTable, samples: Floats, densities: LogDensities) -> WeighedRows:
     """Weigh a table's rows. `samples` holds its parameters, (n, d)."""
     sampled = draws.parameters[: draws.settings.get("n_varied") or None]
     sampling, weighting = _stated_sampling(draws), _stated_weights(draws)
+    if _reweights_unweighted_rows(draws):
+        return _weigh_importance_run(draws, samples[:, : len(sampled)], weighting)
     if weighting.weights is not None:
         sampling = sampling or _sampling_of_weighted(draws, weighting.weights, densities)
         return WeighedRows(sampling, weighting, sampled)
@@ -39,30 +43,66 @@ def weigh_rows(draws: DrawsTable, samples: Floats, densities: LogDensities) -> W
     may_be_grid = sampling is None and draws.sampler != "importance"
     if may_be_grid and log_density is not None and (grid := find_grid(samples[:, : len(sampled)])):
         return _weigh_cells(draws, grid, log_density)
-    sampling = sampling or (Sampling.NESTED if "birth" in draws.roles else Sampling.MCMC)
+    sampling = sampling or (Sampling.NESTED if _is_nested(draws) else Sampling.MCMC)
     weighting = _implied_weights(sampling, draws.sampler, log_density, densities.likelihood)
     return WeighedRows(sampling, weighting, sampled)
+
+
+def _is_nested(draws: DrawsTable) -> bool:
+    return bool(draws.roles.keys() & {Role.LIVE_POINTS, Role.NESTED_LEVEL})
+
+
+def _reweights_unweighted_rows(draws: DrawsTable) -> bool:
+    is_complete = draws.roles.keys() >= {Role.LOG_WEIGHT, Role.OLD_LOG_POSTERIOR}
+    has_earlier_weights = draws.roles.keys() & {Role.WEIGHT, Role.OLD_WEIGHT, Role.OLD_LOG_WEIGHT}
+    return is_complete and not has_earlier_weights and _stated_sampling(draws) is None
+
+
+def _weigh_importance_run(draws: DrawsTable, samples: Floats, weighting: Weighting) -> WeighedRows:
+    """Its weights are the ratio of two posteriors, which suffices only for draws from the first."""
+    from posterior_skills.io.samplers.importance import original_sampling
+
+    names, sampled = draws.roles, draws.parameters[: samples.shape[1]]
+    old_post = draws.table.numbers(names[Role.OLD_LOG_POSTERIOR])
+    old_prior = draws.column(Role.OLD_LOG_PRIOR if Role.OLD_LOG_PRIOR in names else Role.LOG_PRIOR)
+    sampling = original_sampling(samples, old_post, old_prior)
+    if sampling is Sampling.MCMC:
+        return WeighedRows(sampling, weighting, sampled)
+    with np.errstate(invalid="ignore"):
+        post = draws.table.numbers(names[Role.LOG_WEIGHT]) + old_post
+        post = np.where(np.isnan(post), -np.inf, post)  # A ratio to a posterior of zero is undefined.
+        if sampling is Sampling.GRID and (grid := find_grid(samples)):
+            return _weigh_cells(draws, grid, post)
+        if sampling is Sampling.PRIOR and old_prior is not None:
+            weights = from_logarithms(np.where(np.isneginf(post), -np.inf, post - old_prior))
+            return WeighedRows(
+                sampling, Weighting("exp(log_weight + old_post − old_prior)", *weights), sampled
+            )
+    message = "The reweighted rows were taken for a thinned chain, but may be draws from the prior."
+    hint = "If the original run was apriori, the weights are exp(post − prior): add them as a column."
+    return WeighedRows(Sampling.MCMC, weighting, sampled, doubt=doubtful("unknown_sampler", message, hint))
 
 
 def _stated_sampling(draws: DrawsTable) -> Sampling | None:
     if draws.sampler in SAMPLINGS:
         return SAMPLINGS[draws.sampler]
-    if "walker" in draws.roles or draws.settings.get("walkers"):
+    if Role.WALKER in draws.roles or draws.settings.get("walkers"):
         return Sampling.ENSEMBLE
-    return Sampling.MCMC if "chain" in draws.roles else None
+    return Sampling.MCMC if Role.CHAIN in draws.roles else None
 
 
 def _stated_weights(draws: DrawsTable) -> Weighting:
     """The product of the table's columns of weights. Importance sampling multiplies earlier ones."""
-    roles: list[str] = [role for role in ("weight", "log_weight") if role in draws.roles]
+    roles: list[Role] = [role for role in (Role.WEIGHT, Role.LOG_WEIGHT) if role in draws.roles]
     if not roles:
         return Weighting()
     if len(roles) == 2 and draws.sampler != "importance":
-        _require_agreement(draws)
-        roles = ["weight"]
-    roles += [role for role in ("old_weight", "old_log_weight") if role in draws.roles]
+        names = [draws.roles[role] for role in roles]
+        require_agreement({name: (draws.table.numbers(name), name == names[1]) for name in names})
+        roles = [Role.WEIGHT]
+    roles += [role for role in (Role.OLD_WEIGHT, Role.OLD_LOG_WEIGHT) if role in draws.roles]
     names = [draws.roles[role] for role in roles]
-    if roles == ["weight"]:
+    if roles == [Role.WEIGHT]:
         return Weighting(names[0], _factor(draws, names[0]))
     factors, logarithms = [], []
     with np.errstate(all="ignore"):
@@ -80,36 +120,26 @@ def _factor(draws: DrawsTable, name: str) -> Floats:
     return checked_weights(draws.table.numbers(name), f"Column {name!r}")
 
 
-def _require_agreement(draws: DrawsTable) -> None:
-    plain, logarithmic = draws.roles["weight"], draws.roles["log_weight"]
-    weights, exponentiated = draws.table.numbers(plain), from_logarithms(draws.table.numbers(logarithmic))[0]
-    with np.errstate(all="ignore"):
-        scaled = weights / np.max(weights, where=np.isfinite(weights), initial=0.0)
-        agree = np.allclose(scaled, exponentiated, atol=_PRINTING_ERROR, equal_nan=True)
-    if not agree:
-        message = f"The columns {plain!r} and {logarithmic!r} give different weights."
-        hint = "Drop one. If they are to be multiplied, rename the earlier one old_weight or old_log_weight."
-        raise InputError("ambiguous_weights", message, hint)
-
-
 def _sampling_of_weighted(draws: DrawsTable, weights: Floats, densities: LogDensities) -> Sampling:
     """How rows came about whose sampler does not say. Importance sampling keeps the kind of its input."""
     roles = draws.roles
-    if "old_log_weight" in roles or "birth" in roles:
+    if Role.OLD_LOG_WEIGHT in roles or _is_nested(draws):
         return Sampling.NESTED
-    if draws.sampler == "importance" or "old_weight" in roles:
-        earlier = draws.column("old_weight")
-        if earlier is None and "log_weight" in roles:
-            earlier = draws.column("weight")
+    if draws.sampler == "importance" or Role.OLD_WEIGHT in roles:
+        earlier = draws.column(Role.OLD_WEIGHT)
+        if earlier is None and Role.LOG_WEIGHT in roles:
+            earlier = draws.column(Role.WEIGHT)
         return Sampling.MCMC if earlier is None or are_whole(earlier) else Sampling.NESTED
-    if are_whole(weights) and "log_weight" not in roles:
+    if are_whole(weights) and Role.LOG_WEIGHT not in roles:
         return Sampling.MCMC
     log_density = densities.posterior if densities.likelihood is None else densities.likelihood
     return Sampling.NESTED if look_nested(weights, log_density) else Sampling.INDEPENDENT
 
 
 def _weigh_cells(draws: DrawsTable, grid: Grid, log_density: Floats) -> WeighedRows:
-    description = f"exp({draws.roles.get('post') or draws.roles.get('like') or 'post'})"
+    description = (
+        f"exp({draws.roles.get(Role.LOG_POSTERIOR) or draws.roles.get(Role.LOG_LIKELIHOOD) or 'post'})"
+    )
     sampled = [draws.parameters[index] for index in grid.axes]
     if grid.log_volumes is None:
         return WeighedRows(Sampling.GRID, Weighting(description, *from_logarithms(log_density)), sampled)

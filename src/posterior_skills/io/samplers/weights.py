@@ -1,5 +1,6 @@
 """The weights that a sampler wrote."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.weights import are_whole, from_logarithms
 
 GIVEN_WEIGHTS = "the given weights"  # What a caller's array of weights is called, as a column and in replies.
+_PRINTING_ERROR = 1e-3  # Of the largest weight: what few digits in a log weight can do to it.
 _MAX_TEMPERATURE = 1e6  # No sampler runs so hot, and the new weights would all underflow.
 
 
@@ -26,7 +28,9 @@ def checked_weights(weights: Floats, origin: str) -> Floats:
     """A copy of weights, none of which may be negative."""
     if (negative := np.flatnonzero(weights < 0)).size:
         message = f"{origin} has the negative weight {weights[negative[0]]:g} in row {negative[0] + 1}."
-        hint = "Weights cannot be negative. If these are logarithms, name the column log_weight."
+        hint = (
+            "Weights cannot be negative. Declare the column a log_weight or a parameter, with --column-roles."
+        )
         raise InputError("invalid_weights", message, hint)
     return np.array(weights, dtype=np.float64)
 
@@ -61,3 +65,20 @@ def cooled(run: SamplePosterior, temperature: float | None, origin: str) -> Samp
         origin=replace(run.origin, weighting=weighting, log_weight_scale=scale),
         notices=(*run.notices, notice),
     )
+
+
+def require_agreement(columns: Mapping[str, tuple[Floats, bool]]) -> None:
+    """Refuse two columns of weights that differ by more than a factor. Each has a flag for logarithms."""
+    scaled = []
+    with np.errstate(all="ignore"):
+        for values, is_logarithm in columns.values():
+            weights = from_logarithms(values)[0] if is_logarithm else values
+            scaled.append(weights / np.max(weights, where=np.isfinite(weights), initial=0.0))
+    if not np.allclose(scaled[0], scaled[1], atol=_PRINTING_ERROR, equal_nan=True):
+        first, second = columns
+        message = f"The columns {first!r} and {second!r} give different weights."
+        hint = (
+            f"Say what one of them is, as in --column-roles '{first}=parameter' or '{first}=ignore'. "
+            "If they are to be multiplied, name the earlier one old_weight or old_log_weight."
+        )
+        raise InputError("ambiguous_weights", message, hint)

@@ -7,6 +7,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
+from posterior_skills.io.tables.footers import is_summary_label
 from posterior_skills.io.tables.numbers import from_fortran, json_numbers, to_number
 from posterior_skills.io.tables.table import Column, folded
 
@@ -102,6 +103,8 @@ def _plain_numbers(cells: Sequence[str]) -> Floats | None:
 
 def _not_a_number(name: str, cell: str, place: str, decimal_comma: bool) -> InputError:
     message = f"{place} holds {cell!r:.60} in column {name!r}, which is a column of numbers."
+    if is_summary_label(cell) and not is_numberlike(cell):
+        return InputError("totals_row", message, "Delete the rows of totals and statistics.")
     if is_numberlike(cell):
         mark = "comma" if decimal_comma else "point"
         hint = (

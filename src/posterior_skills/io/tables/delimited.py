@@ -1,7 +1,6 @@
 """CSV and other delimited text, a block at a time."""
 
 import csv
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,13 +11,13 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.tables.cells import ColumnTypes
+from posterior_skills.io.tables.footers import MAX_FOOTER_ROWS, refuse_footer
 from posterior_skills.io.tables.layout import TextLayout, find_layout, records
 from posterior_skills.io.tables.numbers import parse_block
 from posterior_skills.io.tables.streams import BLOCK, next_block, open_text
-from posterior_skills.io.tables.table import Table
+from posterior_skills.io.tables.table import Table, stacked
 from posterior_skills.io.tables.unfinished import cut_off_notice, is_cut_off
 
-_TOTALS = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _HEAD_LINES = 8
 _MAX_HEAD = 2**25
 # Each block costs some work for each column, so a wide table is read in larger ones.
@@ -36,28 +35,22 @@ def iter_delimited(path: Path, types: ColumnTypes, delimiter: str | None = None)
             layout = find_layout(lines[:-1] if len(lines) > 2 else lines, path, delimiter)
             line, block, previous = layout.skipped_lines, "\n".join(lines[layout.skipped_lines :]), ""
             size = min(max(BLOCK, _CHARACTERS_PER_COLUMN * len(layout.names)), _MAX_BLOCK)
+            earlier: list[Table] = []
             while True:
                 block, notices = _whole_lines(block, previous, layout, path)
                 table = _parse(block, layout, types, path, line)
                 following = _close_quotes(next_block(stream, path, size), stream, path)
                 if not following:
-                    _refuse_totals(table, path)
+                    refuse_footer(stacked([*earlier, table]) if len(table) < MAX_FOOTER_ROWS else table, path)
                 yield replace(table, notices=table.notices + notices)
                 if not following:
                     return
+                earlier = [table]
                 line, previous, block = line + block.count("\n"), block, following
         except csv.Error as error:
             message = f"{path} cannot be split into cells, at or after line {line + 1}: {error}."
             hint = 'Close every quote, and write a quote inside a quoted cell twice: "5"" disk".'
             raise InputError("malformed_table", message, hint) from None
-
-
-def _refuse_totals(table: Table, path: Path) -> None:
-    for name, column in table.columns.items():
-        is_text = column.dtype.kind != "f" and len(column) > 2
-        if is_text and _TOTALS.fullmatch(column[-1]) and column[-1] not in column[:-1]:
-            message = f"The last row of {path} has {str(column[-1])!r} in column {name!r}, as totals do."
-            raise InputError("totals_row", message, "Delete that row, or if it is data, move it up.")
 
 
 def _head(stream: TextIO, path: Path) -> str:
@@ -104,7 +97,8 @@ def _parse(block: str, layout: TextLayout, types: ColumnTypes, path: Path, line:
             name: types.convert(name, cells[index :: len(names)], place, layout.decimal_comma)
             for index, name in enumerate(names)
         }
-    return Table(columns, layout.named, {"comments": layout.comments}, notices=tuple(notices))
+    labels = {name: label for name, label in zip(names, layout.labels, strict=False) if label}
+    return Table(columns, layout.named, {"comments": layout.comments}, notices=tuple(notices), labels=labels)
 
 
 def _as_numbers(block: str, layout: TextLayout) -> Floats | None:

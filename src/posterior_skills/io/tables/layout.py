@@ -11,13 +11,16 @@ from typing import NamedTuple
 from posterior_skills.errors import InputError
 from posterior_skills.io.tables.cells import DECIMAL_COMMA, is_missing, is_numberlike
 from posterior_skills.io.tables.numbers import to_number
-from posterior_skills.io.tables.table import require_size, require_unique
+from posterior_skills.io.tables.table import LABEL_LEVEL, require_size, require_unique
 from posterior_skills.posterior.names import made_up_names
 
 DELIMITERS = ("\t", ";", "|", ",", None)  # Ties go to the first, so that decimal commas never split a cell.
 _SAMPLE_ROWS = 50
 _SAMPLE_COLUMNS = 40
 _ENOUGH_SPLIT_ROWS = 3  # A delimiter that splits fewer, and under half, may only occur in a title.
+_ROWS_FOR_LONE_COLUMN = 1000
+_MIN_FRACTIONS = 10  # So many after one whole part are decimals: a column that never changes is rarer.
+_LONE_NUMBER = re.compile(r"[-+−]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 
 
@@ -38,6 +41,7 @@ class TextLayout(NamedTuple):
     skipped_lines: int
     decimal_comma: bool
     comments: list[str]
+    labels: tuple[str, ...] = ()
 
 
 def is_comment(line: str, delimiter: str | None, width: int) -> bool:
@@ -78,6 +82,9 @@ def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> T
     comments = [line.strip()[1:] for line in top if line.strip().startswith("#")]
     if not sample:
         return TextLayout(delimiter, [], False, len(lines), False, comments)
+    if levels := _column_levels(sample):
+        require_unique(levels.names, path)
+        return TextLayout(delimiter, levels.names, True, levels.stop, False, comments, levels.labels)
     header = _header_index(sample)
     body = sample if header is None else sample[header + 1 :]
     if header is None:
@@ -92,6 +99,39 @@ def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> T
     require_size(0, len(names), path)
     require_unique(names, path)
     return TextLayout(delimiter, names, named, skipped, _has_decimal_comma(body, delimiter), comments)
+
+
+class _Levels(NamedTuple):
+    """The names and LaTeX labels in a header of several rows, and the line after it."""
+
+    names: list[str]
+    labels: tuple[str, ...]
+    stop: int
+
+
+def _column_levels(sample: Sequence[Record]) -> _Levels | None:
+    """The header that anesthetic writes: names, then labels, then the names of the index."""
+    if len(sample) < 3 or sample[0].cells[0] or sample[1].cells[0] != LABEL_LEVEL:
+        return None
+    names, labels, index_names = (record.cells for record in sample[:3])
+    if not len(names) == len(labels) == len(index_names):
+        return None
+    shown = tuple(label if name else "" for name, label in zip(names, labels, strict=True))
+    if any(name and cell for name, cell in zip(names, index_names, strict=True)):  # The index has no names.
+        return _Levels(_with_blanks_named(names), shown, sample[1].stop)
+    merged = [name or cell for name, cell in zip(names, index_names, strict=True)]
+    return _Levels(_with_blanks_named(merged), shown, sample[2].stop)
+
+
+def _with_blanks_named(names: Sequence[str]) -> list[str]:
+    """As pandas names them. A frame that it saved twice has the first such name already."""
+    taken, filled = set(names), []
+    for index, name in enumerate(names):
+        stand_in = f"Unnamed: {index}"
+        while stand_in in taken:
+            stand_in += ".1"
+        filled.append(name or stand_in)
+    return filled
 
 
 def _is_rule(row: Sequence[str]) -> bool:
@@ -116,6 +156,8 @@ def _sample(lines: Sequence[str], delimiter: str | None) -> list[Record]:
 
 def _delimiter(lines: Sequence[str]) -> str | None:
     """The one that splits the most rows into equally many cells."""
+    if _is_one_column_of_decimals(lines):
+        return "\t"  # Any that the lines do not hold.
     best: str | None = ","
     best_share = 0.0
     for delimiter in DELIMITERS:
@@ -125,6 +167,25 @@ def _delimiter(lines: Sequence[str]) -> str | None:
         if share == 1:
             break
     return best
+
+
+def _is_one_column_of_decimals(lines: Sequence[str]) -> bool:
+    """Whether lines such as ``1,41`` are numbers with a decimal comma, rather than two whole numbers."""
+    rows = [
+        line.strip() for line in lines[:_ROWS_FOR_LONE_COLUMN] if line.strip() and not line.startswith("#")
+    ]
+    start = next((index for index, row in enumerate(rows) if is_numberlike(row)), len(rows))
+    heading, numbers = rows[:start], [row for row in rows[start:] if not is_missing(row)]
+    if not numbers or not all(map(_LONE_NUMBER.fullmatch, numbers)):
+        return False
+    if heading:
+        return "," not in heading[-1]
+    parts = [row.partition(",") for row in numbers]
+    wholes, fractions = {part[0] for part in parts}, {part[2] for part in parts}
+    # No one writes a whole number as -0 or 05, or leaves out the second of two.
+    if "-0" in wholes or any(not digits or re.match(r"0\d", digits) for digits in fractions):
+        return True
+    return len(wholes) == 1 and len(fractions) >= _MIN_FRACTIONS
 
 
 def _share_of_even_rows(lines: Sequence[str], delimiter: str | None) -> float:
@@ -211,7 +272,7 @@ def _names(header: Record, body: Sequence[Record], delimiter: str | None, path: 
             hint = "Name every column. Decimal commas need semicolons or tabs between cells, or quotes."
             raise InputError("ragged_row", message, hint)
         names.insert(0, "")  # R writes no name above its row numbers.
-    return [name or f"Unnamed: {index}" for index, name in enumerate(names)]
+    return _with_blanks_named(names)
 
 
 def _commented_names(comments: Sequence[str], delimiter: str | None, width: int) -> list[str]:

@@ -9,10 +9,8 @@ import numpy as np
 from posterior_skills.errors import InputError, InputTypeError, Notice, listing
 from posterior_skills.io.tables.cells import ColumnTypes
 from posterior_skills.io.tables.columns import as_array, column_units, require_aligned, table_columns
-from posterior_skills.io.tables.table import Column, Table, require_size, require_unique
+from posterior_skills.io.tables.table import LABEL_LEVEL, Column, Table, require_size, require_unique
 from posterior_skills.posterior.names import made_up_names
-
-_LABEL_LEVEL = "labels"  # The level of the column index in which anesthetic keeps LaTeX.
 
 
 def object_table(source: Any, types: ColumnTypes, origin: str = "The table") -> Table:
@@ -86,12 +84,23 @@ def _notices_in(meta: Mapping[str, Any]) -> tuple[Notice, ...]:
     return tuple(Notice(*map(str, entry)) for entry in whole)
 
 
+def with_named_index(source: Any) -> Any:
+    """A frame with its unnamed row numbers named, if shuffling or joining has left them out of order."""
+    index = getattr(source, "index", None) if hasattr(source, "iloc") else None
+    if index is None or any(index.names):
+        return source
+    if index.nlevels == 2:  # pandas.concat with keys puts those before the row numbers.
+        return source.rename_axis(["Unnamed: key", "Unnamed: index"])
+    is_telling = index.dtype.kind in "iu" and not (index.is_monotonic_increasing and index.is_unique)
+    return source.rename_axis("Unnamed: index") if is_telling else source
+
+
 def _frame_table(frame: Any, types: ColumnTypes, origin: str) -> Table:
     """A pandas frame. The levels of its index that have names become its first columns."""
     keys, labels = list(frame.columns), {}
-    if _LABEL_LEVEL in frame.columns.names and frame.columns.nlevels > 1:
-        keys = list(frame.columns.droplevel(_LABEL_LEVEL))
-        latex = frame.columns.get_level_values(_LABEL_LEVEL)
+    if LABEL_LEVEL in frame.columns.names and frame.columns.nlevels > 1:
+        keys = list(frame.columns.droplevel(LABEL_LEVEL))
+        latex = frame.columns.get_level_values(LABEL_LEVEL)
         labels = {str(key): label for key, label in zip(keys, latex, strict=True) if isinstance(label, str)}
     require_unique(map(str, keys), origin)
     items = {key: column for key, (_, column) in zip(keys, frame.items(), strict=True)}

@@ -15,6 +15,7 @@ Column: TypeAlias = NDArray[Any]
 
 MAX_COLUMNS = 200_000
 MAX_CELLS = 500_000_000
+LABEL_LEVEL = "labels"  # The level of a frame's column index in which anesthetic keeps LaTeX.
 _ROWS_IN_CACHE = 2048
 
 

@@ -1,0 +1,90 @@
+"""Nested runs that come as tables or arrays, and CosmoSIS's importance sampler."""
+
+import anesthetic
+import dynesty
+import numpy as np
+import pytest
+
+from posterior_skills import SkillError, load_posterior
+
+
+@pytest.fixture(scope="module")
+def results():
+    sampler = dynesty.NestedSampler(
+        lambda x: -(x @ x) / 2, lambda u: 10 * u - 5, 2, nlive=50, rstate=np.random.default_rng(0)
+    )
+    sampler.run_nested(print_progress=False)
+    return sampler.results
+
+
+def test_dynestys_arrays(results, tmp_path):
+    wanted, whole = load_posterior(results), results.asdict()
+    numeric = {key: value for key, value in whole.items() if np.asarray(value).dtype.kind in "fi"}
+    np.savez(tmp_path / "all.npz", **numeric)
+    some = {key: whole[key] for key in ("samples", "logwt", "logz")}
+    weighted = {"samples": results.samples, "importance_weights": results.importance_weights()}
+    for source, log_z in (
+        (whole, wanted.log_z),
+        (tmp_path / "all.npz", wanted.log_z),
+        (some, wanted.log_z),
+        (weighted, None),
+        (weighted | {"logz": results.logz, "samples_u": results.samples_u}, wanted.log_z),
+        ({key: value[:150] for key, value in some.items()}, None),
+    ):
+        posterior = load_posterior(source)
+        assert (posterior.names, posterior.log_z) == (["x0", "x1"], log_z)
+    for source in (whole, weighted):
+        assert load_posterior(source).std == pytest.approx(wanted.std)
+
+
+def test_nautiluss_arrays(results):
+    posterior = load_posterior({"points": results.samples, "log_w": results.logwt, "log_l": results.logl})
+    assert (posterior.names, posterior.std) == (["x0", "x1"], pytest.approx(load_posterior(results).std))
+
+
+@pytest.mark.parametrize("labels", [None, {"a": r"$\alpha$", "b": "$b$"}])
+def test_anesthetics_csv(results, labels, tmp_path):
+    frame = anesthetic.NestedSamples(
+        results.samples, columns=["a", "b"], logL=results.logl, logL_birth=50, labels=labels
+    )
+    frame.to_csv(tmp_path / "run.csv")
+    posterior, wanted = load_posterior(tmp_path / "run.csv"), load_posterior(frame)
+    assert posterior.axes == wanted.axes
+    assert posterior.mean == pytest.approx([frame["a"].mean(), frame["b"].mean()])
+    assert posterior.log_z == pytest.approx(frame.logZ(), abs=0.02)
+
+
+def test_ultranests_record_of_the_evidence_is_refused(tmp_path):
+    rows = "-9 1 0 100 -8 -9 1.56\n-8 1 -0.01 100 -7 -8 0.86\n"
+    (tmp_path / "run.txt").write_text(f"logz logzerr logvol nlive logl logwt insert_order\n{rows}")
+    with pytest.raises(SkillError, match="UltraNest"):
+        load_posterior(tmp_path / "run.txt")
+
+
+def importance_run(points, path, width=1.0, prior=None):
+    """The old likelihood is a normal about 0, and the new one about 0.2."""
+    prior = np.full(len(points), -3.0) if prior is None else prior
+    old, new = (prior - ((points - centre) / width) ** 2 / 2 for centre in (0, 0.2))
+    header = "p--a\tprior\told_post\tlog_weight\tprior\tpost\nsampler=importance\nn_varied=1"
+    rows = np.column_stack([points, prior, old, new - old, prior, new])
+    np.savetxt(path / "imp.txt", rows, delimiter="\t", header=header, comments="#")
+    return load_posterior(path / "imp.txt")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_importance_sampling_keeps_the_weights_of_the_original_run(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    draws = rng.normal(size=3000)
+    for points, sampling in (
+        (rng.uniform(-5, 5, 3000), "prior"),
+        (np.linspace(-6, 6, 100), "grid"),
+        (np.repeat(draws, 2), "mcmc"),
+        (draws, "mcmc"),
+    ):
+        posterior = importance_run(points, tmp_path)
+        assert posterior.sampling == sampling
+        assert (posterior.mean[0], posterior.std[0]) == pytest.approx((0.2, 1), abs=0.12)
+        assert "unknown_sampler" not in [notice.code for notice in posterior.warnings]
+    assert importance_run(rng.uniform(-1, 1, 3000), tmp_path).sampling == "prior"
+    unclear = importance_run(draws, tmp_path, prior=-(draws**2) / 2)
+    assert "unknown_sampler" in [notice.code for notice in unclear.warnings]
