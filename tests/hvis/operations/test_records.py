@@ -65,7 +65,7 @@ def test_a_chain_loses_its_burn_in_and_its_bookkeeping_in_every_operation(cli):
         (("--carry", "weight"), 3, {"weights_not_applied"}),
         (("--numeric", "weight"), 3, set()),
         (("--read-as", "records"), 3, set()),
-        (("--read-as", "posterior"), 1, {"posterior_records", "resampled_records"}),
+        (("--read-as", "posterior"), 1, {"posterior_records", "resampled_records", "column_role"}),
     ],
 )
 def test_a_column_called_weight_weighs_the_rows_only_if_the_user_says_so(cli, options, width, codes):

@@ -53,9 +53,9 @@ def find_counters(table: Table, names: Sequence[str], density: Floats | None) ->
         # Fractions such as elapsed times matter only where they could be mistaken for a grid.
         if counts(column) or (density is not None and _rise_evenly(column[None])[0]):
             found.append(names[index])
-    if found and density is not None:
-        axes = _grid_axes(table, names, found[0], density)
-        found = [name for name in found if name not in axes]
+    if found and density is not None and (axes := _grid_axes(table, names, found[0], density)):
+        # On a grid, what is derived from the axes may count too.
+        found = [name for name in found if name not in axes and _numbers_the_rows(table.columns[name])]
     return found if len(found) < len(names) else []
 
 
@@ -89,7 +89,7 @@ def _grid_axes(table: Table, names: Sequence[str], counter: str, density: Floats
 
 
 def _numbers_the_rows(column: Floats) -> bool:
-    return column[0] in (0, 1) and np.array_equal(column, column[0] + np.arange(len(column)))
+    return column.min() in (0, 1) and np.array_equal(np.sort(column), column.min() + np.arange(len(column)))
 
 
 def _is_rough(values: Floats) -> bool:

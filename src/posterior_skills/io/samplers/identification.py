@@ -170,7 +170,7 @@ def _counters(table: Table, free: list[str], roles: Mapping[Role, str]) -> list[
 
 
 def _spelt(role: Role) -> str:
-    return role.replace("_", " ")
+    return "sampler's log density" if role is Role.LOG_TARGET else role.replace("_", " ")
 
 
 def _guess_notices(
