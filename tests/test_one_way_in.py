@@ -31,7 +31,8 @@ class Run:
     @classmethod
     def sampled(cls):
         rng = np.random.default_rng(0)
-        weights = np.tile(rng.choice([1.0, 3.0], ROWS), (CHAINS, 1))
+        # A 1 and a 3 in each pair of rows, so that the chains have equally many steps after an even cut.
+        weights = rng.permuted(np.tile([1.0, 3.0], (CHAINS, ROWS // 2, 1)), axis=2).reshape(CHAINS, ROWS)
         draws = rng.normal([0, 10], 1, (CHAINS, ROWS, 2))
         draws[..., 0] += weights / 2 - 1
         draws[:, :TRANSIENT, 0] += np.linspace(40, 10, TRANSIENT)
@@ -49,7 +50,9 @@ class Run:
 
     def steps(self):
         """Each row as often as it counts, for the forms that have no weights."""
-        return np.repeat(self.draws, self.weights[0].astype(int), axis=1)
+        return np.repeat(self.draws.reshape(-1, 2), self.weights.ravel().astype(int), axis=0).reshape(
+            CHAINS, -1, 2
+        )
 
     def dataset(self):
         return xarray.Dataset(

@@ -68,6 +68,13 @@ CASES = [
         2000,
     ),
     ("divergences", "doubtful", lambda rng, n: judge(rng.standard_normal((4, 2000)), divergences=n), 1, 0),
+    (
+        "divergences",
+        "unreliable",
+        lambda rng, n: judge(rng.standard_normal((4, 2000)), divergences=n),
+        3000,
+        0,
+    ),
     ("burn_in_too_short", "doubtful", kept_transient, 0, 10),
     ("coarse_grid", "unreliable", lambda rng, step: grid(step, 6), 3, 0.5),
     ("coarse_grid", "doubtful", lambda rng, step: grid(step, 6), 1.5, 0.5),

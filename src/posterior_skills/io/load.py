@@ -199,9 +199,6 @@ def _prepared(posterior: AnyPosterior, burn_in: float | str, is_settled: bool) -
             message = "A Gaussian has no rows to cut."
             raise InputError("burn_in_not_applicable", message, "Leave the burn-in out.")
         return posterior
-    from posterior_skills.posterior.preparation import needs_no_cut, prepare
-    from posterior_skills.posterior.verdict import judged
+    from posterior_skills.posterior.preparation import prepare, reviewed
 
-    if is_settled and needs_no_cut(posterior):
-        return judged(posterior)
-    return prepare(posterior, burn_in)
+    return reviewed(posterior) if is_settled else prepare(posterior, burn_in)

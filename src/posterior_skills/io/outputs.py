@@ -73,7 +73,7 @@ class Outputs:
 
     def array(self, name: str, array: NDArray[Any]) -> Any:
         """What stands for an array in a document: itself if small, else a reference to a staged npy file."""
-        if array.size <= LARGEST_INLINE_ARRAY:
+        if array.size <= LARGEST_INLINE_ARRAY and not np.isinf(array).any():  # JSON has no infinity.
             return array
         array = array if array.flags.forc else np.ascontiguousarray(array)
         header = io.BytesIO()

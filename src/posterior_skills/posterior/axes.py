@@ -58,11 +58,13 @@ class AxisSpec:
     period
         The length of one turn, if the axis is an angle.
     derived
-        Whether the axis was computed from the sampled ones. Only such an axis may have missing values.
+        Whether it was computed from the sampled axes. Only then may values be missing or infinite.
     prior_dominated
         Whether the prior rather than the data sets its width. None if unknown.
     prior
         Its prior, in the same coordinate, if the source states one of the families of `DeclaredPrior`.
+    unresolved
+        Why the draws do not show its spread: ``"never_moved"`` or ``"precision_lost"``. None if they do.
     link
         In a Gaussian posterior, that this axis is log-normal.
     """
@@ -77,6 +79,7 @@ class AxisSpec:
     derived: bool = field(default=False, compare=False, repr=False)
     prior_dominated: bool | None = field(default=None, compare=False, repr=False)
     prior: DeclaredPrior | None = field(default=None, compare=False, repr=False)
+    unresolved: str | None = field(default=None, compare=False, repr=False)
     link: LogNormal | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -138,6 +141,8 @@ def axis_to_json(axis: AxisSpec) -> JsonObject:
         entry["prior_dominated"] = axis.prior_dominated
     if axis.prior is not None:
         entry["prior"] = {key: value for key, value in axis.prior._asdict().items() if value is not None}
+    if axis.unresolved is not None:
+        entry["unresolved"] = axis.unresolved
     if axis.link is not None:
         entry["link"] = {"kind": "lognormal", "offset": axis.link.offset}
     return entry

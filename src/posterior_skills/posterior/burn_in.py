@@ -64,6 +64,9 @@ def judge_given_steps(
     run: SamplePosterior, chains: list[Integers], given: list[int], kept: SamplePosterior
 ) -> Trust:
     """Whether a given cut keeps a transient that distorts the moments. Ranks can miss a brief one."""
+    if emptied := sum(len(rows) <= count for rows, count in zip(chains, given, strict=True)):
+        message = f"The burn-in leaves nothing of {emptied} chains, which may disagree with the rest."
+        return doubtful("short_chain", message, "Leave those chains out, or cut a fraction of each.")
     advised = automatic_steps(run, chains)
     steps = np.maximum(advised, given).tolist()
     if steps == given:
@@ -94,8 +97,9 @@ def _longest_transient(run: SamplePosterior, chains: list[Integers]) -> int:
         shortest = min(map(len, chains))
         walkers = np.stack([rows[:shortest] for rows in chains])
         series = [each for values in watched for each in _centre_and_log_spread(values[walkers])]
-        return transient_steps(np.array(series))
-    return max(transient_steps(np.array([values[_as_slice(rows)] for values in watched])) for rows in chains)
+        return transient_steps(np.array(series), len(series))
+    of_chains = (np.array([values[_as_slice(rows)] for values in watched]) for rows in chains)
+    return max(transient_steps(series, len(watched) * len(chains)) for series in of_chains)
 
 
 def _as_slice(rows: Integers) -> Integers | slice:

@@ -54,10 +54,14 @@ class Origin:
         Where the weights come from, in a few words, such as ``"exp(log_weight)"``.
     log_weight_scale
         The logarithm of a factor that was taken out of the weights. Files of one run must share it.
+    reweighted
+        Whether importance weights were put on top of the sampler's own, or in their place.
     normalised
         Whether the log posterior is a log likelihood plus a normalised log prior, as an evidence needs.
     log_z, log_z_error
         The sampler's own log evidence.
+    marks_derived
+        Whether the source says which axes were sampled, so that any other constant is one that never moved.
     warmed_up
         Whether a warm-up or burn-in has been removed already, so that none is looked for.
     warmup_rows
@@ -72,9 +76,11 @@ class Origin:
     sampler: str = "unknown"
     weighting: str = "equal"
     log_weight_scale: float = 0.0
+    reweighted: bool = False
     normalised: bool = False
     log_z: float | None = None
     log_z_error: float | None = None
+    marks_derived: bool = False
     warmed_up: bool = False
     warmup_rows: int = 0
     adaptation_rows: tuple[int, ...] = ()

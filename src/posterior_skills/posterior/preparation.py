@@ -1,5 +1,6 @@
 """From a run's rows to a posterior: cut the burn-in, drop what has no weight, diagnose and judge."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,13 +16,16 @@ from posterior_skills.posterior.burn_in import (
     judge_given_steps,
     may_have_transient,
 )
+from posterior_skills.posterior.log_density import with_fitting_density
 from posterior_skills.posterior.origin import BurnIn, Sampling
 from posterior_skills.posterior.provenance import source_id
+from posterior_skills.posterior.row_order import with_tested_order
 from posterior_skills.posterior.samples import Cut, SamplePosterior
 from posterior_skills.posterior.trust import worst
 from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.chains import chain_rows
 from posterior_skills.stats.covariance import ROUNDING
+from posterior_skills.stats.precision import lost_precision
 
 _ROWS_FOR_LINEAGE = 20  # Few enough that a run has them soon after it starts.
 
@@ -29,28 +33,35 @@ _ROWS_FOR_LINEAGE = 20  # Few enough that a run has them soon after it starts.
 def prepare(run: SamplePosterior, burn_in: float | str = "auto") -> SamplePosterior:
     """The posterior in a run's rows, with its verdict. They may be a posterior already, to be cut further."""
     run = _by_column(run)
+    is_raw = not run.provenance.lineage
+    lineage = run.provenance.lineage or _lineage(run)
+    run = _labelled(with_tested_order(run))
     chains = chain_rows(run.chain, len(run.samples))
     if burn_in == "auto":
         steps, mode = automatic_steps(run, chains), "auto" if may_have_transient(run) else "none"
     else:
         steps, mode = given_steps(run, chains, burn_in), "given"
     kept = _with_observed_axes(_kept_rows(run, chains, steps, mode))
-    provenance = run.provenance
-    if not provenance.lineage or any(steps):
+    if is_raw:
+        kept = with_fitting_density(_with_unresolved_axes(kept))
+    provenance = run.provenance._replace(lineage=lineage)
+    if is_raw or any(steps):
         reading = {key: value for key, value in kept.reading().items() if key != "kind"}
         provenance = provenance.after({"operation": "read", **reading})
     if mode == "given":
         trust = worst([judge_given_steps(run, chains, steps, kept), provenance.trust])
         provenance = provenance._replace(trust=trust)
-    provenance = provenance._replace(lineage=provenance.lineage or _lineage(run, chains))
     return judged(kept.annotated(provenance=provenance))
 
 
-def needs_no_cut(posterior: SamplePosterior) -> bool:
-    """Whether `prepare` would only judge these checked draws."""
+def reviewed(posterior: SamplePosterior) -> SamplePosterior:
+    """Checked draws that are a posterior already, with their verdict. They are copied only to be cut."""
     has_weightless_rows = posterior.weights is not None and not posterior.weights.all()
     is_labelled = posterior.sampling.is_markov == (posterior.chain is not None)
-    return is_labelled and not has_weightless_rows and not may_have_transient(posterior)
+    if has_weightless_rows or may_have_transient(posterior) or not is_labelled:
+        return prepare(posterior)
+    is_fresh = posterior.cut is not None  # Its order was tested when it was cut.
+    return judged(posterior if is_fresh else _labelled(with_tested_order(posterior)))
 
 
 def _by_column(run: SamplePosterior) -> SamplePosterior:
@@ -60,19 +71,25 @@ def _by_column(run: SamplePosterior) -> SamplePosterior:
         raise InputError("no_rows", "There are no rows of draws.", "Wait until the sampler has written some.")
     if run.chain is not None and run.sampling is Sampling.INDEPENDENT:
         run = replace(run, sampling=Sampling.MCMC)
-    chain = None
-    if run.sampling.is_markov:
-        chain = np.zeros(len(run.samples), np.int32) if run.chain is None else run.chain.astype(np.int32)
     has_logpost = run.logpost is not None and not np.isnan(run.logpost).all()
-    return replace(
-        run, samples=np.asfortranarray(run.samples), chain=chain, logpost=run.logpost if has_logpost else None
-    )
+    logpost = run.logpost if has_logpost else None
+    return _labelled(replace(run, samples=np.asfortranarray(run.samples), logpost=logpost))
 
 
-def _lineage(run: SamplePosterior, chains: list[Integers]) -> tuple[str, ...]:
+def _labelled(run: SamplePosterior) -> SamplePosterior:
+    """The run with a chain for each row if it is of Markov chains, and with none if it is not."""
+    if not run.sampling.is_markov:
+        return run if run.chain is None else replace(run, chain=None)
+    if run.chain is not None and run.chain.dtype == np.int32:
+        return run
+    chain = np.zeros(len(run.samples), np.int32) if run.chain is None else run.chain.astype(np.int32)
+    return replace(run, chain=chain)
+
+
+def _lineage(run: SamplePosterior) -> tuple[str, ...]:
     """An id per chain from its first rows, which neither a cut nor more sampling changes."""
     size = len(run.samples)
-    starts = [np.arange(size)] if run.sampling is Sampling.ENSEMBLE else chains
+    starts = [np.arange(size)] if run.sampling is Sampling.ENSEMBLE else chain_rows(run.chain, size)
     heads = [rows[:_ROWS_FOR_LINEAGE] for rows in starts]
     density = np.zeros(size) if run.logpost is None else run.logpost
     return tuple(dict.fromkeys(source_id(run.names, run.samples[rows], density[rows]) for rows in heads))
@@ -121,27 +138,51 @@ def _is_broken(run: SamplePosterior) -> Booleans:
 
 
 def _with_observed_axes(posterior: SamplePosterior) -> SamplePosterior:
-    """The posterior with its axes as the draws show them, and NaN for every value that is not finite."""
+    """The posterior with its axes as the draws show them."""
     columns = posterior.samples.T
-    finite = np.isfinite(columns)
-    missing = (columns.shape[1] - np.count_nonzero(finite, axis=1)).tolist()
-    if any(missing):
-        columns = np.where(finite, columns, np.nan)
     lowest, highest = np.fmin.reduce(columns, axis=1).tolist(), np.fmax.reduce(columns, axis=1).tolist()
+    missing = np.count_nonzero(np.isnan(columns), axis=1).tolist()
     axes = tuple(map(_observed_axis, posterior.axes, lowest, highest, missing))
-    notices = dict.fromkeys((*posterior.notices, *_axis_notices(posterior.axes, axes, missing)))
-    return replace(posterior, axes=axes, samples=columns.T, notices=tuple(notices))
+    notices = [*posterior.notices, *_axis_notices(posterior.axes, axes, missing)]
+    extremes = zip(posterior.names, lowest, highest, strict=True)
+    if infinite := [name for name, low, high in extremes if np.isinf([low, high]).any()]:
+        message = (
+            f"Some draws of {listing(infinite)} are infinite, so there is no mean or standard deviation."
+        )
+        notices.append(Notice("infinite_values", message, "Quote quantiles, in which those draws count."))
+    return replace(posterior, axes=axes, notices=tuple(dict.fromkeys(notices)))
+
+
+def _with_unresolved_axes(posterior: SamplePosterior) -> SamplePosterior:
+    """Mark the axes that only seem to be fixed, or nearly so."""
+    if posterior.sampling in (Sampling.GRID, Sampling.POINTS) or not (posterior.std > 0).any():
+        return posterior
+    lost = lost_precision(posterior.samples.T, posterior.std)
+    is_frozen = (
+        posterior.sampling.is_markov and posterior.logpost is not None and not np.ptp(posterior.logpost)
+    )
+    axes = []
+    for axis, std, value, is_lost in zip(posterior.axes, posterior.std, posterior.mean, lost, strict=True):
+        has_range = np.isfinite(axis.bounds).all() and axis.bounds[0] < value < axis.bounds[1]
+        is_sampled = not axis.derived and (posterior.origin.marks_derived or has_range or is_frozen)
+        if is_sampled and std == 0:
+            axis = replace(axis, unresolved="never_moved")
+        elif is_lost and not (axis.derived and std == 0):  # What follows from fixed values is fixed.
+            axis = replace(axis, unresolved="precision_lost")
+        axes.append(axis)
+    return replace(posterior, axes=tuple(axes)) if any(axis.unresolved for axis in axes) else posterior
 
 
 def _observed_axis(axis: AxisSpec, lowest: float, highest: float, missing: int) -> AxisSpec:
     """A bound that the draws pass by more than rounding is no bound, and only derived axes have gaps."""
     low, high = axis.bounds
-    slack = ROUNDING * max(abs(lowest), abs(highest))
+    is_finite = math.isfinite(lowest) and math.isfinite(highest)
+    slack = ROUNDING * max(abs(lowest), abs(highest)) if is_finite else 0.0
     if lowest < low:
         low = lowest if low - lowest <= slack else -np.inf
     if highest > high:
         high = highest if highest - high <= slack else np.inf
-    return replace(axis, bounds=(low, high), derived=axis.derived or missing > 0)
+    return replace(axis, bounds=(low, high), derived=axis.derived or missing > 0 or not is_finite)
 
 
 def _axis_notices(
@@ -149,7 +190,7 @@ def _axis_notices(
 ) -> Iterator[Notice]:
     incomplete = [f"{axis.name} ({count} rows)" for axis, count in zip(found, missing, strict=True) if count]
     if incomplete:
-        message = f"Values are missing or not finite in {listing(incomplete)}."
+        message = f"Values are missing in {listing(incomplete)}."
         yield Notice("missing_values", message, "Their statistics hold only for the rows that have a value.")
     pairs = zip(declared, found, strict=True)
     exceeded = [new.name for old, new in pairs if (np.isfinite(old.bounds) != np.isfinite(new.bounds)).any()]

@@ -19,13 +19,15 @@ from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, BurnIn, Origin, S
 from posterior_skills.posterior.provenance import Provenance, source_id
 from posterior_skills.stats.diagnostics import (
     Diagnostics,
+    WeightedColumns,
     diagnose_chains,
     diagnose_independent,
     no_diagnostics,
 )
 from posterior_skills.stats.moments import covariance, mean_and_std
+from posterior_skills.stats.pareto import pareto_shape
 from posterior_skills.stats.resampling import resampled_rows
-from posterior_skills.stats.weights import kish_size
+from posterior_skills.stats.weights import as_multiplicities, kish_size
 
 _NUMBERS_PER_THREAD = 10**6  # Fewer are checked before a thread could start.
 _IDENTIFYING_ROWS = 1000
@@ -59,7 +61,7 @@ class SamplePosterior(Posterior):
     axes
         What the d axes mean.
     samples
-        The draws, (n, d). Only a derived axis may hold NaN, for a missing value.
+        The draws, (n, d). Only a derived axis may be infinite, or hold NaN for a missing value.
     weights
         (n,), on any scale except that multiplicities stay whole; None if equal.
     logpost
@@ -134,17 +136,30 @@ class SamplePosterior(Posterior):
         return self.origin.log_z_error
 
     @cached_property
+    def pareto_k(self) -> float | None:
+        """The shape of the tail of importance weights; None for weights of any other kind.
+
+        Multiplicities, the cells of a grid and a nested sampler's own weights have no random tail.
+        """
+        is_reweighted = self.origin.reweighted or self.sampling is not Sampling.NESTED
+        if self.weights is None or self.sampling is Sampling.GRID or not is_reweighted:
+            return None
+        if self.sampling.is_markov and as_multiplicities(self.weights) is not None:
+            return None
+        shape = pareto_shape(self.weights)
+        return None if np.isnan(shape) else shape
+
+    @cached_property
     def diagnostics(self) -> Diagnostics:
         """R-hat, effective sample sizes and Monte Carlo errors."""
         if self.sampling in (Sampling.GRID, Sampling.POINTS):
             return no_diagnostics(len(self.axes))
+        draws = WeightedColumns(self.columns, self.weights, self.mean, self.std)
         if self.chain is None:
-            return diagnose_independent(
-                self.columns, self.weights, self.mean, self.std, self.effective_size()
-            )
-        is_ensemble = self.sampling is Sampling.ENSEMBLE
-        found = diagnose_chains(self.columns, self.weights, self.chain, self.std, is_ensemble, self.ess)
-        return replace(found, divergences=self.origin.divergences)
+            found = diagnose_independent(draws, self.effective_size())
+        else:
+            found = diagnose_chains(draws, self.chain, self.sampling is Sampling.ENSEMBLE, self.ess)
+        return replace(found, divergences=self.origin.divergences, pareto_k=self.pareto_k)
 
     def effective_size(self) -> float:
         """The number of independent draws that these are worth."""
@@ -216,8 +231,8 @@ class SamplePosterior(Posterior):
     def _check_values(self) -> None:
         parts = np.array_split(self.samples, 1 + self.samples.size // _NUMBERS_PER_THREAD)
         if not all(map_threads(lambda part: np.isfinite(part).all(), parts)):
-            missing = np.isnan(self.samples) & [axis.derived for axis in self.axes]
-            require_finite(np.where(missing, 0.0, self.samples), "samples")
+            is_derived = [axis.derived for axis in self.axes]
+            require_finite(np.where(is_derived, 0.0, self.samples), "samples")
         for axis, column in zip(self.axes, self.samples.T, strict=True):
             if axis.link:
                 message = f"Axis {axis.name!r} has a link, but the posterior holds draws."

@@ -4,23 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.errors import listing
+from posterior_skills.posterior.convergence import chain_findings
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, judge_sample_size, unreliable, worst
-from posterior_skills.stats.chains import MIN_STEPS, chain_rows
-from posterior_skills.stats.diagnostics import Diagnostics
+from posterior_skills.stats.pareto import pareto_shape, shape_limit, tail_length
+from posterior_skills.stats.repeats import distinct_size
+from posterior_skills.stats.weights import kish_size, normalised_weights
 
-UNRELIABLE_RHAT = 1.1  # The customary limit since Gelman and Rubin.
-DOUBTFUL_RHAT = 1.01  # That of Vehtari and others (2021).
-MIN_AUTOCORRELATION_TIMES = 50  # The length of an ensemble that emcee asks for before it trusts that time.
-
-# A chain is stuck if it mostly lies this far below the median log posterior: in interquartile ranges, and
-# in nats for a posterior that is nearly flat. Both were chosen empirically.
-_STUCK_RANGES, _STUCK_NATS = 8, 10
-_STEPS_FOR_STUCK = 1000  # Each chain is thinned to about this many.
 _MAX_MASS_AT_GRID_END = 0.05  # Of the peak's, which a normal falls to 2.4 standard deviations out.
-_RUN_LONGER = "Run the sampler for longer."
+_MAX_MISSING_SHARE = 0.05  # More could hold a whole tail of a 90% interval.
+_MAX_DIVERGENT_SHARE = 0.25  # Beyond this, the sampler fails over much of the posterior and not in a corner.
+_FINITE_VARIANCE = 0.5  # The Pareto k below which weights have one.
+_MAX_WEIGHTED_COLUMNS = 50
 
 
 def judged(posterior: SamplePosterior) -> SamplePosterior:
@@ -30,8 +28,10 @@ def judged(posterior: SamplePosterior) -> SamplePosterior:
         ess = posterior.diagnostics.ess
     elif posterior.sampling not in (Sampling.GRID, Sampling.POINTS):
         ess = posterior.effective_size()
+        if posterior.ess is None:
+            ess = min(ess, distinct_size(posterior.samples.T, posterior.weights))
     earlier = posterior.provenance.trust
-    trust = worst([*(found for found in _findings(posterior) if not _is_known(found, earlier)), earlier])
+    trust = worst([*(found for found in _findings(posterior, ess) if not _is_known(found, earlier)), earlier])
     return posterior.annotated(provenance=posterior.provenance._replace(trust=trust), ess=ess)
 
 
@@ -42,92 +42,91 @@ def _is_known(found: Trust, earlier: Trust | None) -> bool:
     return {reason.code for reason in found.reasons} <= {reason.code for reason in earlier.reasons}
 
 
-def _findings(posterior: SamplePosterior) -> Iterator[Trust]:
+def _findings(posterior: SamplePosterior, ess: float | None) -> Iterator[Trust]:
     """Everything that counts against these draws."""
     if posterior.sampling is Sampling.POINTS:
         message = "The rows are an optimiser's path or a list of points, so only the best point can be given."
         yield unreliable("no_posterior_sample", message, "Run a sampler to get means and intervals.")
-    elif posterior.sampling is Sampling.GRID:
+        return
+    if posterior.sampling is Sampling.GRID:
         yield from _grid_findings(posterior)
     elif posterior.chain is not None:
-        yield from _chain_findings(posterior)
-    else:
+        yield from chain_findings(posterior)
+    elif ess is not None:
         hint = "Run with more live points." if posterior.sampling is Sampling.NESTED else "Make more draws."
-        yield judge_sample_size(posterior.effective_size(), "effective sample size", hint)
-    if divergences := posterior.origin.divergences:
-        message = f"{divergences} transitions diverged, so part of the posterior may have been missed."
-        hint = "Reparameterise the model, or raise the target acceptance rate."
-        yield doubtful("divergences", message, hint)
+        yield judge_sample_size(ess, "effective sample size", hint)
+    yield _judge_weights(posterior)
+    yield _judge_divergences(posterior)
+    yield _judge_missing_values(posterior)
+    yield from _unresolved_axes(posterior)
 
 
-def _chain_findings(posterior: SamplePosterior) -> Iterator[Trust]:
-    names, diagnostics = posterior.names, posterior.diagnostics
-    if diagnostics.steps < MIN_STEPS:
-        message = f"With {diagnostics.steps} steps per chain, convergence cannot be judged."
-        yield unreliable("chain_too_short", message, _RUN_LONGER)
-        return
-    if np.isnan(diagnostics.ess_bulk).all():
-        message = "No parameter both varies and has all its values, so convergence cannot be judged."
-        yield unreliable("stuck_chain", message, "Check that the sampler accepts proposals.")
-        return
-    yield _judge_rhat(names, diagnostics)
-    sizes = np.fmin(diagnostics.ess_bulk, diagnostics.ess_tail)
-    subject = f"effective sample size of {names[int(np.nanargmin(sizes))]!r}"
-    if (posterior.ess or np.inf) < np.nanmin(sizes):
-        subject = "stated effective sample size"
-    yield judge_sample_size(float(np.nanmin([*sizes, posterior.ess or np.inf])), subject, _RUN_LONGER)
-    yield _judge_ensemble_length(names, diagnostics)
-    if diagnostics.short_chains:
-        message = f"{diagnostics.short_chains} chains are too short to be compared with the rest."
-        yield doubtful("short_chain", message, "Leave those chains out, or let them run on.")
-    if stuck := _stuck_chains(posterior):
-        message = f"Chains or walkers {listing(stuck)} stay far below the others in log posterior."
-        yield unreliable("stuck_chain", message, "Restart the sampler from near the best point found.")
+def _judge_weights(posterior: SamplePosterior) -> Trust:
+    """Importance weights with a heavy tail miss the draws that matter, and then Kish's size looks fine."""
+    weights, shape = posterior.weights, posterior.pareto_k
+    if weights is None or shape is None or shape <= _FINITE_VARIANCE:
+        return Trust()
+    # A narrow likelihood gives bounded weights that fall so steeply that they look heavy over a long tail.
+    length = min(tail_length(len(weights)), int(kish_size(weights)))
+    if pareto_shape(weights, length) <= _FINITE_VARIANCE:
+        return Trust()
+    limit = shape_limit(len(weights))
+    hint = "Sample again from a proposal that is wider than the posterior, or from the posterior itself."
+    if shape > limit:
+        message = (
+            f"The weights have a Pareto k of {shape:.2f}, over {limit:.2g}: the posterior's tails are missed."
+        )
+        return unreliable("heavy_tailed_weights", message, hint)
+    columns = np.flatnonzero(np.isfinite(posterior.std) & (posterior.std > 0))[:_MAX_WEIGHTED_COLUMNS]
+    missed = [
+        posterior.names[index] for index in columns if _shape_of_variance(posterior, weights, index) > limit
+    ]
+    if not missed:
+        return Trust()
+    message = f"The weights have a Pareto k of {shape:.2f}: too heavy for the width of {listing(missed)}."
+    return doubtful("heavy_tailed_weights", message, hint)
 
 
-def _judge_rhat(names: list[str], diagnostics: Diagnostics) -> Trust:
-    # The halves of a converged walker differ by about τ/steps in R-hat, and its length has a test of its own.
-    allowed = np.fmax(DOUBTFUL_RHAT, 1 + 2 * diagnostics.autocorrelation_time / diagnostics.steps)
-    for finding, limits in ((unreliable, np.full(len(names), UNRELIABLE_RHAT)), (doubtful, allowed)):
-        if (over := diagnostics.rhat > limits).any():
-            index = int(np.where(over, diagnostics.rhat, 0).argmax())
-            others = f", as it is for {over.sum() - 1} more" if over.sum() > 1 else ""
-            message = (
-                f"R-hat of {names[index]!r} is {diagnostics.rhat[index]:.4g}, over {limits[index]:.3g}"
-                f"{others}: the chains, or their halves, disagree."
-            )
-            hint = "Run the sampler for longer, and look at the traces for a chain that is stuck or drifting."
-            return finding("not_converged", message, hint)
-    return Trust()
+def _shape_of_variance(posterior: SamplePosterior, weights: Floats, index: int) -> float:
+    """Pareto k of the terms whose sum is one parameter's variance."""
+    scores = (posterior.columns[index] - posterior.mean[index]) / posterior.std[index]
+    return pareto_shape(weights / weights.max() * (1 + np.square(np.nan_to_num(scores))))
 
 
-def _judge_ensemble_length(names: list[str], diagnostics: Diagnostics) -> Trust:
-    times = np.nan_to_num(diagnostics.autocorrelation_time)
-    needed = MIN_AUTOCORRELATION_TIMES * times.max()
-    if diagnostics.steps >= needed:
+def _judge_divergences(posterior: SamplePosterior) -> Trust:
+    if not (divergences := posterior.origin.divergences):
+        return Trust()
+    is_common = divergences > _MAX_DIVERGENT_SHARE * len(posterior.whole_run.samples)
+    message = f"{divergences} transitions diverged, so part of the posterior may have been missed."
+    finding = unreliable if is_common else doubtful
+    return finding("divergences", message, "Reparameterise the model, or raise the target acceptance rate.")
+
+
+def _judge_missing_values(posterior: SamplePosterior) -> Trust:
+    """Values are seldom missing at random. Of an axis that has none at all, nothing is stated."""
+    shares = {}
+    for axis, values in zip(posterior.axes, posterior.samples.T, strict=True):
+        if axis.derived and (missing := np.isnan(values)).any() and not missing.all():
+            shares[axis.name] = float(normalised_weights(posterior.weights, len(values))[missing].sum())
+    gaps = [f"{name} ({share:.0%})" for name, share in shares.items() if share > _MAX_MISSING_SHARE]
+    if not gaps:
         return Trust()
     message = (
-        f"The ensemble is too short: {diagnostics.steps} steps, with an autocorrelation time of "
-        f"{times.max():.3g} or more for {names[int(times.argmax())]!r}. Walkers are not independent "
-        "chains, so their number does not make up for it."
+        f"Much of the posterior has no value of {listing(gaps)}, whose statistics describe only the rest."
     )
-    return doubtful("ensemble_too_short", message, f"Run at least {needed:.0f} steps.")
+    return doubtful("many_missing", message, "Find out why they are missing, or leave those columns out.")
 
 
-def _stuck_chains(posterior: SamplePosterior) -> list[int]:
-    """One lost walker among a hundred ruins the moments, yet hardly moves a rank statistic."""
-    if posterior.logpost is None or posterior.chain is None or not posterior.chain.any():
-        return []
-    chains = chain_rows(posterior.chain, len(posterior.chain))
-    thinned = [posterior.logpost[rows[:: max(len(rows) // _STEPS_FOR_STUCK, 1)]] for rows in chains]
-    pooled = np.sort(np.concatenate(thinned))
-    lower_quartile, median, upper_quartile = pooled[len(pooled) * np.arange(1, 4) // 4]
-    floor = median - max(_STUCK_RANGES * (upper_quartile - lower_quartile), _STUCK_NATS)
-    return [
-        int(posterior.chain[rows[0]])
-        for rows, values in zip(chains, thinned, strict=True)
-        if np.mean(values < floor) > 0.5
-    ]
+def _unresolved_axes(posterior: SamplePosterior) -> Iterator[Trust]:
+    if frozen := [axis.name for axis in posterior.axes if axis.unresolved == "never_moved"]:
+        message = f"{listing(frozen)} should have been sampled, but never moved."
+        yield unreliable("never_moved", message, "Give the sampler a proposal and a spread of starts for it.")
+    if rounded := [axis.name for axis in posterior.axes if axis.unresolved == "precision_lost"]:
+        message = (
+            f"The draws of {listing(rounded)} were stored with too few digits to show any spread they have."
+        )
+        hint = "Save more digits (sig_figs in Stan; float64), or sample the offset from a reference value."
+        yield doubtful("precision_lost", message, hint)
 
 
 def _grid_findings(posterior: SamplePosterior) -> Iterator[Trust]:

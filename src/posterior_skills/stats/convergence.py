@@ -28,6 +28,7 @@ class Convergence(NamedTuple):
     ess_bulk: Floats
     ess_tail: Floats
     ess_mean: Floats
+    kurtosis: Floats
 
 
 class SplitChains:
@@ -153,7 +154,16 @@ def convergence(columns: Floats, chains: SplitChains) -> Convergence:
         np.less_equal(columns, ranking.quantile(level), out=np.empty_like(scores)) for level in _TAILS
     ]
     bulk, mean, lower, upper = _effective_sizes([scores, scaled, *in_tails], chains)
-    return Convergence(rhat, ess_bulk=bulk, ess_tail=np.minimum(lower, upper), ess_mean=mean)
+    return Convergence(
+        rhat, ess_bulk=bulk, ess_tail=np.minimum(lower, upper), ess_mean=mean, kurtosis=_kurtosis(scaled)
+    )
+
+
+def _kurtosis(values: Floats) -> Floats:
+    squares = np.square(values - values.mean(axis=1, keepdims=True))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        squares /= squares.mean(axis=1, keepdims=True)
+    return np.asarray(np.einsum("pn,pn->p", squares, squares) / values.shape[1], dtype=float)
 
 
 def _effective_sizes(quantities: list[Floats], chains: SplitChains) -> list[Floats]:

@@ -1,7 +1,7 @@
-"""How much information a set of draws holds, parameter by parameter. Draws are `columns`: (d, n)."""
+"""How much information a set of draws holds, parameter by parameter."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from posterior_skills.parallel import map_threads
 from posterior_skills.stats.autocorrelation import autocorrelation_time
 from posterior_skills.stats.chains import MIN_STEPS, chain_rows
 from posterior_skills.stats.convergence import SplitChains, convergence
+from posterior_skills.stats.repeats import distinct_size
 from posterior_skills.stats.weights import as_multiplicities, kish_size, normalised_weights
 
 _NUMBERS_PER_BATCH = 100_000  # Parameters are taken in batches whose working arrays stay in the cache.
@@ -25,16 +26,20 @@ class Diagnostics:
     ----------
     rhat, ess_bulk, ess_tail
         Of Markov chains: rank-normalised split R-hat, and the effective sample sizes.
-    mcse_mean
-        The Monte Carlo error of the mean.
+    mcse_mean, mcse_std
+        The Monte Carlo errors of the mean and of the standard deviation.
     autocorrelation_time
         Of an ensemble, in steps.
     kish_ess
         The effective sample size of the weights, unless they are equal or multiplicities.
+    pareto_k
+        The shape of the tail of importance weights.
     ess
         The least effective sample size of any kind; None for a grid or an exact posterior.
     chains, steps
         How many chains there are, and the steps of each that were compared; 0 if the draws are no chain.
+    pieces
+        How many stretches of that many steps were compared. A long chain gives several.
     short_chains
         How many chains were too short to be compared with the rest.
     divergences
@@ -45,13 +50,32 @@ class Diagnostics:
     ess_bulk: Floats
     ess_tail: Floats
     mcse_mean: Floats
+    mcse_std: Floats
     autocorrelation_time: Floats
     kish_ess: float | None = None
+    pareto_k: float | None = None
     ess: float | None = None
     chains: int = 0
     steps: int = 0
+    pieces: int = 0
     short_chains: int = 0
     divergences: int | None = None
+
+    def of(self, columns: list[int]) -> "Diagnostics":
+        """The diagnostics with the arrays of some parameters only."""
+        arrays: dict[str, Any] = {
+            name: value[columns] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **arrays)
+
+
+class WeightedColumns(NamedTuple):
+    """Draws, (d, n), with their weights and moments."""
+
+    columns: Floats
+    weights: Floats | None
+    mean: Floats
+    std: Floats
 
 
 class _ChainStatistics(NamedTuple):
@@ -61,41 +85,55 @@ class _ChainStatistics(NamedTuple):
     ess_bulk: Floats
     ess_tail: Floats
     ess_mean: Floats
+    kurtosis: Floats
     autocorrelation_time: Floats
 
 
 def no_diagnostics(size: int) -> Diagnostics:
     """The diagnostics of `size` parameters that have no Monte Carlo error."""
-    return Diagnostics(*np.full((5, size), np.nan))
+    return Diagnostics(*np.full((6, size), np.nan))
 
 
-def diagnose_independent(
-    columns: Floats, weights: Floats | None, mean: Floats, std: Floats, ess: float
-) -> Diagnostics:
+def diagnose_independent(draws: WeightedColumns, ess: float) -> Diagnostics:
     """Diagnose draws that have no order. `ess` is below what their weights suggest if they were resampled."""
-    kish = None if weights is None else kish_size(weights)
-    inflation = np.sqrt((kish or columns.shape[1]) / ess)
-    error = _error_of_mean(columns, weights, mean, std) * inflation
-    return replace(no_diagnostics(len(columns)), mcse_mean=error, kish_ess=kish, ess=ess)
+    kish = None if draws.weights is None else kish_size(draws.weights)
+    inflation = np.sqrt((kish or draws.columns.shape[1]) / ess)
+    of_mean, of_std = _independent_errors(draws) * inflation
+    return replace(no_diagnostics(len(of_mean)), mcse_mean=of_mean, mcse_std=of_std, kish_ess=kish, ess=ess)
 
 
-def _error_of_mean(columns: Floats, weights: Floats | None, mean: Floats, std: Floats) -> Floats:
-    """By the delta method, as for self-normalised importance sampling."""
-    if weights is None:
-        return np.asarray(std / np.sqrt(np.maximum(np.isfinite(columns).sum(axis=1), 1)))
-    shares = normalised_weights(weights, len(weights))
-    errors = np.full(len(columns), np.nan)
-    for index in np.flatnonzero(np.isfinite(std)):
-        present = ~np.isnan(columns[index])
-        terms = shares[present] * (columns[index, present] - mean[index])
-        errors[index] = np.sqrt(terms @ terms) / shares[present].sum()
+def _independent_errors(draws: WeightedColumns) -> Floats:
+    """The errors of the means and standard deviations, (2, d), by the delta method.
+
+    This is how self-normalised importance sampling gives them, and it covers equal weights too.
+    """
+    columns, weights, mean, std = draws
+    shares = normalised_weights(weights, columns.shape[1])
+    errors = np.where(std == 0, 0.0, np.full((2, len(columns)), np.nan))
+
+    def fill(batch: Integers) -> None:
+        scores = (columns[batch] - mean[batch, None]) / std[batch, None]
+        squares, total = np.square(scores, out=scores), np.ones(len(batch))
+        excess = np.square(squares - 1)
+        if (missing := np.isnan(squares)).any():
+            squares[missing], excess[missing], total = 0, 0, ~missing @ shares
+        errors[0, batch] = std[batch] * np.sqrt(squares @ shares**2) / total
+        errors[1, batch] = std[batch] * np.sqrt(excess @ shares**2) / total / 2
+
+    map_threads(fill, _batches(np.flatnonzero(np.isfinite(std) & (std > 0)), columns.shape[1]))
     return errors
 
 
+def _batches(parameters: Integers, size: int) -> list[Integers]:
+    width = max(_NUMBERS_PER_BATCH // size, 1)
+    return [parameters[start : start + width] for start in range(0, len(parameters), width)]
+
+
 def diagnose_chains(
-    columns: Floats, weights: Floats | None, chain: Integers, std: Floats, ensemble: bool, ess: float | None
+    draws: WeightedColumns, chain: Integers, ensemble: bool, ess: float | None
 ) -> Diagnostics:
     """Diagnose Markov chains. `ess` is a limit on their effective size that is known already, if any."""
+    columns, weights, _, std = draws
     size = columns.shape[1]
     counts = None if weights is None else as_multiplicities(weights)
     kish = None if weights is None or counts is not None else kish_size(weights)
@@ -103,21 +141,27 @@ def diagnose_chains(
     rows, short_chains = _equal_pieces(chains if counts is None else _expanded(chains, counts))
     found = _chain_statistics(columns, rows, np.flatnonzero(std > 0), ensemble)
     # Importance weights on top of a chain cost the share of its draws that they would cost independent ones.
-    efficiency = kish / size if kish else 1.0
-    bulk, tail = found.ess_bulk * efficiency, found.ess_tail * efficiency
+    efficiency, most = kish / size if kish else 1.0, distinct_size(columns, weights)
+    bulk, tail, for_mean = (
+        np.minimum(sizes * efficiency, most) for sizes in (found.ess_bulk, found.ess_tail, found.ess_mean)
+    )
     least = float(np.fmin.reduce([*bulk, *tail, ess or np.nan]))
     if np.isnan(least):
         least = size if weights is None else kish_size(weights)
+    # A width is set by the tails, which may mix more slowly than the centre.
+    relative_error_of_std = np.sqrt(np.maximum(found.kurtosis - 1, 0) / (4 * np.minimum(for_mean, tail)))
     return Diagnostics(
         rhat=found.rhat,
         ess_bulk=bulk,
         ess_tail=tail,
-        mcse_mean=np.where(std == 0, 0.0, std / np.sqrt(found.ess_mean * efficiency)),
+        mcse_mean=np.where(std == 0, 0.0, std / np.sqrt(for_mean)),
+        mcse_std=np.where(std == 0, 0.0, std * relative_error_of_std),
         autocorrelation_time=found.autocorrelation_time,
         kish_ess=kish,
         ess=float(least),
         chains=len(chains),
         steps=rows.shape[1],
+        pieces=len(rows),
         short_chains=short_chains,
     )
 
@@ -131,17 +175,23 @@ def _expanded(chains: list[Integers], counts: Integers) -> list[Integers]:
 def _equal_pieces(chains: list[Integers]) -> tuple[Integers, int]:
     """The chains as a rectangle (pieces, steps), and the number that were too short to be in it.
 
-    A chain several times longer than the shortest is cut into pieces, so that most of it is examined.
+    A chain several times longer than the shortest is cut into pieces. The steps that are left over are taken
+    out evenly, so that no stretch of it goes unexamined.
     """
     longest = max(map(len, chains))
     compared = [rows for rows in chains if len(rows) * _MAX_LENGTH_RATIO >= longest]
     steps = min(map(len, compared))
-    pieces = [rows[: len(rows) // steps * steps].reshape(-1, steps) for rows in compared]
+    pieces = []
+    for rows in compared:
+        kept = len(rows) // steps * steps
+        pieces.append(
+            (rows if kept == len(rows) else rows[np.arange(kept) * len(rows) // kept]).reshape(-1, steps)
+        )
     return np.concatenate(pieces), len(chains) - len(compared)
 
 
 def _chain_statistics(columns: Floats, rows: Integers, varied: Integers, ensemble: bool) -> _ChainStatistics:
-    statistics = _ChainStatistics(*np.full((5, len(columns)), np.nan))
+    statistics = _ChainStatistics(*np.full((6, len(columns)), np.nan))
     if rows.shape[1] < MIN_STEPS:
         return statistics
     chains = SplitChains(rows, columns.shape[1])
@@ -149,15 +199,31 @@ def _chain_statistics(columns: Floats, rows: Integers, varied: Integers, ensembl
     def fill(batch: Integers) -> None:
         # A lone column may be very long, and a slice of it needs no copy.
         values = columns[batch] if len(batch) > 1 else columns[batch[0], None]
+        if not np.isfinite(values).all():
+            values = np.array([_made_finite(column, rows) for column in values])
         found = convergence(values, chains)
         statistics.rhat[batch] = found.rhat
         statistics.ess_bulk[batch] = found.ess_bulk
         statistics.ess_tail[batch] = found.ess_tail
         statistics.ess_mean[batch] = found.ess_mean
+        statistics.kurtosis[batch] = found.kurtosis
         if ensemble:
             statistics.autocorrelation_time[batch] = autocorrelation_time(values.take(rows, axis=1))
 
-    complete = varied[np.asarray(~np.isnan(columns).any(axis=1))[varied]]
-    width = max(_NUMBERS_PER_BATCH // rows.size, 1)
-    map_threads(fill, [complete[start : start + width] for start in range(0, len(complete), width)])
+    map_threads(fill, _batches(varied, rows.size))
     return statistics
+
+
+def _made_finite(column: Floats, rows: Integers) -> Floats:
+    """A column whose ranks can be taken: infinities at its ends, and a chain staying put over each gap.
+
+    A gap then costs effective size, and cannot hide that chains disagree.
+    """
+    finite = column[np.isfinite(column)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
+    values = np.clip(column, low - (high - low or 1), high + (high - low or 1))
+    in_order = rows.ravel()
+    is_present = ~np.isnan(values[in_order])
+    latest = np.maximum.accumulate(np.where(is_present, np.arange(len(in_order)), is_present.argmax()))
+    values[in_order] = values[in_order[latest]]
+    return np.nan_to_num(values, nan=low)

@@ -43,11 +43,13 @@ def mean_and_std(samples: Floats, weights: Floats | None) -> tuple[Floats, Float
 
 
 def _careful_moments(values: Floats, fractions: Floats) -> tuple[float, float]:
-    """For a column with missing values, or so large or small that its squares leave the range of floats."""
+    """For a column with missing or infinite values, or one whose squares leave the range of floats."""
     present = ~np.isnan(values) & (fractions > 0)
     if not present.any():
         return np.nan, np.nan
     values, shares = values[present], fractions[present] / fractions[present].sum()
+    if (infinite := np.unique(values[np.isinf(values)])).size:
+        return float(infinite[0]) if infinite.size == 1 else np.nan, np.inf
     scale = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])  # A power of two, so that dividing is exact.
     offsets = values / scale - values[0] / scale
     shift = shares @ offsets
@@ -65,7 +67,10 @@ def covariance(samples: Floats, weights: Floats | None, mean: Floats) -> Floats:
     if (incomplete := np.flatnonzero(np.isnan(np.diagonal(cov)))).size:
         # Scaling each pair's correlation by the whole columns' widths keeps it within ±1.
         std = mean_and_std(samples, weights)[1]
-        correlation = _pairwise_correlation(samples - mean, fractions, incomplete)
+        std[np.isinf(std)] = np.nan  # An infinite column covaries with nothing that could be stated.
+        correlation = _pairwise_correlation(
+            samples - np.where(np.isnan(std), np.nan, mean), fractions, incomplete
+        )
         cov[incomplete] = correlation * np.outer(std[incomplete], std)
         cov[:, incomplete] = cov[incomplete].T
     return cov

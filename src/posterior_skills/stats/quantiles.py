@@ -104,3 +104,13 @@ def empirical_distributions(columns: Floats, weights: Floats | None) -> list[Emp
             cumulative /= cumulative[-1] or 1.0
         distributions.append(EmpiricalDistribution(ascending[:present], cumulative, positions))
     return distributions
+
+
+def chi_square_quantile(level: float, degrees: int) -> float:
+    """By Wilson and Hilferty's approximation, that the cube root of χ² is normal.
+
+    >>> round(chi_square_quantile(0.99, 7), 1)
+    18.5
+    """
+    variance = 2 / (9 * degrees)
+    return float(degrees * (1 - variance + normal_quantiles([level])[0] * math.sqrt(variance)) ** 3)

@@ -171,7 +171,7 @@ def _incomplete(posterior: Posterior) -> set[int]:
     """The columns that have missing values."""
     if not isinstance(posterior, SamplePosterior):
         return set()
-    return set(np.flatnonzero(np.isnan(posterior.samples).any(axis=0)).tolist())
+    return set(np.flatnonzero(~np.isfinite(posterior.samples).all(axis=0)).tolist())
 
 
 def _unmatched(

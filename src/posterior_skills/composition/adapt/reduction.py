@@ -60,7 +60,9 @@ def to_gaussian(posterior: AnyPosterior) -> GaussianPosterior:
 
 def _require_no_missing_values(posterior: SamplePosterior) -> None:
     columns = zip(posterior.axes, posterior.samples.T, strict=True)
-    if incomplete := [axis.name for axis, values in columns if axis.derived and np.isnan(values).any()]:
+    if incomplete := [
+        axis.name for axis, values in columns if axis.derived and not np.isfinite(values).all()
+    ]:
         message = f"{listing(incomplete)} has missing values, which a Gaussian cannot express."
         raise InputError("missing_values", message, "Leave that axis out with --parameters.")
 

@@ -126,7 +126,7 @@ def _mapped(mapping: AxisMap, axis: AxisSpec, values: Floats, first_row: int) ->
     def draw(row: np.intp) -> str:
         return f"Draw {first_row + row} of {axis.name!r} is {values[row]:g}"
 
-    lost = ~np.isfinite(mapped) & ~np.isnan(values)
+    lost = (~np.isfinite(mapped) & np.isfinite(values)) | (np.isnan(mapped) & ~np.isnan(values))
     if lost.any() and axis.space != "linear":
         message = f"{draw(lost.argmax())}, but {axis.space} space holds only values strictly within "
         hint = "Leave the axis in a space that holds all its draws."
@@ -145,7 +145,7 @@ def _mapped(mapping: AxisMap, axis: AxisSpec, values: Floats, first_row: int) ->
 
 def _round_trip_error(mapping: AxisMap, values: Floats) -> float:
     """The most that mapping there and back moves a draw, in standard deviations."""
-    values = values[~np.isnan(values)]
+    values = values[np.isfinite(values)]
     if not values.size:
         return 0.0
     error = np.abs(mapping.inverse()(mapping(values)) - values).max()

@@ -130,6 +130,7 @@ class AxisMap(NamedTuple):
             period=period,
             derived=source.derived,
             prior_dominated=source.prior_dominated,
+            unresolved=source.unresolved,
         )
 
     def _mapped_bounds(self) -> tuple[float, float]:

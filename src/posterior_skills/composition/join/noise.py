@@ -45,7 +45,7 @@ def _regressors(beside: Sequence[Floats], weights: Floats) -> Floats:
         start = stop
     largest = np.maximum(regressors.max(axis=0), -regressors.min(axis=0))
     regressors /= np.maximum(largest, np.finfo(float).tiny)
-    regressors[:, np.isnan(largest)] = 0
+    regressors[:, ~np.isfinite(largest)] = 0
     return regressors
 
 

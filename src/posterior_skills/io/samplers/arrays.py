@@ -13,6 +13,7 @@ from posterior_skills.io.tables.columns import NAME_KEYS, as_array, column_units
 from posterior_skills.io.tables.objects import object_table
 from posterior_skills.io.tables.table import Column, Table
 from posterior_skills.posterior.names import made_up_names
+from posterior_skills.stats.row_order import time_axis
 
 _NAMED_DRAWS_KEYS = ("samples", "chain", "chains", "draws", "posterior", "points")
 _DRAWS_KEYS = (*_NAMED_DRAWS_KEYS, "arr_0")  # NumPy's key for an array that was saved without one.
@@ -118,7 +119,10 @@ def _chains_shape(arrays: Mapping[Any, Column]) -> tuple[int, ...] | None:
 
 
 def _as_rows(arrays: Mapping[Any, Column], shape: tuple[int, ...]) -> tuple[dict[Any, Column], str]:
-    """The arrays with their first two axes as one, and how those were read: the shorter as the chains."""
+    """The arrays with their first two axes as one, and how those were read.
+
+    The steps are the axis along which the draws are alike. If neither shows that, they are the longer.
+    """
     numeric = _numeric(arrays)
     rows = {key: array for key, array in arrays.items() if key not in numeric}
     for key, array in numeric.items():
@@ -127,7 +131,9 @@ def _as_rows(arrays: Mapping[Any, Column], shape: tuple[int, ...]) -> tuple[dict
             shape[0] * shape[1], *array.shape[2:]
         )
     first, second = np.indices(shape).reshape(2, -1)
-    if shape[0] < shape[1]:
+    widest = max(numeric.values(), key=lambda array: array.size)
+    steps_axis = time_axis(widest.reshape(*shape, -1).astype(float, copy=False)) if widest.size else None
+    if steps_axis == 1 or (steps_axis is None and shape[0] < shape[1]):
         return rows | {"chain": first}, f"{shape[0]} chains of {shape[1]} draws"
     return rows | {"walker": second}, f"{shape[0]} steps of {shape[1]} walkers"
 

@@ -67,7 +67,7 @@ def with_weights(run: SamplePosterior, weights: Any) -> SamplePosterior:
     else:
         given = given_weights(weights, len(run.samples))
     # The sampler's evidence belonged to the old weights.
-    origin = replace(run.origin, weighting=GIVEN_WEIGHTS, log_z=None, log_z_error=None)
+    origin = replace(run.origin, weighting=GIVEN_WEIGHTS, reweighted=True, log_z=None, log_z_error=None)
     return replace(run, weights=given, origin=origin)
 
 

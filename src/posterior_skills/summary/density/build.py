@@ -87,15 +87,7 @@ def _best_point(posterior: AnyPosterior) -> _BestPoint:
 def _diagnostics(posterior: AnyPosterior, columns: list[int]) -> Diagnostics:
     if isinstance(posterior, GaussianPosterior):
         return no_diagnostics(len(columns))
-    of_all = posterior.diagnostics
-    return replace(
-        of_all,
-        rhat=of_all.rhat[columns],
-        ess_bulk=of_all.ess_bulk[columns],
-        ess_tail=of_all.ess_tail[columns],
-        mcse_mean=of_all.mcse_mean[columns],
-        autocorrelation_time=of_all.autocorrelation_time[columns],
-    )
+    return posterior.diagnostics.of(columns)
 
 
 def _ignored_bounds(posterior: AnyPosterior) -> Iterator[Notice]:

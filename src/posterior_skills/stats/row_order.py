@@ -1,0 +1,171 @@
+"""What the order of a table's rows shows: serial dependence, walkers, or that it was sorted.
+
+A flattened ensemble looks like one excellent chain, because neighbouring rows come from different walkers.
+Every function takes `columns`, (d, n), and looks at a bounded part of them, so it costs little on any size.
+"""
+
+import math
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.stats.quantiles import chi_square_quantile
+
+_MAX_COLUMNS = 6  # Walkers show in every parameter, so a few that are spread over the table will do.
+_MAX_ROWS = 2**15
+_MIN_ROWS = 32
+_MIN_STEPS = 4  # Of each walker, for it to be seen at all.
+_SIGNIFICANCE = 6.0  # Standard errors. Thousands of lags are tried, and a false find changes the diagnostics.
+_MIN_CORRELATION = 0.05  # Less than this between neighbours costs under a tenth of the effective size.
+_MIN_TIME_AXIS = 16  # So short an axis is of chains, even if they are alike.
+_CORNER = 256
+_CLIP = 1.5  # Times the range from the 10th to the 90th percentile, which is 3.8σ of a normal.
+_BLOCKS = 16
+_FALSE_ALARM = 1e-6
+_MIN_LOG_RATIO = 14.0  # Exceeded by chance for about one in a million of the lengths that are tried.
+_SMOOTH_PATH = 0.5  # Half the mean squared step, over the variance, is 1 for independent draws.
+
+
+def bounded_scores(columns: Floats) -> Floats:
+    """A few of the columns that vary, with zero mean, unit variance and no outliers. NaN becomes 0."""
+    sample = np.sort(columns[:, :: max(columns.shape[1] // 256, 1)], axis=1)
+    low, centre, high = (sample[:, int(level * sample.shape[1]), None] for level in (0.1, 0.5, 0.9))
+    with np.errstate(invalid="ignore", over="ignore"):
+        varied = np.flatnonzero((high > low) & np.isfinite(high - low))
+        chosen = varied[:: math.ceil(len(varied) / _MAX_COLUMNS) or 1]
+        scaled = (columns[chosen] - centre[chosen]) / (high[chosen] - low[chosen])
+        scores = np.nan_to_num(np.clip(scaled, -_CLIP, _CLIP).astype(np.float32))
+    scores -= scores.mean(axis=1, keepdims=True)
+    return np.asarray(scores / scores.std(axis=1, keepdims=True))
+
+
+def interleaved_walkers(columns: Floats) -> int | None:
+    """The number of walkers if rows cycle through them, as ``get_chain(flat=True)`` writes them.
+
+    Rows are then more alike at that lag than at the lags beside it, or than their neighbours are.
+
+    >>> steps = np.random.default_rng(0).standard_normal((100, 8)).cumsum(axis=0)
+    >>> interleaved_walkers(steps.reshape(1, -1)), interleaved_walkers(steps.T.reshape(1, -1))
+    (8, None)
+    """
+    scores = bounded_scores(columns[:, -_MAX_ROWS:])
+    size = scores.shape[1]
+    if not len(scores) or size < _MIN_ROWS:
+        return None
+    differences = _variogram(scores, size // _MIN_STEPS + 1)
+    # An antithetic chain is like itself two steps on, but no more so than it is unlike its neighbour.
+    neighbour = 1 - abs(1 - differences[1])
+    beside = np.minimum(np.minimum(differences[1:-2], differences[3:]), neighbour)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        likeness = np.nan_to_num(1 - differences[2:-1] / beside, neginf=0.0)
+    least = max(_SIGNIFICANCE / math.sqrt(size), _MIN_CORRELATION)
+    best = int(likeness.argmax()) + 2
+    if likeness[best - 2] < least:
+        return None
+    # Walkers that hardly move are as alike at every multiple of their number.
+    threshold = max(least, likeness[best - 2] / 2)
+    return next(lag for lag in range(2, best + 1) if best % lag == 0 and likeness[lag - 2] >= threshold)
+
+
+def _variogram(scores: Floats, max_lag: int) -> Floats:
+    """Half the mean squared difference of rows at each lag from 0, averaged over the columns."""
+    size, lags = scores.shape[1], np.arange(max_lag + 1)
+    length = 2 ** (size + max_lag).bit_length()
+    power = np.square(np.abs(np.fft.rfft(scores, length))).mean(axis=0, dtype=float)
+    products = np.fft.irfft(power, length)[lags]
+    squares = np.concatenate([[0], np.cumsum(np.square(scores).mean(axis=0), dtype=float)])
+    totals = squares[size - lags] + squares[size] - squares[lags] - 2 * products
+    return np.asarray(np.maximum(totals, 0) / (2 * (size - lags)))
+
+
+def concatenated_walkers(columns: Floats) -> int | None:
+    """The number of equally long chains if one follows another, told by the jumps where they meet.
+
+    The share of all steps that are as long as a given one is uniform by chance, and small at each join.
+
+    >>> steps = np.random.default_rng(0).standard_normal((8, 200)).cumsum(axis=1)
+    >>> concatenated_walkers(steps.reshape(1, -1)), concatenated_walkers(steps.reshape(1, -1).cumsum(axis=1))
+    (8, None)
+    """
+    size = columns.shape[1]
+    counts = [count for count in _divisors(size) if count > 2 and size // count >= 2 * _MIN_STEPS]
+    if not counts or size < _MIN_ROWS:
+        return None
+    # An odd stride, so that the usual steps are not all at joins.
+    usual = np.arange(1, size, (size // _MAX_ROWS) | 1)
+    joins = [np.arange(1, count)[: _MAX_ROWS // len(counts)] * (size // count) for count in counts]
+    rows = np.concatenate([usual, *joins])
+    scores = bounded_scores(np.concatenate([columns[:, rows], columns[:, rows - 1]], axis=1))
+    jumps = np.square(scores[:, : len(rows)] - scores[:, len(rows) :]).sum(axis=0)
+    ordered = np.sort(jumps[: len(usual)])
+    as_long = len(ordered) - np.searchsorted(ordered, jumps[len(usual) :]) + 1
+    neg_log_p = np.log((len(ordered) + 1) / as_long)
+    ratios = []
+    for part in np.split(neg_log_p, np.cumsum(list(map(len, joins)))[:-1]):
+        mean = max(float(part.mean()), 1.0)  # Each is exponential with mean 1 by chance.
+        ratios.append(len(part) * (mean - 1 - math.log(mean)))
+    return counts[int(np.argmax(ratios))] if max(ratios) > _MIN_LOG_RATIO else None
+
+
+def _divisors(number: int) -> list[int]:
+    small = [divisor for divisor in range(1, math.isqrt(number) + 1) if number % divisor == 0]
+    return sorted({*small, *(number // divisor for divisor in small)})
+
+
+def is_serially_dependent(columns: Floats) -> bool:
+    """Whether neighbouring rows are alike, or the level changes along the table."""
+    size = columns.shape[1]
+    if size < _MIN_ROWS:
+        return False
+    late = bounded_scores(columns[:, -_MAX_ROWS:])
+    correlations = (late[:, 1:] * late[:, :-1]).mean(axis=1)
+    if (correlations > max(_SIGNIFICANCE / math.sqrt(late.shape[1]), _MIN_CORRELATION)).any():
+        return True
+    spread = bounded_scores(columns[:, :: math.ceil(size / _MAX_ROWS)])
+    length = spread.shape[1] // _BLOCKS
+    means = spread[:, : length * _BLOCKS].reshape(len(spread), _BLOCKS, length).mean(axis=2)
+    statistics = length * np.square(means).sum(axis=1)
+    return bool((statistics > chi_square_quantile(1 - _FALSE_ALARM, _BLOCKS - 1)).any())
+
+
+def is_smooth_path(columns: Floats) -> bool:
+    """Whether every column takes small steps, as a Markov chain or an optimiser does."""
+    scores = bounded_scores(columns[:, -_MAX_ROWS:])
+    return bool(len(scores)) and bool((np.square(np.diff(scores)).mean(axis=1) / 2 < _SMOOTH_PATH).all())
+
+
+def is_sorted(values: Floats) -> bool:
+    """Whether values that mostly differ never fall, or never rise."""
+    ends = values[:: max(len(values) // 64, 1)]
+    if len(values) < _MIN_ROWS or not ((ends[1:] >= ends[:-1]).all() or (ends[1:] <= ends[:-1]).all()):
+        return False
+    is_monotonic = (values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all()
+    return bool(is_monotonic and 2 * len(np.unique(ends)) > len(ends))
+
+
+def time_axis(draws: Floats) -> int | None:
+    """Which of the first two axes of (a, b, d) draws is the steps of chains; None if neither shows it."""
+    if min(draws.shape[:2]) < _MIN_TIME_AXIS:
+        return None
+    corner = draws[:_CORNER, :_CORNER, :: max(draws.shape[2] // _MAX_COLUMNS, 1)]
+    scores = bounded_scores(corner.reshape(-1, corner.shape[2]).T)
+    if not len(scores):
+        return None
+    scores = scores.reshape(len(scores), *corner.shape[:2])
+    along_first, along_second = (float(np.square(np.diff(scores, axis=axis)).mean()) for axis in (1, 2))
+    likeness = 1 - min(along_first, along_second) / max(along_first, along_second)
+    if likeness < max(_SIGNIFICANCE / math.sqrt(scores[0].size), _MIN_CORRELATION):
+        return None
+    return 0 if along_first < along_second else 1
+
+
+def repeated_share(columns: Floats) -> float:
+    """The share of rows that repeat the one before."""
+    late = columns[:, -_MAX_ROWS:]
+    return float((late[:, 1:] == late[:, :-1]).all(axis=0).mean()) if late.shape[1] > 1 else 0.0
+
+
+def walker_labels(size: int, count: int, interleaved: bool) -> Integers:
+    """The walker of each of `size` rows."""
+    rows = np.arange(size, dtype=np.int32)
+    return rows % count if interleaved else rows // (size // count)
