@@ -14,8 +14,18 @@ from posterior_skills.io.schemas import load_schema
 
 ROOT = Path(__file__).resolve().parents[1]
 STUB = ROOT / "src" / "posterior_skills" / "__init__.pyi"
-# Every skill loads posteriors and tables, which may be FITS, HDF5 or have YAML beside them.
-ALWAYS_NEEDED = ("astropy", "click", "h5py", "jsonschema", "numpy", "orjson", "pyyaml", "threadpoolctl")
+# Every skill loads posteriors and tables, which may be FITS, HDF5 or Parquet, or have YAML beside them.
+ALWAYS_NEEDED = (
+    "astropy",
+    "click",
+    "h5py",
+    "jsonschema",
+    "numpy",
+    "orjson",
+    "pyarrow",
+    "pyyaml",
+    "threadpoolctl",
+)
 LINKS = {"scripts/posterior_skills": "../../../src/posterior_skills", "schemas": "../../schemas"}
 
 

@@ -8,6 +8,7 @@
 #     "jsonschema>=4.18",
 #     "numpy>=2.0",
 #     "orjson>=3.10",
+#     "pyarrow>=16",
 #     "pyyaml>=6.0.1",
 #     "scipy>=1.13",
 #     "threadpoolctl>=3.5",

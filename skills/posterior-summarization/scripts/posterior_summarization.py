@@ -9,6 +9,7 @@
 #     "matplotlib>=3.9",
 #     "numpy>=2.0",
 #     "orjson>=3.10",
+#     "pyarrow>=16",
 #     "pyyaml>=6.0.1",
 #     "scipy>=1.13",
 #     "threadpoolctl>=3.5",

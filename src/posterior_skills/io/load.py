@@ -47,7 +47,7 @@ def load_posterior(
         - A posterior document: its file, the folder that holds it, or its content as a dict.
         - An array: (draws, parameters), (chains, draws, parameters) or (steps, walkers, parameters).
         - A data frame, an Astropy table or a dict of arrays; or a list of tables or matrices, a chain each.
-        - An object of ArviZ, xarray, GetDist, anesthetic, emcee or dynesty.
+        - An object of ArviZ, xarray, GetDist, anesthetic, emcee, dynesty, UltraNest or nautilus.
         - A `Posterior`, or a result of this package that holds one, such as a `ResultsSummary`.
     parameters
         The axes to keep: names, short names, whole vectors (``"theta"``) or patterns (``"theta*"``). The

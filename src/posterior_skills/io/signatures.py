@@ -9,13 +9,12 @@ HEAD_BYTES = 2**14  # How much of a file these functions look at.
 HDF5 = b"\x89HDF"
 NUMPY = (b"\x93NUMPY", b"PK\x03\x04")
 FITS = b"SIMPLE  ="
+CLASSIC_NETCDF = (b"CDF\x01", b"CDF\x02")
 
 
 _FOREIGN = {
     HDF5: "an HDF5 file",
-    b"CDF\x01": "a classic netCDF file",
-    b"CDF\x02": "a classic netCDF file",
-    b"PAR1": "a Parquet file",
+    **dict.fromkeys((*CLASSIC_NETCDF, b"CDF\x05"), "a classic netCDF file"),
     b"ARROW1": "an Arrow file",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
     b"\x80": "a pickle, which is never loaded because it can run code",
@@ -33,8 +32,14 @@ def refuse_foreign(path: Path, head: bytes) -> None:
     if head.startswith(b"PK\x03\x04") and b".npy" not in head[:1024]:
         what = "a spreadsheet or a zip archive"
     if what:
-        hint = "Save the table as UTF-8 CSV, JSON Lines, npy, npz or FITS. Of compressors, only gzip is read."
+        hint = "Save the table as UTF-8 CSV, JSON Lines, Parquet, npy, npz or FITS, plain or gzipped."
         raise InputError("unsupported_format", f"{path} is {what}.", hint)
+
+
+def is_parquet(head: bytes) -> bool:
+    """Whether a file is Parquet. A text file may start with the same letters, as in PAR1,PAR2."""
+    # A Thrift structure follows them, which starts with a 32-bit field.
+    return head.startswith(b"PAR1\x15")
 
 
 def is_json(path: Path, head: bytes) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from posterior_skills.io.objects.read import read_object
+from posterior_skills.io.samplers.bilby import run_of_result
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.read import read_results_file, read_run
 from posterior_skills.posterior.origin import Sampling
@@ -60,6 +61,12 @@ def test_every_set_is_listed(expected):
 def test_moments_and_evidence_match(chains, expected, name):
     run, reference = read_run(sorted((chains / name).iterdir())), expected[name]
     assert (run.origin.format, run.sampling) == SETS[name]
+    if (
+        run.origin.format == "bilby"
+    ):  # The reference is of the resampled rows, and not of the weighted points.
+        (file,) = (chains / name).glob("*.json")
+        weighted, run = run, run_of_result(json.loads(file.read_text()), file)
+        assert (np.abs(weighted.mean - run.mean) < 3 * run.std / np.sqrt(len(run.samples))).all()
     mean = np.average(run.samples, axis=0, weights=run.weights)
     std = np.sqrt(np.average((run.samples - mean) ** 2, axis=0, weights=run.weights))
     wanted = {our_name(key, run.origin.format): v for key, v in reference["params"].items()}

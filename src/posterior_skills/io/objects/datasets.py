@@ -10,8 +10,8 @@ import numpy as np
 from posterior_skills.aliases import Integers
 from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError, listing
+from posterior_skills.io.samplers.approximate import Marks, refuse_other_draws
 from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS, STATISTICS, Variable, run_of_variables
-from posterior_skills.io.samplers.settings import sampler_name
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS
 from posterior_skills.posterior.names import made_up_names
 from posterior_skills.posterior.origin import Sampling
@@ -61,28 +61,38 @@ def read(source: Any, weights: Any = None) -> SamplePosterior:
 
     `weights` are the caller's own, along the dimensions of the draws.
     """
-    posterior, statistics = _groups(source)
+    groups = _groups(source)
+    posterior, statistics = groups["posterior"], groups.get("sample_stats")
     is_unnamed = not hasattr(posterior, "data_vars") and posterior.name is None
     if not hasattr(posterior, "data_vars"):
         name = _UNNAMED if is_unnamed else str(posterior.name)
         posterior = posterior.to_dataset(name=name, promote_attrs=True)
     if weights is not None:
         posterior = _with_weights(posterior, weights)
-    library = sampler_name(str(posterior.attrs.get("inference_library", "unknown")))
+    marks = _marks(posterior, groups)
     whole, is_ensemble = posterior, not posterior.sizes.keys().isdisjoint(("walker", "walkers"))
     posterior, chain = _by_chain_and_draw(posterior)
     by_draw: list[Variable] = []
-    if statistics is not None:
+    if statistics is not None and any(name in statistics for name in STATISTICS):
         statistics = _by_chain_and_draw(_of_same_draws(statistics, whole))[0]
         by_draw += _variables(statistics, [name for name in STATISTICS if name in statistics])
     by_draw += _variables(posterior, [name for name in STATISTICS if name in posterior.coords])
     origin = f"The {type(source).__name__}"
-    run = run_of_variables(_variables(posterior, list(posterior.data_vars)), by_draw, library, origin)
+    run = run_of_variables(_variables(posterior, list(posterior.data_vars)), by_draw, marks, origin)
     if chain is not None:
         run = replace(run, chain=chain)
     if is_ensemble:
         run = replace(run, sampling=Sampling.ENSEMBLE, origin=replace(run.origin, warmed_up=False))
     return _named_by_coordinates(run) if is_unnamed else run
+
+
+def _marks(posterior: Any, groups: dict[str, Any]) -> Marks:
+    statistics = getattr(groups.get("sample_stats"), "data_vars", ())
+    if "chain" in {*posterior.coords, *posterior.sizes}:
+        chains = len(np.unique(posterior["chain"]))
+    else:
+        chains = 0 if "sample" in posterior.sizes else 1
+    return Marks(posterior.attrs, groups, list(map(str, statistics)), chains)
 
 
 def _of_same_draws(statistics: Any, posterior: Any) -> Any:
@@ -118,17 +128,19 @@ def _draw_dimension(dataset: Any) -> str | None:
     return next((name for name in _DRAW_NAMES if name in dataset.sizes), None)
 
 
-def _groups(source: Any) -> tuple[Any, Any]:
+def _groups(source: Any) -> dict[str, Any]:
+    """The groups by name. Draws that are in none are the posterior."""
     if type(source).__name__ in ("Dataset", "DataArray") or not hasattr(source, "groups"):
-        return source, None
+        return {"posterior": source}
     is_tree = hasattr(source, "children")
     groups = {name: source[name] for name in (source.children if is_tree else source.groups())}
     if is_tree:
         groups = {name: node.to_dataset() for name, node in groups.items()}
     if "posterior" in groups:
-        return groups["posterior"], groups.get("sample_stats")
+        return groups
     if is_tree and source.data_vars:
-        return source.to_dataset(), None
+        refuse_other_draws(source.name or "", "the DataTree")
+        return {"posterior": source.to_dataset()}
     message = f"The {type(source).__name__} has no group 'posterior', only {listing(groups) or 'nothing'}."
     raise InputError("no_parameters", message, "Sample the posterior first, or pass the group that is meant.")
 

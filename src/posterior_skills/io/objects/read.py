@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from posterior_skills.errors import Notice
-from posterior_skills.io.objects import datasets, samplers
+from posterior_skills.io.objects import datasets, nested, samplers
 from posterior_skills.io.samplers.arrays import holds_matrix_of_draws, table_of_arrays
 from posterior_skills.io.samplers.contents import has_sampler_columns
 from posterior_skills.io.samplers.merge import merged
@@ -29,6 +29,8 @@ _READERS: dict[str, Callable[[Any], SamplePosterior]] = {
     "dynesty": samplers.read_dynesty,
     "emcee": samplers.read_ensemble,
     "getdist": samplers.read_getdist,
+    "nautilus": nested.read_nautilus,
+    "ultranest": nested.read_ultranest,
     "xarray": datasets.read,
     "zeus": samplers.read_ensemble,
 }
@@ -83,6 +85,8 @@ def _packages(source: Any) -> list[str]:
 
 
 def _package_with_reader(source: Any) -> str | None:
+    if nested.is_ultranest_result(source):
+        return "ultranest"
     return next((package for package in _packages(source) if package in _READERS), None)
 
 

@@ -1,62 +1,77 @@
-"""ArviZ's netCDF files."""
+"""ArviZ's files: netCDF-4, which is HDF5, classic netCDF, and Zarr."""
 
-from collections.abc import Container, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from posterior_skills.io.samplers.hdf5 import content, members, open_hdf5, text
-from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS, STATISTICS, Variable, run_of_variables
-from posterior_skills.io.samplers.settings import sampler_name
+from posterior_skills.errors import InputError, listing
+from posterior_skills.io.files import decoding, open_bytes
+from posterior_skills.io.samplers.approximate import refuse_other_draws
+from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS
+from posterior_skills.io.samplers.layouts import ZARR_METADATA
+from posterior_skills.io.samplers.stored import StoredArray, StoredGroup, run_of_groups, text
+from posterior_skills.io.signatures import CLASSIC_NETCDF
+from posterior_skills.io.tables.streams import first_bytes
 from posterior_skills.posterior.samples import SamplePosterior
 
 
 def read(path: Path) -> SamplePosterior:
     """The posterior group of a file, or the file itself if it is such a dataset."""
+    if path.name in ZARR_METADATA:
+        from posterior_skills.io.samplers.zarr_store import read_zarr
+
+        return read_zarr(path.parent)
+    if first_bytes(path, 4) in CLASSIC_NETCDF:
+        return _read_classic(path)
+    from posterior_skills.io.samplers.hdf5 import members, open_hdf5
+
     with open_hdf5(path) as file:
-        groups = members(file)
-        posterior = groups.get("posterior", file)
-        library = sampler_name(text(posterior.attrs.get("inference_library", "unknown")))
-        statistics = _variables(groups.get("sample_stats"), path, only=STATISTICS)
-        return run_of_variables(_variables(posterior, path), statistics, library, str(path))
+        groups = {name: item for name, item in members(file).items() if not hasattr(item, "dtype")}
+        if groups and "posterior" not in groups and "draw" not in file:
+            for name in groups:
+                refuse_other_draws(name, path)
+            message = f"{path} has no group 'posterior', only {listing(groups)}."
+            raise InputError("no_parameters", message, "Sample the posterior first.")
+        posterior = _hdf5_group(groups.get("posterior", file), path)
+        statistics = _hdf5_group(groups["sample_stats"], path) if "sample_stats" in groups else None
+        return run_of_groups(posterior, statistics, groups, str(path))
 
 
-def _variables(group: Any, path: Path, only: Container[str] | None = None) -> Iterator[Variable]:
-    """The datasets that hold numbers for each draw."""
-    datasets = members(group)
-    for name, dataset in datasets.items():
-        is_numeric = hasattr(dataset, "dtype") and dataset.dtype.kind in "fiub"
-        if not is_numeric or (only is not None and name not in only):
-            continue
-        dimensions = _dimensions(dataset)
-        if set(SAMPLE_DIMENSIONS) <= set(dimensions):
-            others = [dimension for dimension in dimensions if dimension not in SAMPLE_DIMENSIONS]
-            coordinates = {dimension: _coordinates(datasets.get(dimension), path) for dimension in others}
-            unit = text(dataset.attrs.get("units", ""))
-            yield Variable(name, dimensions, _values(dataset, path), coordinates, unit)
+def _hdf5_group(group: Any, path: Path) -> StoredGroup:
+    from posterior_skills.io.samplers.hdf5 import content, members
+
+    def load(dataset: Any) -> StoredArray:
+        return StoredArray(_dimensions(dataset), dataset.attrs, np.asarray(content(dataset, path)))
+
+    arrays = {
+        name: partial(load, item)
+        for name, item in members(group).items()
+        # A dimension without coordinates is stored as an empty dataset that says so.
+        if hasattr(item, "dtype") and "not a netCDF variable" not in text(item.attrs.get("NAME", ""))
+    }
+    return StoredGroup(group.attrs, arrays)
 
 
 def _dimensions(dataset: Any) -> list[str]:
     """The names of a dataset's dimension scales. Without any, it is taken to start with (chain, draw)."""
+    if dataset.is_scale:
+        return [dataset.name.rpartition("/")[2]]
     names = [scales[0].name.rpartition("/")[2] if len(scales) else "" for scales in dataset.dims]
     if any(names):
         return names
     return [*SAMPLE_DIMENSIONS, *names[2:]][: len(names)]
 
 
-def _values(dataset: Any, path: Path) -> Any:
-    stored = content(dataset, path)
-    values = stored.astype(np.float64, copy=False)
-    if "_FillValue" in dataset.attrs:
-        values[stored == dataset.attrs["_FillValue"]] = np.nan
-    return values
+def _read_classic(path: Path) -> SamplePosterior:
+    """This format has no groups, so the file is the posterior alone."""
+    from scipy.io import netcdf_file
 
-
-def _coordinates(dataset: Any, path: Path) -> list[str]:
-    if dataset is None or "not a netCDF variable" in text(dataset.attrs.get("NAME", "")):
-        return []
-    # Text may be stored as rows of single characters.
-    return [
-        text(b"".join(item) if isinstance(item, list) else item) for item in content(dataset, path).tolist()
-    ]
+    with open_bytes(path) as stream, decoding(path, "netCDF"), netcdf_file(stream, mmap=False) as file:
+        # SciPy lists attributes only in this field.
+        arrays = {
+            name: partial(StoredArray, variable.dimensions, variable._attributes, variable.data)
+            for name, variable in file.variables.items()
+        }
+        return run_of_groups(StoredGroup(file._attributes, arrays), None, (), str(path))

@@ -10,6 +10,7 @@ import numpy as np
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError
 from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.samplers.bilby_rows import with_emcee_walkers, with_nested_points
 from posterior_skills.io.samplers.draws_table import SAMPLINGS
 from posterior_skills.io.samplers.settings import sampler_name
 from posterior_skills.io.samplers.sidecars import declared_prior, described_axis
@@ -25,8 +26,9 @@ from posterior_skills.posterior.samples import SamplePosterior
 _NESTED = re.compile(r"nest|nessai|polychord|nautilus")
 _FIELDS = (
     "sampler", "posterior", "priors", "search_parameter_keys", "fixed_parameter_keys", "log_evidence",
-    "log_evidence_err", "use_ratio", "log_noise_evidence",
+    "log_evidence_err", "use_ratio", "log_noise_evidence", "nested_samples",
 )  # fmt: skip
+_REWEIGHTED = "reweighted_using_rejection_sampling"
 _KEYWORD = re.compile(r"(\w+)=('[^']*'|[^,)]*)")
 _FAMILIES = {"Uniform": "uniform", "LogUniform": "log_uniform"} | dict.fromkeys(
     ("Gaussian", "Normal", "TruncatedGaussian", "TruncatedNormal"), "normal"
@@ -35,11 +37,18 @@ _POSITIVE = ("HalfGaussian", "HalfNormal", "LogNormal", "LogGaussian", "Exponent
 
 
 def read(path: Path) -> SamplePosterior:
-    """The equally weighted posterior of a result, which bilby has already cut, thinned or resampled."""
+    """The posterior of a result: its weighted points where they serve, or else its equally weighted rows."""
     result = _load_hdf5(path) if first_bytes(path, 4) == HDF5 else read_json(path)
-    columns = _mapping(result, "posterior")
-    columns = _mapping(columns, "content") or columns
-    sampled = _names(result, "search_parameter_keys")
+    run = run_of_result(result, path)
+    nested = {name: item for name, item in _frame(result, "nested_samples").items() if _is_real(item)}
+    if not nested or _REWEIGHTED in _mapping(result, "meta_data"):
+        return run
+    return with_nested_points(run, object_table(nested, ColumnTypes(), str(path)))
+
+
+def run_of_result(result: Any, path: Path) -> SamplePosterior:
+    """The rows of a result's table ``posterior``, which bilby has already cut, thinned or resampled."""
+    columns, sampled = _frame(result, "posterior"), _names(result, "search_parameter_keys")
     if not columns or not sampled:
         message = f"{path} is no bilby result with a posterior and its search_parameter_keys."
         raise InputError("no_parameters", message, "Give the result file of a finished run.")
@@ -55,7 +64,7 @@ def read(path: Path) -> SamplePosterior:
     sampler = sampler_name(str(result.get("sampler")))
     is_nested = SAMPLINGS.get(sampler) is Sampling.NESTED or _NESTED.search(sampler)
     priors, log_z = _mapping(result, "priors"), finite_number(result.get("log_evidence"))
-    return SamplePosterior(
+    run = SamplePosterior(
         sampling=Sampling.NESTED if is_nested else Sampling.MCMC,
         axes=tuple(_axis(name, priors.get(name), name not in sampled) for name in names),
         samples=table.matrix(names),
@@ -71,6 +80,13 @@ def read(path: Path) -> SamplePosterior:
             warmed_up=not is_nested,
         ),
     )
+    return with_emcee_walkers(run) if sampler == "emcee" else run
+
+
+def _frame(result: Any, key: str) -> JsonObject:
+    """The columns of a data frame, which JSON keeps one level deeper than HDF5 does."""
+    frame = _mapping(result, key)
+    return _mapping(frame, "content") or frame
 
 
 def _mapping(parent: Any, key: str) -> JsonObject:
@@ -119,7 +135,8 @@ def _axis(name: str, prior: Any, derived: bool) -> AxisSpec:
 
 
 def _load_hdf5(path: Path) -> JsonObject:
-    from posterior_skills.io.samplers.hdf5 import content, members, open_hdf5, text
+    from posterior_skills.io.samplers.hdf5 import content, members, open_hdf5
+    from posterior_skills.io.samplers.stored import text
 
     def value(item: Any) -> Any:
         if not hasattr(item, "dtype"):
@@ -133,6 +150,7 @@ def _load_hdf5(path: Path) -> JsonObject:
 
     with open_hdf5(path) as file:
         result = {name: value(item) for name, item in members(file).items() if name in _FIELDS}
+        result["meta_data"] = dict.fromkeys(members(members(file).get("meta_data")))  # Its keys are enough.
         if isinstance(result.get("priors"), str):
             result["priors"] = json.loads(result["priors"])
     return result

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.samplers.runs import with_doubts
+from posterior_skills.io.samplers.approximate import approximate_draws
+from posterior_skills.io.samplers.statistics import judge_frozen_chains
 from posterior_skills.io.samplers.text import NumericText, read_numeric_text
 from posterior_skills.io.tables.table import Table, require_unique
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.provenance import Provenance
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful
 
@@ -25,6 +28,7 @@ _SAMPLINGS = {"optimize": Sampling.POINTS} | dict.fromkeys(_APPROXIMATE, Samplin
 def read(path: Path) -> SamplePosterior:
     """The run in one output file."""
     rows = read_numeric_text(path, ",", has_header=True)
+    _refuse_diagnostic_file(rows, path)
     require_unique(rows.header, path)
     # A setting's first mention is the method's own: later ones belong to its parts, as does `iter`.
     matches = (_SETTING.match(comment.text) for comment in reversed(rows.comments))
@@ -35,13 +39,14 @@ def read(path: Path) -> SamplePosterior:
     start = {"variational": 1, "optimize": len(rows.values) - 1}.get(method, warmup)
     table = Table(dict(zip(rows.header, rows.values[start:].T, strict=True)))
     names = [name for name in rows.header if not name.endswith("__")]
-    divergent = table.columns.get("divergent__", table.columns.get("n_divergent__"))
+    divergent = _divergent(table)
     is_fixed = settings.get("algorithm", settings.get("sampler_t")) == "fixed_param"
     run = SamplePosterior(
         sampling=_SAMPLINGS.get(method, Sampling.MCMC),
         axes=tuple(AxisSpec(_bracketed(name)) for name in names),
         samples=table.matrix(names),
         notices=(*rows.notices, *_unfinished(method, table, settings, path)),
+        provenance=Provenance(trust=_trust(method, is_fixed, table, path)),
         origin=Origin(
             format="cmdstan",
             sampler="fixed_param" if is_fixed else _sampler(method, settings),
@@ -50,7 +55,7 @@ def read(path: Path) -> SamplePosterior:
             divergences=None if divergent is None else int(np.count_nonzero(divergent > 0)),
         ),
     )
-    return with_doubts(_with_missing_values_derived(run), *_doubts(method, is_fixed, table))
+    return _with_missing_values_derived(run)
 
 
 def _method(settings: dict[str, str], rows: NumericText) -> str:
@@ -98,25 +103,48 @@ def _bracketed(name: str) -> str:
     return _INDICES.sub(lambda found: f"[{found[0][1:].replace('.', ',')}]", name)
 
 
-def _doubts(method: str, is_fixed: bool, table: Table) -> list[Trust]:
-    doubts = []
+def _trust(method: str, is_fixed: bool, table: Table, path: Path) -> Trust | None:
     if method in _APPROXIMATE:
-        message = f"Stan's {method} method draws from an approximation, which may be far from the posterior."
-        doubts.append(doubtful("approximate_draws", message, "Check it against the sample method."))
+        return approximate_draws(f"the approximation of Stan's {method} method")
     lp = table.columns.get("lp__")
     if is_fixed or (method == "sample" and lp is not None and len(lp) > 1 and not lp.any()):
         message = "The model has no sampled parameters, so these draws are simulations and not a posterior."
-        doubts.append(doubtful("fixed_parameters", message, "Read the results as generated quantities."))
-    return doubts
+        return doubtful("fixed_parameters", message, "Read the results as generated quantities.")
+    return judge_frozen_chains(
+        None,
+        log_density=lp,
+        acceptance=table.columns.get("accept_stat__"),
+        divergent=_divergent(table),
+        name=f"The chain in {path.name}",
+    )
+
+
+def _divergent(table: Table) -> Floats | None:
+    return table.columns.get("divergent__", table.columns.get("n_divergent__"))
 
 
 def _unfinished(method: str, table: Table, settings: dict[str, str], path: Path) -> list[Notice]:
-    notices = []
     expected = math.ceil((_count(settings, "num_samples") or 0) / (_count(settings, "thin") or 1))
-    if method == "sample" and len(table) < expected:
-        message = f"{path.name} has {len(table)} of the {expected} draws that were asked for."
-        notices.append(Notice("unfinished_run", message, "If Stan is still running, run again when it ends."))
-    return notices
+    if method != "sample" or len(table) >= expected:
+        return []
+    message = f"{path.name} has {len(table)} of the {expected} draws that were asked for."
+    return [Notice("unfinished_run", message, "If Stan is still running, run again when it ends.")]
+
+
+def _refuse_diagnostic_file(rows: NumericText, path: Path) -> None:
+    """A sampler's has each position, then its momentum and its gradient; ADVI's has the objective."""
+    names = [name for name in rows.header if not name.endswith("__")]
+    positions = names[: len(names) // 3]
+    if positions and names == [prefix + name for prefix in ("", "p_", "g_") for name in positions]:
+        content = "positions on the unconstrained scale, momenta and gradients"
+    elif any(
+        "time_in_seconds,ELBO" in line for line in (",".join(rows.header), *(c.text for c in rows.comments))
+    ):
+        content = "the progress of the optimiser"
+    else:
+        return
+    message = f"{path} is Stan's diagnostic file: it holds {content}, and not the parameters."
+    raise InputError("no_posterior_sample", message, "Give the run's output file.")
 
 
 def _with_missing_values_derived(run: SamplePosterior) -> SamplePosterior:

@@ -8,7 +8,8 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.samplers.hdf5 import content, emcee_groups, members, open_hdf5
+from posterior_skills.io.samplers.hdf5 import ambiguous_group, content, emcee_groups, members, open_hdf5
+from posterior_skills.io.samplers.layouts import split_group
 from posterior_skills.io.tables.table import require_size
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.names import made_up_names
@@ -17,16 +18,16 @@ from posterior_skills.posterior.samples import SamplePosterior
 
 
 def read(path: Path) -> SamplePosterior:
-    """The run in the group ``mcmc``, or in the file's only group."""
+    """The run in the group that the path names, in the group ``mcmc``, or in the file's only group."""
+    path, asked = split_group(path)
     with open_hdf5(path) as file:
         groups = emcee_groups(file)
-        if "mcmc" not in groups and len(groups) != 1:
-            message = (
-                f"{path} holds {f'several emcee runs, {listing(groups)}' if groups else 'no emcee run'}."
-            )
-            hint = "Copy one run to a file of its own, or to the group 'mcmc', for instance with h5copy."
-            raise InputError("ambiguous_group", message, hint)
-        group = groups.pop("mcmc" if "mcmc" in groups else next(iter(groups)))
+        if not groups:
+            raise InputError("wrong_format", f"{path} holds no emcee run.", "Leave the format out.")
+        name = asked or (next(iter(groups)) if len(groups) == 1 else "mcmc")
+        if name not in groups:
+            raise ambiguous_group(path, list(groups), "emcee runs", asked)
+        group = groups.pop(name)
         datasets = members(group)
         allocated, walkers, count = datasets["chain"].shape
         steps = min(max(int(group.attrs["iteration"]), 0), allocated)
@@ -34,9 +35,9 @@ def read(path: Path) -> SamplePosterior:
         samples = content(datasets["chain"], path, steps).astype(np.float64, copy=False)
         logpost = content(datasets["log_prob"], path, steps).astype(np.float64, copy=False)
     notices = []
-    if groups:
+    if groups and not asked:
         message = f"The group 'mcmc' of {path.name} was read, and not {listing(groups)}."
-        notices.append(Notice("other_groups", message, "To read another, copy it to a file of its own."))
+        notices.append(Notice("other_groups", message, f"To read another, give {path.name}/ and its name."))
     if steps < allocated:
         message = f"{path.name} has {steps} of the {allocated} steps that were asked for."
         notices.append(Notice("unfinished_run", message, "Unless it stopped on purpose, resume the sampler."))

@@ -11,6 +11,7 @@ from posterior_skills.io.samplers.text import NumericText, read_numeric_text
 from posterior_skills.io.samplers.weights import checked_weights, cooled, describe_weights
 from posterior_skills.io.tables.numbers import to_number
 from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.names import SECTION_MARK
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.nested import look_nested
@@ -26,7 +27,7 @@ _MONTEPYTHON_NAME = re.compile(r".*__\d+\.txt(\.gz)?")
 def read(path: Path) -> SamplePosterior:
     """The run in one chain file."""
     rows = read_numeric_text(path)
-    run = weighted_rows(rows, path)
+    run = _without_cosmosis_bookkeeping(weighted_rows(rows, path))
     properties = _properties(path)
     updates = [comment.row for comment in rows.comments if "update proposal" in comment.text]
     is_montepython = bool(updates or _MONTEPYTHON_NAME.fullmatch(path.name))
@@ -63,6 +64,15 @@ def weighted_rows(rows: NumericText, path: Path, stems: list[str] | None = None)
         notices=(*rows.notices, *notices),
         origin=Origin(format="getdist", sampler="mcmc", weighting=describe_weights(weights)),
     )
+
+
+def _without_cosmosis_bookkeeping(run: SamplePosterior) -> SamplePosterior:
+    """In this layout CosmoSIS lists its log prior among the parameters, whose names all have a section."""
+    kept = [index for index, name in enumerate(run.names) if SECTION_MARK in name]
+    others = {name for name in run.names if SECTION_MARK not in name}
+    if not kept or not others or not others <= {"prior", "like", "post"}:
+        return run
+    return replace(run, axes=tuple(run.axes[index] for index in kept), samples=run.samples[:, kept])
 
 
 def _properties(path: Path) -> dict[str, str]:

@@ -10,16 +10,24 @@ from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
+from posterior_skills.io.samplers.approximate import Marks, judge_marks
+from posterior_skills.io.samplers.settings import sampler_name
+from posterior_skills.io.samplers.statistics import judge_frozen_chains
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, Weighting, checked_weights
 from posterior_skills.io.tables.table import require_size
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.origin import Origin, Sampling
+from posterior_skills.posterior.provenance import Provenance
 from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.trust import worst
 from posterior_skills.stats.weights import from_logarithms
 
 SAMPLE_DIMENSIONS = ("chain", "draw")
 # The entries of ``sample_stats`` that are used.
-STATISTICS = ("diverging", "lp", "weight", "weights", "log_weight", "log_weights", GIVEN_WEIGHTS)
+_ACCEPTANCE = ("acceptance_rate", "accept_stat", "mean_tree_accept", "accept_prob", "accepted")
+STATISTICS = (
+    "diverging", "lp", "logp", *_ACCEPTANCE, "weight", "weights", "log_weight", "log_weights", GIVEN_WEIGHTS
+)  # fmt: skip
 _ENSEMBLES = ("emcee", "zeus")
 
 
@@ -49,27 +57,33 @@ class Variable(NamedTuple):
 
 
 def run_of_variables(
-    variables: Iterable[Variable], statistics: Iterable[Variable], library: str, origin: str
+    variables: Iterable[Variable], statistics: Iterable[Variable], marks: Marks, origin: str
 ) -> SamplePosterior:
-    """The run in the groups ``posterior`` and ``sample_stats``, which `library` made."""
+    """The run in the groups ``posterior`` and ``sample_stats``."""
+    library = sampler_name(str(marks.attributes.get("inference_library", "unknown")))
     axes, samples = _parameters(variables, origin)
     chains, draws = samples.shape[:2]
-    columns = {variable.name: variable.by_chain().ravel() for variable in statistics}
-    for name, column in columns.items():
-        if len(column) != chains * draws:
-            message = (
-                f"{origin} has {chains * draws} draws, but {len(column)} values of the statistic {name!r}."
-            )
-            raise InputError("wrong_shape", message, "Select the same draws in sample_stats as in posterior.")
+    columns = _statistics(statistics, chains * draws, origin)
+    chain = np.repeat(np.arange(chains), draws)
     is_ensemble = library in _ENSEMBLES
     weighting = _weighting(columns)
+    frozen = judge_frozen_chains(
+        chain,
+        log_density=columns.get("lp", columns.get("logp")),
+        acceptance=next((columns[name] for name in _ACCEPTANCE if name in columns), None),
+        divergent=columns.get("diverging"),
+    )
+    # The run's own importance weights correct an approximation, and are judged themselves.
+    is_corrected = weighting.weights is not None and GIVEN_WEIGHTS not in columns
+    approximate = None if is_corrected else judge_marks(marks, library)
     return SamplePosterior(
         axes,
         samples.reshape(chains * draws, len(axes)),
         weighting.weights,
         # Gradient samplers store lp on the unconstrained scale, where it is no density over these axes.
         logpost=columns.get("lp") if is_ensemble else None,
-        chain=np.repeat(np.arange(chains), draws),
+        chain=chain,
+        provenance=Provenance(trust=worst([frozen, approximate]) if frozen or approximate else None),
         sampling=Sampling.ENSEMBLE if is_ensemble else Sampling.MCMC,
         origin=Origin(
             format="arviz",
@@ -80,6 +94,23 @@ def run_of_variables(
             divergences=int(np.count_nonzero(columns["diverging"] > 0)) if "diverging" in columns else None,
         ),
     )
+
+
+def _statistics(variables: Iterable[Variable], draws: int, origin: str) -> dict[str, Floats]:
+    """One number for each draw. A compound step has a statistic for each of its parts, which are averaged."""
+    columns = {}
+    for variable in variables:
+        values = variable.by_chain()
+        count = values.shape[0] * values.shape[1]
+        is_by_part = variable.name in ("diverging", *_ACCEPTANCE)
+        if count == draws and (values.size == draws or is_by_part):
+            columns[variable.name] = values.mean(axis=2).ravel()
+        elif variable.name not in ("logp", *_ACCEPTANCE):  # Those only serve to find a frozen chain.
+            message = (
+                f"{origin} has {draws} draws, but {values.size} values of the statistic {variable.name!r}."
+            )
+            raise InputError("wrong_shape", message, "Select the same draws in sample_stats as in posterior.")
+    return columns
 
 
 def _parameters(variables: Iterable[Variable], origin: str) -> tuple[tuple[AxisSpec, ...], Floats]:

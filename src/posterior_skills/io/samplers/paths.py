@@ -10,21 +10,26 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from posterior_skills.errors import InputError, listing
+from posterior_skills.io.samplers.layouts import coda_chains, coda_index, with_layouts_resolved
 
 _NUMBERED = re.compile(r"(.+)([._-])(\d{1,6})(\.(?:txt|csv|dat|fits))")
 _AFTER_ROOT = re.compile(r"([._-]?)(\d{1,6})(\.(?:txt|csv|dat|fits))(?:\.gz)?")
 # What may follow the root name in a run's only file, in the order of preference.
 _ENDINGS = (
     "_dead-birth.txt", "dead-birth.txt", ".txt", "-.txt", ".csv", "_result.json", ".json", ".nc", ".h5",
-    ".hdf5", ".fits", ".npz", ".npy", "post_equal_weights.dat", "_equal_weights.txt",
+    ".hdf5", ".fits", ".parquet", ".npz", ".npy", "post_equal_weights.dat", "_equal_weights.txt",
 )  # fmt: skip
 _SIDECAR = re.compile(
     r"(.*?)(?:\.(?:paramnames|ranges|properties\.ini|(?:updated|input)\.ya?ml|covmat|progress|checkpoint|logZ"
     r"|bestfit|inputparams|likestats|margestats|log|param|prior_info)|\.?stats(?:\.dat)?|\.?resume(?:\.dat)?"
     r"|_?phys_live(?:-birth\.txt|\.txt|\.points)|live\.points|_config\.json)"
 )
+_SAMPLERS_SIDECARS = ("stats.dat", ".stats", ".paramnames", ".updated.yaml")
 _SETTLED_NANOSECONDS = 2e9  # The coarsest file systems stamp times to two seconds.
-_DERIVED_FILES = ("post_equal_weights.dat", "_equal_weights.txt", "ev.dat", "summary.txt", "_dead.txt")
+_DERIVED_FILES = (
+    "post_equal_weights.dat", "_equal_weights.txt", "ev.dat", "summary.txt", "_dead.txt", "post_separate.dat",
+    "params.json", "stats.json", "IS.iterinfo", "IS.points", "IS.ptprob",
+)  # fmt: skip
 
 
 def unpacked_name(path: Path) -> str:
@@ -55,6 +60,8 @@ def sidecar(path: Path, *endings: str, stems: Sequence[str] | None = None) -> Pa
 
 def other_chain(path: Path) -> Path | None:
     """A chain of the same run with a neighbouring number, if there is one."""
+    if index := coda_index(path):
+        return next((chain for chain in coda_chains(index) if chain != path), None)
     numbered = _NUMBERED.fullmatch(unpacked_name(path))
     if not numbered or sidecar(path, ".paramnames", stems=roots(path)[:1]):
         return None
@@ -70,6 +77,7 @@ def chain_files(paths: Sequence[Path]) -> list[Path]:
     """The chains that these paths stand for, without the sidecar files that a wildcard brings."""
     if not paths:
         raise InputError("no_files", "No file was given.", "Give a run's chain files, or their root name.")
+    paths = with_layouts_resolved(paths)
     chains = without_sidecars(paths)
     if not chains:
         # Only sidecar files were given, so the run is the one that they belong to.
@@ -93,14 +101,15 @@ def _require_distinct_files(files: Sequence[Path]) -> None:
 def without_sidecars(paths: Sequence[Path]) -> list[Path]:
     """These paths, less the files that only describe or repeat a chain."""
     chains = [path for path in paths if not (_SIDECAR.fullmatch(path.name) and os.path.isfile(path))]  # noqa: PTH113
-    names = {str(path) for path in chains}
+    names = {str(path).removesuffix(".gz") for path in chains}
 
     def repeats_another(path: Path) -> bool:
         """Nested samplers write one run in several forms."""
+        name = str(path).removesuffix(".gz")
         for ending in (*_DERIVED_FILES, ".txt"):
-            if str(path).endswith(ending):
-                root = str(path).removesuffix(ending)
-                better = {root + "_dead-birth.txt", root + "dead-birth.txt", root + ".txt"} - {str(path)}
+            if name.endswith(ending):
+                root = name.removesuffix(ending)
+                better = {root + "_dead-birth.txt", root + "dead-birth.txt", root + ".txt"} - {name}
                 return not names.isdisjoint(better)
         return False
 
@@ -116,6 +125,10 @@ def _expanded(path: Path) -> list[Path]:
         return beside
     names = [name for name in _names(path) if name.removesuffix(".gz").endswith(_ENDINGS)]
     files = without_sidecars([path / name for name in names if not name.startswith(".")])
+    # Notes and settings in JSON are no rivals of a chain that has a sampler's sidecar files.
+    others = [file for file in files if file.suffix != ".json" or file.name.endswith("_result.json")]
+    if others and all(sidecar(file, *_SAMPLERS_SIDECARS) for file in others):
+        files = others
     runs = sorted({roots(file)[-1] for file in files})
     if len(runs) != 1:
         content = f"several runs: {listing(runs)}" if runs else "no chain files"

@@ -9,6 +9,7 @@ from typing import Any
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.files import reading
 from posterior_skills.io.samplers.detect import FORMATS, TABLE_FORMATS, detect
+from posterior_skills.io.samplers.layouts import split_group
 from posterior_skills.io.samplers.merge import merged
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.paths import chain_files, other_chain
@@ -22,6 +23,9 @@ from posterior_skills.io.tables.load import refuse_delimiter
 from posterior_skills.io.tables.table import require_unique
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
+
+# Their files may hold several runs, of which a path such as event.h5/analysis names one.
+_GROUPED_FORMATS = ("emcee", "hdf5_table", "pesummary")
 
 
 def read_run(
@@ -60,8 +64,12 @@ def read_run(
 def _read_file(
     path: Path, format: str | None, delimiter: str | None, columns: ColumnOptions
 ) -> SamplePosterior:
-    with reading(path):
-        format = format or detect(path)
+    file, group = split_group(path)
+    with reading(file):
+        format = format or detect(file)
+        if group is not None and format not in _GROUPED_FORMATS:
+            message = f"{path} names a part of {file.name}, but a file in the {format} format is read whole."
+            raise InputError("file_not_found", message, f"Give {file}.")
         reader = import_module(f"{__package__}.{format}")
         if format in TABLE_FORMATS:
             return checked_run(reader.read(path, delimiter, columns), str(path))
@@ -91,7 +99,7 @@ def read_results_file(path: Path | str, *, delimiter: str = "\t") -> Any:
     from posterior_skills.io.samplers.settings import settings_of
 
     path = Path(path)
-    with reading(path):
+    with reading(split_group(path)[0]):
         format = detect(path)
         if format not in TABLE_FORMATS:
             hint = "Give the file to load_posterior or summarize_results, which read every format."

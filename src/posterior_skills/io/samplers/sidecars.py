@@ -1,5 +1,6 @@
 """Axes, and the ``.paramnames`` and ``.ranges`` files that describe them for several formats."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from posterior_skills.errors import InputError, Notice
+from posterior_skills.io.files import decoding
 from posterior_skills.io.samplers.paths import sidecar
 from posterior_skills.io.tables.numbers import from_fortran, to_number
 from posterior_skills.io.tables.streams import open_text
@@ -80,6 +82,9 @@ def described_axes(
     ranges = _ranges(sidecar(path, ".ranges", stems=stems))
     entries = list(map(_name_and_label, _entries(names_file)))
     notices: tuple[Notice, ...] = ()
+    if names_file is None and stems and (names_file := sidecar(path, "params.json", stems=stems)):
+        entries = [(name, "") for name in _listed_names(names_file)]
+        names_file = names_file if entries else None
     if names_file is None:
         entries = [(name, "") for name in made_up_names(count)]
         message = "No .paramnames file lies beside the chain, so its parameters are named x0, x1, ..."
@@ -96,6 +101,13 @@ def described_axes(
         label = _BARE_EXCLAMATION.sub(r"\\", label.partition("#")[0])
         axes.append(described_axis(name, limits, label=label, derived=name != marked, periodic=periodic))
     return tuple(axes), notices
+
+
+def _listed_names(path: Path) -> list[str]:
+    """PyMultiNest's list of names. A file of that name may hold other settings instead."""
+    with decoding(path, "JSON"):
+        names = json.loads(sidecar_text(path))
+    return names if isinstance(names, list) and all(isinstance(name, str) for name in names) else []
 
 
 def _name_and_label(line: str) -> tuple[str, str]:

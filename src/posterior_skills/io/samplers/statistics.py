@@ -18,6 +18,7 @@ def judge_frozen_chains(
     log_density: Floats | None = None,
     acceptance: Floats | None = None,
     divergent: Floats | None = None,
+    name: str = "The chain",
 ) -> Trust | None:
     """The finding that a chain does not move, or None. Its generated quantities may move, and hide that.
 
@@ -28,6 +29,8 @@ def judge_frozen_chains(
     log_density, acceptance, divergent
         Whichever the sampler wrote for each row: a log density on any scale, the probability or the flag of
         acceptance, and the flag of a divergence.
+    name
+        What to call a lone chain.
 
     Examples
     --------
@@ -41,8 +44,7 @@ def judge_frozen_chains(
     for rows in chain_rows(chain, size):
         cause = _why_frozen(*(None if column is None else column[rows] for column in columns))
         if cause and len(rows) >= _MIN_STEPS:
-            # Which one it is goes unsaid where each file holds a chain, so that their reasons merge into one.
-            subject = "A chain" if chain is None else f"Chain {chain[rows[0]]}"
+            subject = name if chain is None else f"Chain {chain[rows[0]]}"
             hint = "Let the step size adapt or make it smaller, check the starting point, and sample again."
             return unreliable("stuck_chain", f"{subject} is frozen: {cause}.", hint)
     return None
@@ -56,9 +58,8 @@ def _why_frozen(
     # A constant log density proves nothing alone: the posterior may be flat, or its digits lost in printing.
     if acceptance is None or not acceptance.mean() < _MAX_FROZEN_ACCEPTANCE:
         return None
-    if log_density is None:
-        moves = acceptance.sum()
-    else:  # A thinned chain moves between its rows, however rarely it accepts.
+    moves = acceptance.sum()
+    if log_density is not None:  # A thinned chain moves between its rows, however rarely it accepts.
         moves = np.count_nonzero(log_density[1:] != log_density[:-1])
     if moves < _MAX_FROZEN_ACCEPTANCE * len(acceptance):
         return "it accepts next to no proposals"

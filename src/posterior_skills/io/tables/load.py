@@ -10,7 +10,7 @@ import numpy as np
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import is_path, reading
 from posterior_skills.io.jsonio import read_json
-from posterior_skills.io.signatures import FITS, NUMPY, is_json, is_json_lines, refuse_foreign
+from posterior_skills.io.signatures import FITS, NUMPY, is_json, is_json_lines, is_parquet, refuse_foreign
 from posterior_skills.io.tables.cells import ColumnTypes
 from posterior_skills.io.tables.streams import first_bytes
 from posterior_skills.io.tables.table import Column, Table, require_size, stacked
@@ -24,9 +24,9 @@ def load_table(
     Parameters
     ----------
     source
-        The path of delimited text, JSON Lines, JSON, npy, npz or FITS, gzipped or not. Or an array (plain,
-        structured or masked), a data frame, an Astropy or Arrow table, a dict of columns, or a list of rows
-        or of dicts.
+        The path of delimited text, JSON Lines, JSON, Parquet, npy, npz or FITS, gzipped or not. Or an array
+        (plain, structured or masked), a data frame, an Astropy or Arrow table, a dict of columns, or a list
+        of rows or of dicts.
     text, numbers
         Columns that must be of that type, if the table has them, named in any case. Any other column of a
         file is text if at least half of its cells are. In a column of numbers, text is an error.
@@ -108,7 +108,7 @@ def _file_pieces(path: Path, types: ColumnTypes, delimiter: str | None) -> Itera
     with reading(path):
         head = first_bytes(path)
         refuse_foreign(path, head)
-        if not head.startswith((*NUMPY, FITS)) and not is_json(path, head):
+        if not head.startswith((*NUMPY, FITS)) and not is_parquet(head) and not is_json(path, head):
             from posterior_skills.io.tables.delimited import iter_delimited
 
             yield from iter_delimited(path, types, checked_delimiter(delimiter))
@@ -118,6 +118,10 @@ def _file_pieces(path: Path, types: ColumnTypes, delimiter: str | None) -> Itera
             from posterior_skills.io.tables.arrays import iter_numpy
 
             yield from iter_numpy(path, types)
+        elif is_parquet(head):
+            from posterior_skills.io.tables.parquet import iter_parquet
+
+            yield from iter_parquet(path, types)
         elif head.startswith(FITS):
             from posterior_skills.io.tables.arrays import read_fits
 
