@@ -1,4 +1,4 @@
-"""Runs that are spread over several files: UltraNest, CODA and PyMultiNest; and files that hold no posterior."""
+"""Runs in several files: UltraNest, CODA and PyMultiNest; and files that hold no posterior."""
 
 import json
 from pathlib import Path
@@ -103,7 +103,11 @@ def test_ultranests_working_tables_are_refused_by_name(name, cause):
 
 def test_ultranests_dict_of_results():
     points = {"upoints": POINTS / 50, "points": POINTS, "weights": WEIGHTS, "logl": LOGLIKE}
-    results = ultranest_results() | {"weighted_samples": points, "samples": POINTS}
+    results = ultranest_results() | {
+        "weighted_samples": points,
+        "samples": POINTS,
+        "posterior": {"mean": [3, 30]},
+    }
     posterior = load_posterior(results)
     assert holds_posterior(results)
     assert (posterior.names, posterior.log_z) == (["a", "twice"], -5.9)

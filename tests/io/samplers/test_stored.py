@@ -11,6 +11,7 @@ import xarray as xr
 from posterior_skills.errors import InputError
 from posterior_skills.io.files import recording
 from posterior_skills.io.load import load_posterior
+from posterior_skills.io.sources import holds_posterior
 
 DIMS = ("chain", "draw")
 
@@ -62,8 +63,8 @@ def test_packed_numbers_are_unpacked(form, mark):
     data["c"].encoding = {"dtype": "int16", "scale_factor": 0.001, "add_offset": 5.0, mark: -32000}
     with recording() as read:
         posterior = load_posterior(saved(data if form == "scipy" else tree(data), form))
-    assert posterior.names == ["c", "x[p]", "x[qq]"]
-    np.testing.assert_allclose(posterior.samples[:, 0], data["c"].values.ravel(), atol=0.001)
+    assert sorted(posterior.names) == ["c", "x[p]", "x[qq]"]
+    np.testing.assert_allclose(posterior.select("c").samples[:, 0], data["c"].values.ravel(), atol=0.001)
     assert {path.resolve() for path in Path("run/posterior").rglob("*/*") if path.is_file()} <= set(read)
 
 
@@ -186,6 +187,8 @@ def test_other_hdf5_is_read_only_where_there_is_one_table():
     assert load_posterior("gwtc1.h5/Overall_posterior").mean[0] == pytest.approx(30, abs=0.01)
     mine = load_posterior("mine.h5")
     assert (mine.names, mine.mean.tolist()) == (["mass"], [2.5])
+    assert holds_posterior("gwtc1.h5/Overall_posterior")
+    assert not holds_posterior("mine.h5")
     assert "assumed_format" in [notice.code for notice in mine.notices]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from posterior_skills.aliases import Integers
 from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError, listing
+from posterior_skills.io.objects.nested import is_ultranest_result
 from posterior_skills.io.samplers.approximate import Marks, refuse_other_draws
 from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS, STATISTICS, Variable, run_of_variables
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS
@@ -29,6 +30,8 @@ def as_table_if_flat(source: Any) -> Any:
         is_flat = len(source.sizes) == 1 and "draw" not in source.coords
         return source.to_dataframe() if is_flat and not source.attrs else source
     if isinstance(source, dict) and isinstance(source.get("posterior"), dict):
+        if is_ultranest_result(source):  # Its entry "posterior" is a summary.
+            return source
         diverging = source.get("sample_stats", {}).get("diverging")
         return {**source["posterior"], **({} if diverging is None else {"diverging": diverging})}
     is_frame = type(source).__name__ == "DataFrame" and hasattr(source, "iloc")

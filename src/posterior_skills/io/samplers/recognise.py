@@ -20,7 +20,12 @@ _ROWS_TO_LOOK_AT = 200
 def files_hold_draws(paths: Sequence[Path]) -> bool:
     """Whether the first of the files says so. A guess from the pattern of its numbers does not count."""
     path = chain_files(paths)[0]
-    if declared_format(path) not in (None, "table"):
+    format = declared_format(path)
+    if format == "hdf5_table":
+        from posterior_skills.io.samplers.hdf5_table import load
+
+        return has_sampler_columns(load(path))
+    if format not in (None, "table"):
         return True
     head = first_bytes(path)
     if head.startswith(NUMPY[0]):
