@@ -68,6 +68,7 @@ def test_any_level_of_ultranests_folder_gives_the_weighted_posterior(pattern):
     assert (posterior.log_z, posterior.log_z_error) == (-5.9, 0.2)
     assert [(axis.name, axis.derived) for axis in posterior.axes] == [("a", False), ("twice", True)]
     assert {path.name for path in read} == {"weighted_post.txt", "results.json"}
+    assert posterior.origin.marks_derived
     assert "not_converged" not in reasons(posterior)
 
 
@@ -194,6 +195,14 @@ def test_only_cosmosis_lists_its_prior_among_the_parameters(first, expected):
     np.savetxt("c.txt", np.column_stack([np.ones(4), -LOGLIKE, POINTS]))
     Path("c.paramnames").write_text(f"{first}\nprior\n")
     assert load_posterior("c.txt").names == expected
+
+
+@pytest.mark.parametrize(("limits", "marks"), [("0 N", True), ("1 1", False), ("N N", False)])
+def test_only_a_true_range_says_that_a_getdist_parameter_was_sampled(limits, marks):
+    np.savetxt("c.txt", np.column_stack([np.ones(4), -LOGLIKE, np.ones((4, 2))]))
+    Path("c.paramnames").write_text("a\nb*\n")
+    Path("c.ranges").write_text(f"a {limits}\n")
+    assert load_posterior("c.txt").origin.marks_derived == marks
 
 
 def test_stans_diagnostic_file_is_refused_but_not_a_model_with_such_names():

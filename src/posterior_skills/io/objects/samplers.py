@@ -137,6 +137,7 @@ def read_dynesty(source: Any) -> SamplePosterior:
             format="dynesty",
             sampler="dynesty",
             weighting="exp(logwt)",
+            marks_derived=True,
             log_z=log_z,
             log_z_error=None if log_z is None else finite_number(results.logzerr[-1]),
         ),

@@ -77,6 +77,7 @@ def run_of_result(result: Any, path: Path) -> SamplePosterior:
             normalised=logpost is not None and bool(priors) and "Constraint" not in str(priors),
             log_z=log_z,
             log_z_error=None if log_z is None else finite_number(result.get("log_evidence_err")),
+            marks_derived=True,
             warmed_up=not is_nested,
         ),
     )

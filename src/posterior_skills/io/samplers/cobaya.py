@@ -63,6 +63,7 @@ def read(path: Path) -> SamplePosterior:
         normalised=bool(info) and priors == ["minuslogprior__0"],
         log_z=finite_number(evidence.get("logZ")),
         log_z_error=finite_number(evidence.get("logZstd")),
+        marks_derived=bool(_section(info, "params")),
         warmed_up=bool(_number(_section(info, "post").get("skip"))),
     )
     names = [name for name in table.columns if not _BOOKKEEPING.fullmatch(name)]

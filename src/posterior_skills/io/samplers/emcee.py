@@ -55,5 +55,5 @@ def ensemble_run(
         logpost=logpost.reshape(steps * walkers),
         chain=np.tile(np.arange(walkers), steps),
         sampling=Sampling.ENSEMBLE,
-        origin=Origin(format="emcee", sampler=sampler),
+        origin=Origin(format="emcee", sampler=sampler, marks_derived=True),
     )

@@ -10,7 +10,7 @@ from posterior_skills.io.samplers.sidecars import described_axes, sidecar_text
 from posterior_skills.io.samplers.text import NumericText, read_numeric_text
 from posterior_skills.io.samplers.weights import checked_weights, cooled, describe_weights
 from posterior_skills.io.tables.numbers import to_number
-from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
 from posterior_skills.posterior.names import SECTION_MARK
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
@@ -41,6 +41,8 @@ def read(path: Path) -> SamplePosterior:
     origin = replace(
         run.origin,
         sampler="montepython" if is_montepython else sampling.value,
+        # A fixed parameter may go without a star, but then its range is missing or has equal ends.
+        marks_derived=all(axis.derived or axis.bounds != UNBOUNDED for axis in run.axes),
         warmed_up=properties.get("burn_removed", "").startswith(("t", ".t")),
         adaptation_rows=(updates[-1],) if updates and sampling is Sampling.MCMC else (),
     )

@@ -52,6 +52,7 @@ def _origin(runs: Sequence[SamplePosterior]) -> Origin:
         origins[0],
         log_weight_scale=max(origin.log_weight_scale for origin in origins),
         normalised=all(origin.normalised for origin in origins),
+        marks_derived=all(origin.marks_derived for origin in origins),
         log_z=None,
         log_z_error=None,
         warmed_up=all(origin.warmed_up for origin in origins),

@@ -70,7 +70,8 @@ def _run(
     weights = columns.pop("weights", None)
     families = {name: str(prior).partition("(")[0] for name, prior in priors.items()}
     sampled = [name for name in columns if name in families and not families[name].endswith(_NOT_SAMPLED)]
-    if not sampled:
+    has_priors = bool(sampled)
+    if not has_priors:
         # The log prior is a density over the sampled parameters, and nothing says which those are.
         columns.pop("log_prior", None)
         sampled = [name for name in columns if name != "log_likelihood" and columns[name].dtype.kind in "fiu"]
@@ -89,7 +90,7 @@ def _run(
     elif weights is None:
         run = with_emcee_walkers(run)
     # The likelihood may be relative to pure noise, and the draws may have been reweighted to another prior.
-    origin = replace(run.origin, format="pesummary", normalised=False)
+    origin = replace(run.origin, format="pesummary", normalised=False, marks_derived=has_priors)
     if weights is None:
         return replace(run, origin=origin)
     return replace(

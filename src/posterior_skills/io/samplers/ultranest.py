@@ -73,6 +73,7 @@ def nested_run(
             format="ultranest",
             sampler="ultranest",
             weighting="equal" if weights is None else "weight",
+            marks_derived=sampled is not None,
             log_z=log_z,
             log_z_error=None if log_z is None else finite_number(results.get("logzerr")),
         ),
