@@ -63,9 +63,11 @@ def test_moments_diagnostics_and_evidence_match(cli, chains, folder):
     for name, values in wanted.items():
         index = keys.index(our_name(name, folder))
         source = "_from_txt" if "mean_from_txt" in values else ""
-        assert summary["mean"][index] == pytest.approx(values["mean" + source], rel=1e-6, abs=0)
+        # bilby's reference is of its resampled rows, and agrees with the weighted points within their noise.
+        noise = 3 * values["std"] / diagnostics["kish_ess"] ** 0.5 if folder.startswith("bilby") else 0
+        assert summary["mean"][index] == pytest.approx(values["mean" + source], rel=1e-6, abs=noise)
         assert summary["covariance"][index][index] ** 0.5 == pytest.approx(
-            values["std" + source], rel=1e-6, abs=0
+            values["std" + source], rel=1e-6, abs=noise
         )
         if "rhat_rank" in values:
             assert diagnostics["rhat"][index] == pytest.approx(values["rhat_rank"], abs=1e-4)

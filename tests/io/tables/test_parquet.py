@@ -54,3 +54,10 @@ def test_a_cut_file_is_explained_and_text_is_not_taken_for_parquet(tmp_path):
         load_table(path)
     path.write_text("PAR1,PAR2\n1,2\n")
     assert load_table(path).numeric_names == ["PAR1", "PAR2"]
+
+
+def test_simulations_may_be_parquet(cli):
+    theta, noise = np.random.default_rng(0).normal(size=(2, 600))
+    pd.DataFrame({"theta_0": theta, "x_0": theta + noise}).to_parquet("s.parquet")
+    arguments = ("--simulations", "s.parquet", "--observation", [1], "--model", "affine", "--out", "out")
+    assert cli("--json", "fit", *arguments).status == 0

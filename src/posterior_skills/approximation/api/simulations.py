@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from posterior_skills.io.tables.table import Table
 
 NUMPY_SUFFIXES = (".npy", ".npz")
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".fits", ".fit")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".fits", ".fit")
 OBSERVATION_KEYS = ("observation", "observations")
 AXIS_FIELDS = ("axes", "names", "units")
 

@@ -64,22 +64,31 @@ def _group(folder: Path) -> StoredGroup:
     return StoredGroup(attributes, arrays)
 
 
-def _array(folder: Path) -> StoredArray:
+def _open_array(files: dict[str, bytes], folder: Path) -> Any:
     import zarr
-    from zarr.core.buffer import default_buffer_prototype
-    from zarr.storage import MemoryStore
 
+    if not zarr.__version__.startswith("2."):
+        from zarr.core.buffer.cpu import Buffer
+
+        buffers: dict[str, Any] = {name: Buffer.from_bytes(content) for name, content in files.items()}
+        return zarr.open_array(zarr.storage.MemoryStore(buffers, read_only=True), mode="r")
+    # ArviZ before 1.0 writes only with Zarr 2, so its users have that installed.
+    if ".zarray" not in files:
+        message = f"{folder} is in version 3 of Zarr, but the package zarr {zarr.__version__} is installed."
+        raise InputError("unsupported_format", message, "Install posterior-skills[zarr].")
+    store: Any = files
+    return zarr.open_array(store, mode="r")
+
+
+def _array(folder: Path) -> StoredArray:
     metadata = _metadata(folder / ".zarray") or _metadata(folder / "zarr.json")
     if "pickle" in str([metadata.get(key) for key in ("codecs", "compressor", "filters")]).lower():
         message = f"{folder} is stored as a pickle, which is never loaded because it can run code."
         raise InputError("unsupported_format", message, "Save it as numbers or text.")
-    buffer = default_buffer_prototype().buffer
     files = {
-        path.relative_to(folder).as_posix(): buffer.from_bytes(_content(path))
-        for path in folder.rglob("*")
-        if path.is_file()
+        path.relative_to(folder).as_posix(): _content(path) for path in folder.rglob("*") if path.is_file()
     }
-    array = zarr.open_array(MemoryStore(files, read_only=True), mode="r")
+    array = _open_array(files, folder)
     require_size(array.size, 1, folder)
     attributes: dict[str, Any] = dict(array.attrs)
     if metadata["zarr_format"] == 2:
