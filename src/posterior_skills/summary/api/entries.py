@@ -11,7 +11,7 @@ from posterior_skills.errors import InputError, InputTypeError
 from posterior_skills.io.documents import is_document
 from posterior_skills.io.files import anchored, is_path, read_bytes
 from posterior_skills.io.samplers.paths import without_sidecars
-from posterior_skills.io.signatures import FITS
+from posterior_skills.io.signatures import FITS, is_parquet
 from posterior_skills.io.tables import load_table
 
 CSV_NAME, FITS_NAME = "catalog.csv", "catalog.fits"
@@ -96,7 +96,8 @@ def _listed_paths(list_file: Path) -> list[Path]:
     content = read_bytes(list_file)
     lines = (line.strip() for line in content.decode("utf-8-sig", "surrogateescape").splitlines())
     names = [line for line in lines if line and not line.startswith("#")]
-    if content.startswith(FITS) or (names and _HEADER_WITH_PATH_COLUMN.fullmatch(names[0])):
+    is_binary_table = content.startswith(FITS) or is_parquet(content)
+    if is_binary_table or (names and _HEADER_WITH_PATH_COLUMN.fullmatch(names[0])):
         table = load_table(list_file, text=[_PATH_COLUMN])
         names = [name for name in table.columns[table.find(_PATH_COLUMN)].tolist() if name]
     if any("\0" in name for name in names):
