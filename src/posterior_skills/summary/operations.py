@@ -33,6 +33,7 @@ class SummarizeRequest:
 
     files: Sequence[str | JsonObject] | None = None
     burn_in: float | str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     parameters: Sequence[str] | None = None
     evidence: bool = False
     evidence_method: str | None = None
@@ -106,7 +107,11 @@ def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFile
 
 def _load_options(request: SummarizeRequest) -> LoadOptions:
     return LoadOptions(
-        burn_in=request.burn_in, bounds=request.bounds, periods=request.periods, format=request.format
+        burn_in=request.burn_in,
+        bounds=request.bounds,
+        periods=request.periods,
+        format=request.format,
+        column_roles=request.column_roles,
     )
 
 

@@ -1,6 +1,6 @@
 """Comparing two posteriors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.io.documents import is_document, names_document
 from posterior_skills.io.files import is_path
 from posterior_skills.io.load import load_posterior
+from posterior_skills.io.samplers.options import SharedRoles
 from posterior_skills.posterior.base import Posterior
 
 
@@ -34,6 +35,7 @@ def compare_posteriors(
     *,
     parameters: str | Iterable[str] | None = None,
     burn_in: float | str = "auto",
+    column_roles: str | Mapping[str, str] | None = None,
 ) -> CompareResult:
     """Do what ``compare`` does, but write nothing: measure how two posteriors differ.
 
@@ -49,6 +51,8 @@ def compare_posteriors(
     burn_in
         ``"auto"``, the steps to cut from each chain, or a fraction below 1. Beside a sampler's output,
         a posterior that was loaded or saved before is not cut again.
+    column_roles
+        What a table's columns are, as for `load_posterior`. Each applies to the tables that have the column.
 
     Returns
     -------
@@ -64,6 +68,7 @@ def compare_posteriors(
         second=second,
         parameters=parameters,
         burn_in=burn_in,
+        column_roles=column_roles,
         seed=seed,
     )
     return run_compare(request)
@@ -71,16 +76,18 @@ def compare_posteriors(
 
 def run_compare(request: CompareRequest) -> CompareResult:
     """Load both and measure. The command and the function both call this."""
-    sources = (request.first, request.second)
-    cut = {} if request.burn_in == "auto" else _with_burn_in(sources, request.burn_in)
+    sources, roles = (request.first, request.second), SharedRoles(request.column_roles)
+    cut = {} if request.burn_in == "auto" else _with_burn_in(sources, request.burn_in, roles)
     first, second = (
-        cut[index] if index in cut else load_posterior(source) for index, source in enumerate(sources)
+        cut[index] if index in cut else load_posterior(source, column_roles=roles)
+        for index, source in enumerate(sources)
     )
+    roles.require_used()
     difference = measure_difference(first, second, request.parameters, np.random.default_rng(request.seed))
     return CompareResult(**vars(difference))
 
 
-def _with_burn_in(sources: Sequence[Any], burn_in: float | str) -> dict[int, Posterior]:
+def _with_burn_in(sources: Sequence[Any], burn_in: float | str, roles: SharedRoles) -> dict[int, Posterior]:
     """The sources that a given burn-in is meant for, cut, by their position.
 
     It is meant for a sampler's output, so that a run can be compared with its own summary, which has lost
@@ -93,7 +100,7 @@ def _with_burn_in(sources: Sequence[Any], burn_in: float | str) -> dict[int, Pos
         cut: dict[int, Posterior] = {}
         for index in group:
             try:
-                cut[index] = load_posterior(sources[index], burn_in=burn_in)
+                cut[index] = load_posterior(sources[index], burn_in=burn_in, column_roles=roles)
             except InputError as error:
                 if error.code != "burn_in_not_applicable":
                     raise

@@ -1,5 +1,6 @@
 """The requests of the three operations. Their input schemas describe each field."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -58,5 +59,6 @@ class CompareRequest:
     second: Any
     parameters: list[str] | None = None
     burn_in: float | str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     seed: int = 0
     out: str | None = None

@@ -37,6 +37,7 @@ def adapt_posterior(
     convert_units: bool = False,
     to_gaussian: bool = False,
     burn_in: float | str = "auto",
+    column_roles: str | Mapping[str, str] | None = None,
     format: str | None = None,
 ) -> AnyPosterior:
     """Select, reorder and rename a posterior's axes, and change their space or unit.
@@ -66,6 +67,8 @@ def adapt_posterior(
         Reduce draws to a Gaussian, and measure what that loses.
     burn_in
         ``"auto"``, the steps to cut from each chain, or a fraction below 1.
+    column_roles
+        What a table's columns are, as for `load_posterior`.
     format
         The format of the posterior's files, if it is not to be told from them.
 
@@ -94,6 +97,7 @@ def adapt_posterior(
         convert_units=convert_units,
         to_gaussian=to_gaussian,
         burn_in=burn_in,
+        column_roles=column_roles,
         format=format,
     )
     return run_adapt(request)
@@ -106,7 +110,7 @@ def run_adapt(request: AdaptRequest) -> AnyPosterior:
     declarations = [] if request.source is None else read_declarations(request.source)
     target = None if request.to is None else read_target(request.to)
     renamings = [Renaming(*pair.split("=", 1)) for pair in request.rename or ()]
-    posterior: Any = load_input(request.posterior, request.burn_in, request.format)
+    posterior: Any = load_input(request.posterior, request.burn_in, request.format, request.column_roles)
     input_names = posterior.names
     posterior = declare(posterior, declarations, renamings)
     columns = list(range(len(input_names)))
@@ -139,7 +143,7 @@ def _maps(
 
 def _require_some_change(request: AdaptRequest) -> None:
     has_schema = request.to is not None or request.source is not None
-    has_names = bool(request.rename or request.parameters)
+    has_names = bool(request.rename or request.parameters or request.column_roles)
     if not (has_schema or has_names or request.to_gaussian or request.burn_in != "auto"):
         hint = """Give the target schema, as in --to '{"axes": [{"name": "rate", "space": "log"}]}'."""
         raise InputError("invalid_request", "The request does not say what to adapt to.", hint)

@@ -1,6 +1,6 @@
 """Taking in what `adapt_posterior` and `join_posteriors` are given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from posterior_skills.io.documents import is_document
@@ -10,9 +10,14 @@ from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.samples import SamplePosterior
 
 
-def load_input(source: Any, burn_in: float | str = "auto", format: str | None = None) -> AnyPosterior:
+def load_input(
+    source: Any,
+    burn_in: float | str = "auto",
+    format: str | None = None,
+    column_roles: str | Mapping[str, str] | None = None,
+) -> AnyPosterior:
     """Load a posterior and let go of its burn-in, which no result keeps and which may be large."""
-    posterior = load_posterior(source, burn_in=burn_in, format=format)
+    posterior = load_posterior(source, burn_in=burn_in, format=format, column_roles=column_roles)
     if isinstance(posterior, SamplePosterior):
         from posterior_skills.composition.adapt.samples import detached_from_run
 

@@ -1,6 +1,6 @@
 """Joining any posteriors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from posterior_skills.composition.api.inputs import as_names, load_input
@@ -9,6 +9,7 @@ from posterior_skills.composition.join.joining import chosen_names, join
 from posterior_skills.composition.report import with_notices
 from posterior_skills.contract.requests import python_request
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.samplers.options import SharedRoles
 from posterior_skills.posterior.kinds import AnyPosterior
 
 
@@ -20,6 +21,7 @@ def join_posteriors(
     assume_independent: bool = False,
     to_gaussian: bool = False,
     burn_in: float | str = "auto",
+    column_roles: str | Mapping[str, str] | None = None,
 ) -> AnyPosterior:
     """Join independent posteriors over different axes into one, with no correlation between them.
 
@@ -45,6 +47,8 @@ def join_posteriors(
     burn_in
         ``"auto"``, the steps to cut from each chain, or a fraction below 1. It applies to every block that
         can have a burn-in, of which there must be one.
+    column_roles
+        What a table's columns are, as for `load_posterior`. Each applies to the tables that have the column.
 
     Returns
     -------
@@ -67,13 +71,14 @@ def join_posteriors(
         assume_independent=assume_independent,
         to_gaussian=to_gaussian,
         burn_in=burn_in,
+        column_roles=column_roles,
     )
     return run_join(request)
 
 
 def run_join(request: JoinRequest) -> AnyPosterior:
     """The posterior that a checked request asks for."""
-    blocks = _load_blocks(request.posteriors, request.burn_in)
+    blocks = _load_blocks(request.posteriors, request.burn_in, SharedRoles(request.column_roles))
     notices = []
     names = None
     if request.parameters is not None and blocks:
@@ -93,19 +98,20 @@ def run_join(request: JoinRequest) -> AnyPosterior:
     return with_notices(joined, notices)
 
 
-def _load_blocks(sources: Sequence[Any], burn_in: float | str) -> list[AnyPosterior]:
+def _load_blocks(sources: Sequence[Any], burn_in: float | str, roles: SharedRoles) -> list[AnyPosterior]:
     """A given burn-in passes over Gaussians, grids and nested runs, unless there is nothing else."""
     blocks, refusals = [], []
     for source in sources:
         try:
-            blocks.append(load_input(source, burn_in))
+            blocks.append(load_input(source, burn_in, column_roles=roles))
         except InputError as error:
             if error.code != "burn_in_not_applicable":
                 raise
             refusals.append(error)
-            blocks.append(load_input(source))
+            blocks.append(load_input(source, column_roles=roles))
     if refusals and len(refusals) == len(sources):
         raise refusals[0]
+    roles.require_used()
     return blocks
 
 

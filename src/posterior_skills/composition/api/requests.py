@@ -1,6 +1,6 @@
 """What can be asked of ``adapt`` and ``join``, from the command line and from Python alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ class AdaptRequest:
     parameters: Sequence[str] | None = None
     to_gaussian: bool = False
     burn_in: float | str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     format: str | None = None
     out: str | None = None
 
@@ -33,4 +34,5 @@ class JoinRequest:
     assume_independent: bool = False
     to_gaussian: bool = False
     burn_in: float | str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     out: str | None = None

@@ -32,6 +32,7 @@ def init_stream(
     state: Folder,
     *,
     read_as: str = "auto",
+    column_roles: str | Mapping[str, str] | None = None,
     landmarks: int = 1000,
     seed: int = 0,
     columns: Names = None,
@@ -67,6 +68,8 @@ def init_stream(
     read_as
         How to take `table` and `reference`. "posterior" applies weights and burn-in and keeps only the
         parameters; "records" takes the rows as they stand; "auto" does the first for a sampler's output.
+    column_roles
+        What a table's columns are, as for `load_posterior`. The table is then read as a posterior.
     landmarks
         How many rows become landmarks, at most.
     seed
@@ -114,6 +117,7 @@ def init_stream(
         table=table,
         state=Path(state),
         read_as=read_as,
+        column_roles=column_roles,
         landmarks=landmarks,
         seed=seed,
         columns=_listed(columns),
@@ -151,6 +155,7 @@ def add_to_stream(
     state: Folder,
     *,
     read_as: str = "auto",
+    column_roles: str | Mapping[str, str] | None = None,
     batch_id: str | None = None,
     max_its: int = 250,
     eta: float | None = None,
@@ -162,7 +167,7 @@ def add_to_stream(
 
     Parameters
     ----------
-    table, read_as
+    table, read_as, column_roles
         The arrivals in order, and how to take them; as for `init_stream`.
     state
         The stream's state folder.
@@ -185,6 +190,7 @@ def add_to_stream(
         table=table,
         state=Path(state),
         read_as=read_as,
+        column_roles=column_roles,
         batch_id=batch_id,
         max_its=max_its,
         eta=eta,
@@ -210,13 +216,19 @@ def stream_status(state: Folder, *, at_step: int | None = None) -> StreamStatus:
 
 
 def extend_stream(
-    table: Any, state: Folder, *, read_as: str = "auto", at_step: int | None = None, out: Folder | None = None
+    table: Any,
+    state: Folder,
+    *,
+    read_as: str = "auto",
+    column_roles: str | Mapping[str, str] | None = None,
+    at_step: int | None = None,
+    out: Folder | None = None,
 ) -> ExtendedStream:
     """Make records landmarks where they land, without moving the atlas or counting them as arrivals.
 
     Parameters
     ----------
-    table, read_as
+    table, read_as, column_roles
         The new landmarks, and how to take them; as for `init_stream`.
     state
         The stream's state folder.
@@ -231,6 +243,7 @@ def extend_stream(
         table=table,
         state=Path(state),
         read_as=read_as,
+        column_roles=column_roles,
         at_step=at_step,
         out=out,
     )
@@ -243,6 +256,7 @@ def refresh_stream(
     model: Any = None,
     reference: Any = None,
     read_as: str = "auto",
+    column_roles: str | Mapping[str, str] | None = None,
     seed: int = 0,
     at_step: int | None = None,
     out: Folder | None = None,
@@ -257,7 +271,7 @@ def refresh_stream(
         The stream's state folder.
     model
         A mixture to adopt, in place of an EM step over the records so far.
-    reference, read_as
+    reference, read_as, column_roles
         Ordinary records that the model was not fitted to, and how to take them; as for `init_stream`.
     seed
         Seeds the folds in which a reference is scored again.
@@ -273,6 +287,7 @@ def refresh_stream(
         model=model,
         reference=reference,
         read_as=read_as,
+        column_roles=column_roles,
         seed=seed,
         at_step=at_step,
         out=out,

@@ -90,7 +90,7 @@ def _place_batch(start: SavedStream, request: AddRequest) -> _PlacedBatch:
     stream, options = start.stream, PlacementOptions(request.max_its, request.eta)
     placed, carried, notices, hashes = [], [], list[Notice](), []
     with recording() as files_read:
-        source = RecordSource(request.table, request.read_as)
+        source = RecordSource(request.table, request.read_as, column_roles=request.column_roles)
         for chunk in source.chunks(stream.columns, start.step.carried):
             others = other_columns(chunk, stream.columns)
             stream, placements = stream.added(modelled_arrays(chunk, stream.columns), options)

@@ -22,6 +22,7 @@ from posterior_skills.hvis.operations.results import StartedStream, worst_verdic
 from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
 from posterior_skills.hvis.report import carried_notices
 from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table
+from posterior_skills.io.samplers.options import SharedRoles
 from posterior_skills.io.tables import Column, Table, load_table
 from posterior_skills.parallel import one_blas_thread
 
@@ -41,12 +42,14 @@ class _FirstTable(NamedTuple):
 def compute_init(request: InitRequest) -> Outcome[StreamProduct[StartedStream]]:
     """Fit a model unless one is given, set the reference, and lay out the landmarks."""
     settings, rng = _settings(request), np.random.default_rng(request.seed)
-    source = RecordSource(request.table, request.read_as)
+    source = RecordSource(request.table, request.read_as, column_roles=request.column_roles)
     first = _divide_to_fit(source, request) if request.model is None else _divide_by_model(source, request)
     record_count, notices, posteriors = len(first.arrays[0]), first.notices, [source.posterior]
     held_out = None
     if request.reference is not None:
-        reference = RecordSource(request.reference, request.read_as, "The reference")
+        reference = RecordSource(
+            request.reference, request.read_as, "The reference", SharedRoles(request.column_roles)
+        )
         matched = reference.matched(first.model.columns, first.carried)
         held_out = modelled_arrays(matched, first.model.columns)
         notices += matched.notices

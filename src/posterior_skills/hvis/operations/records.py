@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +35,8 @@ class RecordSource:
         "records", "posterior", or "auto" to go by `holds_posterior`.
     role
         What messages call an object. A file is called by its name.
+    column_roles
+        What the columns of a table of draws are. To give any is to say that it is a posterior.
 
     Attributes
     ----------
@@ -42,15 +44,25 @@ class RecordSource:
         The posterior that the records are taken from, or None if they are plain.
     """
 
-    def __init__(self, source: Any, read_as: str = "auto", role: str = "The table") -> None:
+    def __init__(
+        self,
+        source: Any,
+        read_as: str = "auto",
+        role: str = "The table",
+        column_roles: str | Mapping[str, str] | None = None,
+    ) -> None:
         if read_as not in READINGS:
             raise InputError("invalid_option", f"read_as is {read_as!r}.", f"Use one of {listing(READINGS)}.")
+        if column_roles and read_as == "records":
+            message = "Column roles are for a table of draws, but it is to be read as plain records."
+            raise InputError("invalid_option", message, "Leave out one of the two.")
+        read_as = "posterior" if column_roles else read_as
         self._source: Any = list(source) if isinstance(source, Iterator) else source
         self._is_declared = read_as != "auto"
         self.subject = Path(source).name if is_path(source) else role
         self.posterior: Posterior | None = None
         if read_as == "posterior" or (read_as == "auto" and holds_posterior(self._source)):
-            self.posterior = self._load_posterior()
+            self.posterior = self._load_posterior(column_roles)
 
     def table(self, text: Collection[str] = ()) -> Table:
         """All the records under their own names, with the columns in `text` as they are spelled."""
@@ -97,11 +109,11 @@ class RecordSource:
             raise RuntimeError("Plain records have no draws.")
         return posterior_records(self.posterior, self.subject)
 
-    def _load_posterior(self) -> "Posterior":
+    def _load_posterior(self, column_roles: str | Mapping[str, str] | None) -> "Posterior":
         from posterior_skills.io.load import load_posterior
 
         try:
-            return load_posterior(self._source)
+            return load_posterior(self._source, column_roles=column_roles)
         except SkillError as error:
             if self._is_declared:
                 raise

@@ -29,6 +29,7 @@ class InitRequest(StreamRequest):
 
     table: Any
     read_as: str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     landmarks: int = 1000
     seed: int = 0
     columns: Sequence[str] | None = None
@@ -66,6 +67,7 @@ class AddRequest(StatusRequest):
 
     table: Any
     read_as: str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     batch_id: str | None = None
     max_its: int = 250
     eta: float | None = None
@@ -78,6 +80,7 @@ class ExtendRequest(StatusRequest):
 
     table: Any
     read_as: str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -87,6 +90,7 @@ class RefreshRequest(StatusRequest):
     model: Any = None
     reference: Any = None
     read_as: str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     seed: int = 0
 
 

@@ -23,7 +23,7 @@ from posterior_skills.parallel import one_blas_thread
 def compute_extend(request: ExtendRequest) -> Outcome[StreamProduct[ExtendedStream]]:
     """Make records landmarks where they land."""
     stream, step = load_stream(request.folder, request.at_step, with_recent=True)
-    source = RecordSource(request.table, request.read_as)
+    source = RecordSource(request.table, request.read_as, column_roles=request.column_roles)
     table = source.matched(stream.columns, step.carried)
     change = generation_change(step, stream.extended(modelled_arrays(table, stream.columns)), "extend")
     result = ExtendedStream.of(
@@ -43,12 +43,14 @@ def compute_refresh(request: RefreshRequest) -> Outcome[StreamProduct[RefreshedS
     held_out, trust, notices = None, None, tuple[Notice, ...]()
     if request.reference is not None:
         columns = (model or stream.model).columns
-        source = RecordSource(request.reference, request.read_as, "The reference")
+        source = RecordSource(request.reference, request.read_as, "The reference", request.column_roles)
         table = source.matched(columns, step.carried)
         held_out, notices = modelled_arrays(table, columns), table.notices
         trust = worst_verdict([source.posterior])
     elif request.read_as != "auto":
         raise without_effect("read_as", "without a reference")
+    elif request.column_roles:
+        raise without_effect("column_roles", "without a reference")
     after, report = refreshed(stream, model, held_out, np.random.default_rng(request.seed))
     change = generation_change(step, after, "refresh")
     result = RefreshedStream.of(

@@ -14,6 +14,20 @@ ROLES_HINT = "If that is wrong, declare it: --column-roles '{}' (column_roles in
 _ENTRY = re.compile(r"\s*([^=]+?)\s*=\s*([^=,]*?)\s*(?:,|$)")  # A name may hold commas, as Z[1,2] does.
 
 
+class SharedRoles(dict[str, Role]):
+    """Roles for several sources at once. Each applies to the tables that have its column."""
+
+    def __init__(self, given: str | Mapping[str, str] | None) -> None:
+        super().__init__(parsed_roles(given) or {})
+        self.used: set[str] = set()
+
+    def require_used(self) -> None:
+        """Once all sources are loaded, refuse a role that took effect in none."""
+        if unused := [name for name in self if name not in self.used]:
+            message = f"The column roles name {listing(unused)}, but no input is a table with such a column."
+            raise InputError("missing_column", message, "Correct the names, or leave them out.")
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ColumnOptions:
     """`load_posterior` explains each. None leaves the choice to the names and contents of the columns."""
@@ -34,7 +48,8 @@ class ColumnOptions:
     def for_tables_only(self) -> list[str]:
         """The options that were given and that mean something only for a table."""
         given = [field.name for field in fields(self) if getattr(self, field.name) is not None]
-        return [name for name in given if name != "weights"]
+        for_any = ("weights", "column_roles") if isinstance(self.column_roles, SharedRoles) else ("weights",)
+        return [name for name in given if name not in for_any]
 
     def roles(self) -> Iterator[tuple[str, Role]]:
         """Each column that any of the options names, with its role."""
@@ -59,8 +74,8 @@ def parsed_roles(given: str | Mapping[str, str] | None) -> dict[str, Role] | Non
     >>> {name: role.value for name, role in parsed_roles("w=weight, Z[1,2]=ignore").items()}
     {'w': 'weight', 'Z[1,2]': 'ignore'}
     """
-    if given is None:
-        return None
+    if given is None or isinstance(given, SharedRoles):
+        return given
     if isinstance(given, str) and given.strip() and not _ENTRY.sub("", given).strip():
         pairs = _ENTRY.findall(given)
     elif isinstance(given, Mapping):

@@ -13,7 +13,7 @@ from posterior_skills.io.samplers.draws_table import SAMPLINGS, DrawsTable
 from posterior_skills.io.samplers.identification import Columns, identify_columns
 from posterior_skills.io.samplers.long_tables import widened
 from posterior_skills.io.samplers.names import with_cosmosis_names
-from posterior_skills.io.samplers.options import ROLES_HINT, ColumnOptions
+from posterior_skills.io.samplers.options import ROLES_HINT, ColumnOptions, SharedRoles
 from posterior_skills.io.samplers.roles import WEIGHT_ROLES, Role, role_of, usual_roles
 from posterior_skills.io.samplers.row_order import in_step_order, label_columns
 from posterior_skills.io.samplers.runs import as_unfinished, given_weights, with_doubts
@@ -93,6 +93,7 @@ def _declared_roles(table: Table, options: ColumnOptions, must_exist: bool) -> d
     """The caller's roles by column. A key may also be a short name, a whole vector or a pattern."""
     names = list(table.columns)
     lookup, declared = AxisLookup(names), dict[str, Role]()
+    shared = options.column_roles if isinstance(options.column_roles, SharedRoles) else None
     for key, role in options.roles():
         try:
             found = (
@@ -101,9 +102,11 @@ def _declared_roles(table: Table, options: ColumnOptions, must_exist: bool) -> d
                 else [table.find(key)]
             )
         except InputError:
-            if must_exist:
+            if must_exist and shared is None:
                 raise
             continue
+        if shared is not None:
+            shared.used.add(key)
         declared |= dict.fromkeys(found, role)
     return declared
 

@@ -43,6 +43,7 @@ def summarize_catalog(
     bounds: Mapping[str, Sequence[float | None]] | None = None,
     periods: Mapping[str, float] | None = None,
     format: str | None = None,
+    column_roles: str | Mapping[str, str] | None = None,
     estimate_evidence: bool = False,
     evidence_method: str | None = None,
     assume_normalised: bool = False,
@@ -64,7 +65,7 @@ def summarize_catalog(
         such things by name. The column ``file`` has that name, a relative path, or a place in the list.
     list_file
         A file of further paths, relative to itself: one on each line, or a table with a column ``file``.
-    parameters, percentiles, hdi_mass, burn_in, bounds, periods, format
+    parameters, percentiles, hdi_mass, burn_in, bounds, periods, format, column_roles
         For every posterior, as `summarize_results` explains them.
     estimate_evidence, evidence_method, assume_normalised, seed
         Likewise. A posterior that supports no evidence keeps its other numbers.
@@ -84,7 +85,9 @@ def summarize_catalog(
     folder = None if out is None else Path(out)
     refuse(given(fits=fits and folder is None), "without a folder to write to", "Give out.")
     recipe = RowRecipe(
-        LoadOptions(burn_in=burn_in, bounds=bounds, periods=periods, format=format),
+        LoadOptions(
+            burn_in=burn_in, bounds=bounds, periods=periods, format=format, column_roles=column_roles
+        ),
         SummaryOptions(
             parameters=as_list(parameters), percentiles=percentiles, hdi_mass=hdi_mass, bins_1d=None
         ),

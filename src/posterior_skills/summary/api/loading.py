@@ -27,6 +27,7 @@ class LoadOptions:
     """The keywords of `load_posterior` that a summary passes on."""
 
     burn_in: float | str = "auto"
+    column_roles: str | Mapping[str, str] | None = None
     bounds: Mapping[str, Sequence[float | None]] | None = None
     periods: Mapping[str, float] | None = None
     weights: Any = None

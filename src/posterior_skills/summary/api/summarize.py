@@ -52,6 +52,7 @@ def summarize_results(
     periods: Mapping[str, float] | None = None,
     weights: Any = None,
     format: str | None = None,
+    column_roles: str | Mapping[str, str] | None = None,
     delimiter: str | None = None,
     posterior_key: str | None = "post",
     logprior_key: str | None = "prior",
@@ -103,6 +104,8 @@ def summarize_results(
         Hard limits as ``(low, high)``, with None for an open side, and the periods of angles; by parameter.
     weights
         A column's name, or a weight for each row, in place of the source's own.
+    column_roles
+        What a table's columns are, as for `load_posterior`.
     format, delimiter
         The format of the files and the character between their cells, if those are not to be told from them.
     posterior_key, logprior_key, loglike_key
@@ -174,6 +177,7 @@ def summarize_results(
         periods=periods,
         weights=weights,
         format=format,
+        column_roles=column_roles,
         delimiter=delimiter,
         posterior_key=unless_usual(posterior_key, "post"),
         logprior_key=unless_usual(logprior_key, "prior"),
