@@ -123,3 +123,10 @@ def test_repeated_draws_that_are_ambiguous_are_refused(frame):
             load_posterior(source)
         assert caught.value.code == "repeated_draws"
     assert chains_of(lettered, column_roles="k=chain") == chains_of(frame)
+
+
+def test_the_wide_table_of_arviz_gives_its_posterior(dataset, tmp_path):
+    wide = dataset[["c"]].to_dataframe()
+    wide.columns = ["('posterior', 'c')"]
+    wide.assign(**{"('sample_stats', 'energy')": 1.5}).to_csv(tmp_path / "wide.csv")
+    assert means(tmp_path / "wide.csv") == pytest.approx(means(dataset[["c"]]))

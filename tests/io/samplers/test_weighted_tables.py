@@ -78,13 +78,31 @@ def test_importance_sampling_keeps_the_weights_of_the_original_run(seed, tmp_pat
     for points, sampling in (
         (rng.uniform(-5, 5, 3000), "prior"),
         (np.linspace(-6, 6, 100), "grid"),
-        (np.repeat(draws, 2), "mcmc"),
+        (np.repeat(draws, rng.geometric(0.5, 3000)), "mcmc"),
         (draws, "mcmc"),
     ):
         posterior = importance_run(points, tmp_path)
         assert posterior.sampling == sampling
-        assert (posterior.mean[0], posterior.std[0]) == pytest.approx((0.2, 1), abs=0.12)
+        assert (posterior.mean[0], posterior.std[0]) == pytest.approx((0.2, 1), abs=0.15)
         assert "unknown_sampler" not in [notice.code for notice in posterior.warnings]
     assert importance_run(rng.uniform(-1, 1, 3000), tmp_path).sampling == "prior"
     unclear = importance_run(draws, tmp_path, prior=-(draws**2) / 2)
     assert "unknown_sampler" in [notice.code for notice in unclear.warnings]
+
+
+def test_cosmosis_says_which_columns_were_sampled(tmp_path):
+    rows = np.column_stack([np.random.default_rng(0).normal(size=1000), np.full(1000, 0.5)])
+    for count, trust in ((1, ["ok"]), (2, ["doubtful", "unreliable"])):
+        header = f"p--a\tp--b\nsampler=metropolis\nn_varied={count}"
+        np.savetxt(tmp_path / "c.txt", rows, delimiter="\t", header=header, comments="#")
+        assert load_posterior(tmp_path / "c.txt").trust in trust
+
+
+def test_anesthetics_resampled_csv_has_equal_weights(results, tmp_path):
+    frame = anesthetic.NestedSamples(results.samples, columns=["a", "b"], logL=results.logl, logL_birth=50)
+    points = frame.posterior_points()
+    points.to_csv(tmp_path / "points.csv")
+    assert load_posterior(tmp_path / "points.csv").mean == pytest.approx(points[["a", "b"]].mean().tolist())
+    frame.drop_weights().to_csv(tmp_path / "unweighted.csv")
+    with pytest.raises(SkillError, match="cannot be weighted"):
+        load_posterior(tmp_path / "unweighted.csv")

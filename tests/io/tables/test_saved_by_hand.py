@@ -58,3 +58,9 @@ def test_two_columns_of_whole_numbers_stay_two(tmp_path):
 def test_json_rows_are_draws(tmp_path):
     text = json.dumps([{"a": value} for value in VALUES])
     assert load_posterior(written(text, tmp_path, "t.json"), burn_in=0).mean == pytest.approx(VALUES.mean())
+
+
+@pytest.mark.parametrize("text", ["a\n1.5\n#DIV/0!\n2.5\n3.5\n", "a,b\n1,2.5-\n2,1.5-\n3,0.5\n"])
+def test_cells_that_are_nearly_numbers_are_not_passed_over(text, tmp_path):
+    with pytest.raises(SkillError, match="column of numbers"):
+        load_table(written(text, tmp_path))

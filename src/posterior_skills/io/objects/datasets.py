@@ -13,6 +13,7 @@ from posterior_skills.errors import InputError, listing
 from posterior_skills.io.objects.nested import is_ultranest_result
 from posterior_skills.io.samplers.approximate import Marks, refuse_other_draws
 from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS, STATISTICS, Variable, run_of_variables
+from posterior_skills.io.samplers.names import flattened_name
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS
 from posterior_skills.posterior.names import made_up_names
 from posterior_skills.posterior.origin import Sampling
@@ -36,27 +37,9 @@ def as_table_if_flat(source: Any) -> Any:
         return {**source["posterior"], **({} if diverging is None else {"diverging": diverging})}
     is_frame = type(source).__name__ == "DataFrame" and hasattr(source, "iloc")
     if is_frame and {"chain", "draw"} <= set(source.columns):
-        names = {key: name for key in source.columns if (name := _flattened_name(key))}
+        names = {key: name for key in source.columns if (name := flattened_name(key))}
         return source[list(names)].set_axis(list(names.values()), axis=1)
     return source
-
-
-def _flattened_name(key: Any) -> Any:
-    """The name of a column of `InferenceData.to_dataframe`; None if it is not of the posterior.
-
-    >>> _flattened_name(("posterior", "theta[0]", "Choate")), _flattened_name(("prior", "mu"))
-    ('theta[Choate]', None)
-    """
-    if not isinstance(key, tuple):
-        return key
-    if key == ("sample_stats", "diverging"):
-        return "diverging"
-    if key[0] == "posterior":
-        key = key[1:]
-    elif "[" not in str(key[0]):
-        return None
-    name, *coordinates = map(str, key)
-    return f"{name.partition('[')[0]}[{', '.join(coordinates)}]" if coordinates else name
 
 
 def read(source: Any, weights: Any = None) -> SamplePosterior:

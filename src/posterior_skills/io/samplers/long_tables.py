@@ -134,9 +134,10 @@ def _unpacked(
     for name in names:
         column = table.columns[name]
         is_tidy_value = tidy is not None and plain_name(name) in _VALUE_COLUMNS
-        if not is_tidy_value and _is_determined(column, draw):
+        # Text is no parameter. It stays so that numbers with text around them are still reported.
+        if column.dtype.kind != "f" or (not is_tidy_value and _is_determined(column, draw)):
             pairs.append((name, column[first_rows]))
-        elif column.dtype.kind == "f":
+        else:
             own_keys = keys if is_tidy_value else _own_keys(table, column, keys, draw)
             pairs += _elements(table, None if is_tidy_value else name, column, own_keys, draw)
     require_unique((name for name, _ in pairs), "Once it is unpacked, the table")

@@ -7,7 +7,7 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.numpy_files import read_numpy
 from posterior_skills.io.samplers.arrays import holds_arrays, table_of_arrays
-from posterior_skills.io.samplers.names import with_cosmosis_names
+from posterior_skills.io.samplers.names import with_arviz_names, with_cosmosis_names
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.tabular import run_from_table
 from posterior_skills.io.signatures import NUMPY, is_json, is_json_lines, refuse_foreign
@@ -46,7 +46,7 @@ def load(path: Path, delimiter: str | None = None) -> Table:
         table = _json_draws(path)
     else:
         table = load_table(path, text=_IDENTIFIERS, delimiter=delimiter)
-    return with_cosmosis_names(table)
+    return with_cosmosis_names(with_arviz_names(table))
 
 
 def _json_draws(path: Path) -> Table:

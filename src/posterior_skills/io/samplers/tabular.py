@@ -169,6 +169,7 @@ def _origin(
         normalised=has_densities and is_vouched_for and not weighed.uneven_cells,
         log_z=evidence.log_z,
         log_z_error=evidence.error,
+        marks_derived=bool(draws.settings.get("n_varied")),
         warmed_up=warmup_rows > 0,
         warmup_rows=warmup_rows,
         divergences=None if divergent is None else int(flags(draws.table.columns[divergent]).sum()),

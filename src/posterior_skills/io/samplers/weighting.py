@@ -39,6 +39,8 @@ def weigh_rows(draws: DrawsTable, samples: Floats, densities: LogDensities) -> W
     if weighting.weights is not None:
         sampling = sampling or _sampling_of_weighted(draws, weighting.weights, densities)
         return WeighedRows(sampling, weighting, sampled)
+    if sampling is None and _is_resampled_by_anesthetic(draws):
+        return WeighedRows(Sampling.NESTED, weighting, sampled)
     log_density = densities.likelihood if densities.posterior is None else densities.posterior
     may_be_grid = sampling is None and draws.sampler != "importance"
     if may_be_grid and log_density is not None and (grid := find_grid(samples[:, : len(sampled)])):
@@ -50,6 +52,14 @@ def weigh_rows(draws: DrawsTable, samples: Floats, densities: LogDensities) -> W
 
 def _is_nested(draws: DrawsTable) -> bool:
     return bool(draws.roles.keys() & {Role.LIVE_POINTS, Role.NESTED_LEVEL})
+
+
+def _is_resampled_by_anesthetic(draws: DrawsTable) -> bool:
+    """It leaves the weights out of a nested run only once it has resampled it, which the index shows."""
+    index = draws.table.columns.get("Unnamed: 0")
+    if index is None or index.dtype.kind != "f" or draws.roles.get(Role.LIVE_POINTS) != "nlive":
+        return False
+    return bool(len(index) > 1 and np.ptp(np.diff(index)) > 0)
 
 
 def _reweights_unweighted_rows(draws: DrawsTable) -> bool:

@@ -14,7 +14,7 @@ from posterior_skills.io.tables.table import Column, folded
 MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing", "-", "--", "?", "."))
 DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 _FORMATTED = re.compile(
-    r"\(?[-+−]?[$€£]?\s?[-+−]?(?:\d{1,3}(?:[,.'’\s]\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?\s?[%€]?\)?"
+    r"\(?[-+−]?[$€£]?\s?[-+−]?(?:\d{1,3}(?:[,.'’\s]\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?\s?[%€-]?\)?"
 )
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _LONG_CELL = 64

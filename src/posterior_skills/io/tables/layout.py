@@ -21,6 +21,7 @@ _ENOUGH_SPLIT_ROWS = 3  # A delimiter that splits fewer, and under half, may onl
 _ROWS_FOR_LONE_COLUMN = 1000
 _MIN_FRACTIONS = 10  # So many after one whole part are decimals: a column that never changes is rarer.
 _LONE_NUMBER = re.compile(r"[-+−]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 
 
@@ -47,7 +48,7 @@ class TextLayout(NamedTuple):
 def is_comment(line: str, delimiter: str | None, width: int) -> bool:
     """Whether a line is a comment, rather than a row whose first cell is like ``#N/A`` or ``#ff0000``."""
     line = line.lstrip(" ")
-    if not line.startswith("#") or line.startswith("#N/A"):
+    if not line.startswith("#") or line.startswith(_SPREADSHEET_ERRORS):
         return False
     return not (delimiter and line[1:2].strip() and line.count(delimiter) == width - 1 > 0)
 
