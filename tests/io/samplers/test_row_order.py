@@ -53,6 +53,17 @@ def test_the_chains_are_found_however_the_rows_are_laid_out(frame, tmp_path):
     assert "rows_reordered" not in codes(frame.sort_values(["draw", "chain"]))
 
 
+@pytest.mark.parametrize("is_interleaved", [False, True])
+@pytest.mark.parametrize("kept", [["w", "t", "a"], ["t", "w", "a"], ["w", "a"], ["t", "a"]])
+def test_the_draws_tell_a_counter_of_walkers_from_one_of_steps(kept, is_interleaved):
+    walks = np.random.default_rng(0).normal(size=(50, 30)).cumsum(axis=1)
+    walker, step = np.indices(walks.shape).reshape(2, -1)
+    table = pd.DataFrame({"w": walker, "t": step, "a": walks.ravel()})
+    if is_interleaved:
+        table = table.sort_values(["t", "w"], ignore_index=True)
+    assert chains_of(table[kept]) == walks.tolist()
+
+
 def test_weights_follow_their_rows(frame):
     shuffled = frame.sample(frac=1, random_state=0)
     weights = (shuffled["a"] > 0).to_numpy() * 1.0

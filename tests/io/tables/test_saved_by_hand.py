@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from posterior_skills import SkillError, load_posterior
@@ -32,6 +33,13 @@ def test_footer_rows_are_refused(footer, tmp_path):
     with pytest.raises(SkillError) as caught:
         load_posterior(written(rows + footer, tmp_path))
     assert caught.value.code == "totals_row"
+
+
+def test_a_frames_footer_is_refused():
+    frame = pd.DataFrame({"a": VALUES})
+    frame.loc["std"] = frame.std()
+    with pytest.raises(SkillError, match="totals"):
+        load_posterior(frame)
 
 
 def test_a_name_is_no_footer(tmp_path):

@@ -20,6 +20,7 @@ from posterior_skills.io.samplers.runs import (
 from posterior_skills.io.samplers.tabular import run_from_table
 from posterior_skills.io.tables import Table, load_table
 from posterior_skills.io.tables.columns import require_aligned
+from posterior_skills.io.tables.footers import refuse_frame_footer
 from posterior_skills.io.tables.objects import with_named_index
 from posterior_skills.posterior.samples import SamplePosterior
 
@@ -119,6 +120,7 @@ def _table(source: Any, origin: str) -> Table:
     is_nested_list = isinstance(source, list | tuple) and not any(isinstance(row, Mapping) for row in source)
     if isinstance(source, Mapping) or is_nested_list or _is_plain_array(source):
         return table_of_arrays(source, origin)
+    refuse_frame_footer(source, origin)
     return load_table(with_named_index(source))
 
 

@@ -179,8 +179,8 @@ VOCABULARIES = (
 )
 # A parameter may well have one of these names. Astronomers write logP for a period.
 _EVERYDAY_WORDS = re.compile(
-    "weights?|multiplicity|chain|walker|step|post|prior|like|posterior|likelihood|joint|state|energy|depth"
-    "|scale|bound|information|insertion|tune|logz|logvol"
+    "weights?|logweight|multiplicity|chain|walker|step|post|prior|like|posterior|likelihood|joint|state"
+    "|energy|depth|scale|bound|information|insertion|tune|logz|logvol"
 )
 _SHORT_LOGARITHMS = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
 _PERIODS = ("logP", "lnP")  # In this letter case they nearly always are one, unless a sampler's company says.

@@ -20,6 +20,8 @@ from posterior_skills.stats.weights import are_whole
 
 _MAX_CHAINS = 16  # More series than this, one after another, are taken for the walkers of an ensemble.
 _MIN_STRETCH = 5  # Shuffled steps rise for two rows at a time, on average.
+_PARAMETERS_TO_COMPARE = 8
+_MAX_MOVE_RATIO = 0.9  # Independent draws give 1, and an autocorrelation of 0.2 gives this.
 _LABELS = "the chains that the steps show"  # The name of the column that is added.
 
 
@@ -44,7 +46,7 @@ def step_column(table: Table, columns: Columns) -> str | None:
     # A number that the rows were given on saving always rises, and says less than any other counter.
     telling = [name for name in counters if not _rises(table.columns[name])]
     labels = [table.columns[name] for name in label_columns(columns.roles)]
-    for name in telling:
+    for name in sorted(telling, key=lambda name: -len(np.unique(table.columns[name]))):
         repeats = np.bincount(group_numbers([*labels, table.columns[name]], len(table)))
         # The numbers of rows that were resampled repeat here and there, and are no steps.
         if repeats.max() == 1 or np.median(repeats) > 1 or np.diff(table.columns[name]).min() < 0:
@@ -64,7 +66,10 @@ def in_step_order(table: Table, columns: Columns) -> tuple[Table, Columns]:
     if not label_columns(columns.roles) and (distinct := len(np.unique(steps))) < len(steps):
         if _are_generations(table, columns, distinct):
             return table, columns
-        table, columns = _with_series(table, columns, step)
+        table, columns, step = _with_series(table, columns, step)
+        if step is None:
+            return table, columns
+        steps = table.numbers(step)
     chain = group_numbers((table.columns[name] for name in label_columns(columns.roles)), len(table))
     order = np.lexsort((steps, chain))
     is_repeated = (np.diff(steps[order]) == 0) & (np.diff(chain[order]) == 0)
@@ -84,25 +89,43 @@ def _are_generations(table: Table, columns: Columns, distinct_steps: int) -> boo
     return is_nested or (distinct_steps < MIN_ROWS_TO_JUDGE and not all(map(are_whole, weights)))
 
 
-def _with_series(table: Table, columns: Columns, step: str) -> tuple[Table, Columns]:
-    """Label the chains or walkers for which a step repeats."""
-    steps = table.numbers(step)
-    name = _unnamed_labels(table, columns, steps)
-    series = _series(steps)
-    if name is None and series is None:
-        message = f"Column {step!r} repeats in no order, so the chain or walker of each row is not known."
+def _with_series(table: Table, columns: Columns, counter: str) -> tuple[Table, Columns, str | None]:
+    """Label the chains or walkers for which a counter repeats, and give the column of steps, if any."""
+    values = table.numbers(counter)
+    other, series = _unnamed_labels(table, columns, values), _series(values)
+    if other is not None:
+        labels = group_numbers([table.columns[other]], len(table))
+        series = _Series(series.role if series else _role_by_count(labels.max() + 1), labels)
+    if series is None:
+        message = f"Column {counter!r} repeats in no order, so the chain or walker of each row is not known."
         hint = "Add a column named chain or walker, or diagnostics are too hopeful."
-        return table, columns._replace(doubt=doubtful("no_walkers", message, hint))
-    labels = series.labels if series and not name else group_numbers([table.columns[str(name)]], len(table))
-    role = series.role if series else _role_by_count(labels.max() + 1)
-    source = f"{name!r} labels them" if name else "the order of the rows tells them apart"
-    message = f"Column {step!r} repeats for {labels.max() + 1} {role}s, and {source}."
-    notice = Notice("column_role", message, ROLES_HINT.format(f"{step}=ignore"))
-    return replace(table, columns=table.columns | {_LABELS: labels.astype(np.float64)}), columns._replace(
-        roles=columns.roles | {role: _LABELS},
-        parameters=[parameter for parameter in columns.parameters if parameter != name],
-        notices=(*columns.notices, notice),
+        return table, columns._replace(doubt=doubtful("no_walkers", message, hint)), counter
+    step: str | None = counter
+    if Role.STEP not in columns.roles and _counts_the_chains(table, columns, values, series.labels):
+        labels = group_numbers([values], len(table))
+        series, step = _Series(_role_by_count(labels.max() + 1), labels), other
+        message = f"Column {counter!r} was taken to number {labels.max() + 1} {series.role}s."
+    else:
+        source = f"{other!r} labels them" if other else "the order of the rows tells them apart"
+        message = f"Column {counter!r} repeats for {series.labels.max() + 1} {series.role}s, and {source}."
+    columns = columns._replace(
+        roles=columns.roles | {series.role: _LABELS},
+        parameters=[name for name in columns.parameters if name != other],
+        notices=(*columns.notices, Notice("column_role", message, ROLES_HINT.format(f"{counter}=ignore"))),
     )
+    return replace(table, columns=table.columns | {_LABELS: series.labels.astype(np.float64)}), columns, step
+
+
+def _counts_the_chains(table: Table, columns: Columns, counter: Floats, labels: Integers) -> bool:
+    """Whether a counter numbers the walkers and not their steps. Draws move least along their own chain."""
+    as_steps, as_chains = np.lexsort((counter, labels)), np.lexsort((labels, counter))
+    ratios = []
+    for name in columns.parameters[:_PARAMETERS_TO_COMPARE]:
+        values = table.numbers(name)
+        along, across = (np.nansum(np.abs(np.diff(values[order]))) for order in (as_steps, as_chains))
+        if 0 < along < np.inf and not are_whole(values):
+            ratios.append(across / along)
+    return bool(ratios) and bool(np.median(ratios) < _MAX_MOVE_RATIO)
 
 
 def _unnamed_labels(table: Table, columns: Columns, steps: Floats) -> str | None:

@@ -14,7 +14,7 @@ from posterior_skills.io.samplers.identification import Columns, identify_column
 from posterior_skills.io.samplers.long_tables import widened
 from posterior_skills.io.samplers.names import with_cosmosis_names
 from posterior_skills.io.samplers.options import ROLES_HINT, ColumnOptions, SharedRoles
-from posterior_skills.io.samplers.roles import WEIGHT_ROLES, Role, role_of, usual_roles
+from posterior_skills.io.samplers.roles import WEIGHT_ROLES, Role, role_of
 from posterior_skills.io.samplers.row_order import in_step_order, label_columns
 from posterior_skills.io.samplers.runs import as_unfinished, given_weights, with_doubts
 from posterior_skills.io.samplers.settings import settings_of
@@ -85,7 +85,8 @@ def _identified(
     if wide is not None:
         columns = identify_columns(table, declared, options.prefix, names_sampler)
     if not columns.parameters:
-        raise _no_parameters(table)
+        message = f"The table has no parameters among its columns, {listing(table.columns)}."
+        raise InputError("no_parameters", message, ROLES_HINT.format("NAME=parameter"))
     return table, declared, columns
 
 
@@ -109,14 +110,6 @@ def _declared_roles(table: Table, options: ColumnOptions, must_exist: bool) -> d
             shared.used.add(key)
         declared |= dict.fromkeys(found, role)
     return declared
-
-
-def _no_parameters(table: Table) -> InputError:
-    if "UltraNest" in {usual.sampler for usual in usual_roles(table.columns).values()}:
-        message = "The table is UltraNest's run.txt, which records the evidence and holds no parameters."
-        return InputError("no_parameters", message, "Give the run's folder, or chains/weighted_post.txt.")
-    message = f"The table has no parameters among its columns, {listing(table.columns)}."
-    return InputError("no_parameters", message, ROLES_HINT.format("NAME=parameter"))
 
 
 def _run(draws: DrawsTable, declared: Mapping[str, Role], warmup_rows: int) -> SamplePosterior:

@@ -1,7 +1,9 @@
 """The rows of totals and statistics that people add under a table in a spreadsheet."""
 
 import re
-from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from posterior_skills.errors import InputError
 from posterior_skills.io.tables.numbers import to_number
@@ -24,12 +26,19 @@ def is_summary_label(cell: str) -> bool:
     return bool(_SUMMARY.fullmatch(cell.strip()) or _SHORT_SUMMARY.fullmatch(cell.strip()))
 
 
-def refuse_footer(table: Table, path: Path) -> None:
+def refuse_footer(table: Table, origin: object) -> None:
     """Refuse a table whose last rows are labelled as statistics of those above."""
     for name, column in table.columns.items():
         if column.dtype.kind != "f" and len(column) > 2 and (label := _footer_label(column)):
-            message = f"A row at the end of {path} has {label!r} in column {name!r}, as totals do."
+            message = f"A row at the end of {origin} has {label!r} in column {name!r}, as totals do."
             raise InputError("totals_row", message, "Delete such rows, or if they are data, move them up.")
+
+
+def refuse_frame_footer(source: Any, origin: str) -> None:
+    """Refuse a data frame that had rows such as ``frame.loc["mean"]`` added."""
+    index = getattr(source, "index", None) if hasattr(source, "iloc") else None
+    if index is not None and index.nlevels == 1 and index.dtype.kind == "O":
+        refuse_footer(Table({"index": np.array(list(map(str, index)), dtype=object)}), origin)
 
 
 def _footer_label(column: Column) -> str | None:
