@@ -16,8 +16,8 @@ from posterior_skills.contract.environment import numerical_environment
 from posterior_skills.errors import Notice, listing
 from posterior_skills.io.documents import FILE_NAME
 from posterior_skills.io.outputs import LARGEST_INLINE_ARRAY
+from posterior_skills.posterior.statements.records import marginals_for_reply, statement_fields
 from posterior_skills.posterior.trust import Trust, trust_to_json, worst
-from posterior_skills.stats.moments import mean_and_std
 from posterior_skills.stats.smc import SamplerReport
 
 if TYPE_CHECKING:
@@ -34,21 +34,23 @@ def environment() -> JsonObject:
 
 def observation_json(judged: JudgedPosterior) -> JsonObject:
     """What ``fit`` and ``sample`` say of one observation."""
-    theta = judged.posterior.samples
-    q05, median, q95 = np.quantile(theta, [0.05, 0.5, 0.95], axis=0)
-    mean, std = mean_and_std(theta, None)
+    posterior = judged.posterior
+    q05, median, q95 = np.quantile(posterior.columns, [0.05, 0.5, 0.95], axis=1)
     parameters = [
         {
             "name": axis.name,
-            "mean": mean[index],
-            "std": std[index],
-            "q05": q05[index],
-            "median": median[index],
-            "q95": q95[index],
+            **statement_fields(marginal),
+            "mean": marginal.in_range(posterior.mean[index]),
+            "std": posterior.std[index],
+            "q05": marginal.in_range(q05[index]),
+            "median": marginal.in_range(median[index]),
+            "q95": marginal.in_range(q95[index]),
             "information_nats": judged.information[index],
             "prior_dominated": axis.prior_dominated,
         }
-        for index, axis in enumerate(judged.posterior.axes)
+        for index, (axis, marginal) in enumerate(
+            zip(posterior.axes, marginals_for_reply(posterior), strict=True)
+        )
     ]
     return {
         **trust_to_json(judged.trust),

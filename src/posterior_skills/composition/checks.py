@@ -12,9 +12,10 @@ from posterior_skills.contract.receipts import Run
 from posterior_skills.io.documents import FILE_NAME, posterior_from_json
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.statements.records import STATEMENT_FIELDS
 from posterior_skills.version import __version__
 
-_AXIS_FIGURES = ("mean", "std", "median", "interval_90")
+_AXIS_FIGURES = ("mean", "std", "median", "interval_90", *STATEMENT_FIELDS)
 # Relative, or of a standard deviation: far above rounding, and far below what could mislead.
 _TOLERANCE = 1e-6
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import Notice, listing
 from posterior_skills.posterior.axes import axis_to_json
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.provenance import NewReceipt
+from posterior_skills.posterior.statements.records import marginals_for_reply, statement_fields
 from posterior_skills.posterior.trust import trust_to_json
 
 _MAX_AXES_FOR_COV = 8  # A larger covariance would swamp the reply, and is left to the document.
@@ -15,11 +18,13 @@ _MAX_AXES_FOR_COV = 8  # A larger covariance would swamp the reply, and is left 
 
 def describe(posterior: AnyPosterior) -> JsonObject:
     """The result of the call that made this posterior."""
-    figures = {"mean": posterior.mean, "std": posterior.std} | quantile_figures(posterior)
-    axes = [
-        axis_to_json(axis) | {name: values[index] for name, values in figures.items()}
-        for index, axis in enumerate(posterior.axes)
-    ]
+    marginals, quantiles = marginals_for_reply(posterior), quantile_figures(posterior)
+    axes = []
+    for index, (axis, marginal) in enumerate(zip(posterior.axes, marginals, strict=True)):
+        figures = {"mean": marginal.in_range(posterior.mean[index]), "std": posterior.std[index]}
+        for name, values in quantiles.items():
+            figures[name] = np.vectorize(marginal.in_range)(values[index]) if marginal.turn else values[index]
+        axes.append(axis_to_json(axis) | statement_fields(marginal) | figures)
     verdict = trust_to_json(posterior.provenance.trust)
     return {**overall_figures(posterior), **verdict, "axes": axes, "receipts": _new_receipts(posterior)}
 

@@ -57,7 +57,10 @@ class EmpiricalDistribution(NamedTuple):
         Scaling the weights changes nothing, and a weight of three is the same as three equal draws.
         """
         first, last = self._ranks(levels)
-        return np.asarray(self.values[first] + (self.values[last] - self.values[first]) / 2)
+        lower, upper = self.values[first], self.values[last]
+        if np.isfinite(self.values[0]) and np.isfinite(self.values[-1]):
+            return np.asarray(lower + (upper - lower) / 2)
+        return np.asarray(lower / 2 + np.where(np.isinf(lower), lower, upper) / 2)
 
     def quantile_positions(self, levels: Floats) -> Integers:
         """Where the draw at each quantile was before sorting; the lower one, if it lies between two."""

@@ -15,6 +15,7 @@ from posterior_skills.contract.comparison import Tolerance, agrees
 from posterior_skills.contract.receipts import Run
 from posterior_skills.io.files import reading
 from posterior_skills.io.jsonio import read_json
+from posterior_skills.posterior.statements.marginal import STATUSES_WITHOUT_INTERVALS
 from posterior_skills.posterior.trust import VERDICTS
 from posterior_skills.summary.api.entries import CSV_NAME
 from posterior_skills.summary.api.files import SUMMARY_NAME
@@ -61,6 +62,7 @@ def _summary_figures(document: JsonObject) -> JsonObject:
         "n_chains": diagnostics["chains"] or None,
         "effective_sample_size": diagnostics["ess"],
         "divergences": diagnostics["divergences"],
+        "pareto_k": diagnostics.get("pareto_k"),
         "map_basis": document["map_basis"],
         "evidence": document["evidence"],
         "interval_mass": document["hdi_mass"],
@@ -87,7 +89,7 @@ def _parameter_figures(document: JsonObject, index: int, constraint: JsonObject,
     sizes = [diagnostics["ess_bulk"][index], diagnostics["ess_tail"][index]]
     if None not in sizes:
         figures["ess"] = min(sizes)
-    if constraint["status"] not in ("fixed", "missing", "point"):
+    if constraint["status"] not in STATUSES_WITHOUT_INTERVALS:
         figures |= {"equal_tailed": constraint["equal_tailed"], "hdi": hdi}
     return figures
 

@@ -10,7 +10,7 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.checks import Check
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
-from posterior_skills.errors import InputError
+from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.outputs import Outputs
 from posterior_skills.summary.api.files import plan_files
 from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
@@ -73,7 +73,7 @@ def _replay(request: SummarizeRequest) -> Outcome[StageFiles]:
 
 
 def _one_run(request: SummarizeRequest) -> Outcome[StageFiles]:
-    evidence = _evidence_options(request)
+    evidence, unused = _evidence_options(request)
     plots = plot_options(
         request.plots,
         request.plot_kinds,
@@ -84,9 +84,9 @@ def _one_run(request: SummarizeRequest) -> Outcome[StageFiles]:
     )
     summary = summary_of(request.files, _load_options(request), _summary_options(request))
     if evidence:
-        summary = replace(summary, evidence=evidence_of(summary.posterior, evidence))
+        summary.evidence = evidence_of(summary.posterior, evidence)
     files = plan_files(summary, request.files, request.fits, plots)
-    return Outcome(summary_result(summary), files.stage, (*summary.warnings, *files.notices))
+    return Outcome(summary_result(summary), files.stage, (*summary.warnings, *files.notices, *unused))
 
 
 def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFiles]:
@@ -94,7 +94,8 @@ def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFile
     from posterior_skills.summary.api.entries import catalog_entries
 
     out = Path(request.out) if request.out else None
-    recipe = RowRecipe(_load_options(request), _summary_options(request), _evidence_options(request))
+    evidence, unused = _evidence_options(request)
+    recipe = RowRecipe(_load_options(request), _summary_options(request), evidence)
     catalog = make_catalog(
         catalog_entries(request.files or (), request.list, out),
         recipe,
@@ -102,7 +103,8 @@ def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFile
         scheduler=request.scheduler,
         journal_folder=out if keep_journal else None,
     )
-    return Outcome(catalog_result(catalog), partial(stage_catalog, catalog, request.fits), catalog.warnings)
+    stage = partial(stage_catalog, catalog, request.fits)
+    return Outcome(catalog_result(catalog), stage, (*catalog.warnings, *unused))
 
 
 def _load_options(request: SummarizeRequest) -> LoadOptions:
@@ -126,9 +128,9 @@ def _summary_options(request: SummarizeRequest) -> SummaryOptions:
     )
 
 
-def _evidence_options(request: SummarizeRequest) -> EvidenceOptions | None:
+def _evidence_options(request: SummarizeRequest) -> tuple[EvidenceOptions | None, tuple[Notice, ...]]:
     return evidence_options(
-        request.evidence, request.evidence_method, request.assume_normalised, request.seed
+        request.evidence or None, request.evidence_method, request.assume_normalised, request.seed
     )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.posterior.statements.wording import state
+from posterior_skills.posterior.statements.records import statement_fields
 from posterior_skills.posterior.trust import Trust, trust_to_json
 from posterior_skills.summary.density.options import DEFAULT_PERCENTILES
 from posterior_skills.summary.density.summary import SummaryData
@@ -24,6 +24,7 @@ def summary_result(summary: SummaryData) -> JsonObject:
     optional = {
         "n_chains": diagnostics.chains or None,
         "effective_sample_size": diagnostics.ess,
+        "pareto_k": diagnostics.pareto_k,
         "divergences": diagnostics.divergences,
         "map_basis": summary.map_basis,
         "evidence": summary.evidence.to_json() if summary.evidence else None,
@@ -44,12 +45,12 @@ def summary_result(summary: SummaryData) -> JsonObject:
 
 def _parameter(summary: SummaryData, index: int, shows_percentiles: bool) -> JsonObject:
     marginal, axis = summary.marginals[index], summary.axes[index]
-    record: JsonObject = {"name": axis.name, "constraint": str(state(marginal, summary.hdi_mass))}
+    record: JsonObject = {"name": axis.name, **statement_fields(marginal, summary.hdi_mass)}
     if axis.unit:
         record["unit"] = axis.unit
     if axis.space != "linear":
         record["space"] = axis.space
-    if axis.label and axis.label != axis.name:  # A file may hold scaled values, with the factor only there.
+    if axis.label and axis.label != axis.name:
         record["label"] = axis.label
     numbers = {
         "mean": summary.mean[index],
@@ -61,7 +62,7 @@ def _parameter(summary: SummaryData, index: int, shows_percentiles: bool) -> Jso
         "limit": math.nan if marginal.limit is None else marginal.limit,
     }
     record |= {key: value for key, value in numbers.items() if not math.isnan(value)}
-    if marginal.density:
+    if marginal.has_intervals:
         record |= {"equal_tailed": marginal.interval, "hdi": marginal.hdi}
     if shows_percentiles:
         record["percentiles"] = marginal.percentiles

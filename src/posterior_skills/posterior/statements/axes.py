@@ -10,10 +10,16 @@ from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.posterior.statements import describe
-from posterior_skills.posterior.statements.describe import SampledAxis
+from posterior_skills.posterior.statements import describe, discrete
+from posterior_skills.posterior.statements.declared import compared_with_prior, in_declared_range, with_scale
 from posterior_skills.posterior.statements.distributions import NormalDistribution
-from posterior_skills.posterior.statements.marginal import Marginal, MarginalStatus, ProbabilityLevels
+from posterior_skills.posterior.statements.marginal import (
+    DEFAULT_INTERVAL_MASS,
+    Marginal,
+    MarginalStatus,
+    ProbabilityLevels,
+)
+from posterior_skills.posterior.statements.sampled import SampledAxis
 from posterior_skills.stats.quantiles import empirical_distributions
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
@@ -22,17 +28,18 @@ _NUMBERS_PER_BATCH = 200_000
 _MAX_AXES_PER_BATCH = 64
 _MIN_ROWS_FOR_THREADS = 10_000
 _MIN_SMOOTHING_SIZE = 100  # So that a chain that has not mixed still shows its modes.
-# Relative: a constant that was computed anew in each row varies in its last digits.
-_CONSTANT_TOLERANCE = 1e-14
 
 
 def describe_axes(
     posterior: AnyPosterior,
     columns: Sequence[int] | None = None,
-    interval_mass: float = 0.68,
+    interval_mass: float = DEFAULT_INTERVAL_MASS,
     percentiles: Sequence[float] = (),
+    exact_densities: bool = True,
 ) -> list[Marginal]:
     """The marginals of the axes at these positions, by default of all.
+
+    A Gaussian's statements need no densities, and `exact_densities` false saves tabulating them.
 
     Examples
     --------
@@ -44,12 +51,16 @@ def describe_axes(
     chosen = list(range(len(posterior.axes)) if columns is None else columns)
     levels = ProbabilityLevels(np.array(percentiles, dtype=float), interval_mass)
     if isinstance(posterior, GaussianPosterior):
-        return [
-            describe.of_normal(NormalDistribution.of_axis(posterior, column), levels) for column in chosen
-        ]
-    if posterior.sampling is Sampling.POINTS:
-        return [describe.without_values(MarginalStatus.POINT, levels) for _ in chosen]
-    return _describe_draws(posterior, chosen, levels)
+        normals = (NormalDistribution.of_axis(posterior, column) for column in chosen)
+        marginals = [describe.of_normal(normal, levels, exact_densities) for normal in normals]
+    elif posterior.sampling is Sampling.POINTS:
+        marginals = [describe.without_values(MarginalStatus.POINT, levels) for _ in chosen]
+    else:
+        marginals = _describe_draws(posterior, chosen, levels)
+    return [
+        in_declared_range(with_scale(marginal, posterior, column), posterior, column)
+        for column, marginal in zip(chosen, marginals, strict=True)
+    ]
 
 
 def is_grid_axis(posterior: SamplePosterior, column: int) -> bool:
@@ -69,14 +80,14 @@ def _describe_draws(
         marginals: dict[int, Marginal] = {}
         continuous: dict[int, SampledAxis] = {}
         for column, draws in zip(batch, distributions, strict=True):
-            sampled = SampledAxis(draws, posterior.axes[column], float(sizes[column]))
+            sampled = SampledAxis(draws, posterior.axes[column], float(sizes[column]), posterior.chain)
             if marginal := _without_smoothing(posterior, column, sampled, levels):
                 marginals[column] = marginal
             else:
                 continuous[column] = sampled
-        marginals.update(
-            zip(continuous, describe.of_continuous(list(continuous.values()), levels), strict=True)
-        )
+        smoothed = describe.of_continuous(list(continuous.values()), levels)
+        for (column, sampled), marginal in zip(continuous.items(), smoothed, strict=True):
+            marginals[column] = compared_with_prior(marginal, sampled)
         return [marginals[column] for column in batch]
 
     width = max(min(_NUMBERS_PER_BATCH // rows, _MAX_AXES_PER_BATCH), 1)
@@ -88,24 +99,23 @@ def _describe_draws(
 def _smoothing_sizes(posterior: SamplePosterior) -> Floats:
     """The effective number of draws to smooth each axis for."""
     by_weight = len(posterior.samples) if posterior.weights is None else kish_size(posterior.weights)
-    sizes = np.fmin(by_weight, posterior.diagnostics.ess_bulk)
-    if posterior.chain is None and posterior.ess:  # Resampled draws are worth no more than their source.
-        sizes = np.minimum(sizes, posterior.ess)
+    if posterior.chain is None:  # Resampled draws are worth no more than their source.
+        sizes = np.full(len(posterior.axes), posterior.effective_size())
+    else:
+        sizes = np.fmin(by_weight, posterior.diagnostics.ess_bulk)
     return np.asarray(np.maximum(sizes, min(by_weight, _MIN_SMOOTHING_SIZE)))
 
 
 def _without_smoothing(
     posterior: SamplePosterior, column: int, sampled: SampledAxis, levels: ProbabilityLevels
 ) -> Marginal | None:
-    """The marginal of an axis that is empty, fixed or discrete; None for a continuous one."""
-    values = sampled.draws.values
-    if not values.size:
+    """The marginal of an axis that is anything but one continuum; None if it is that."""
+    if not sampled.draws.values.size:
         return describe.without_values(MarginalStatus.MISSING, levels)
-    lowest, highest = values[0], values[-1]
-    if highest - lowest <= _CONSTANT_TOLERANCE * max(abs(lowest), abs(highest)):
+    if sampled.axis.unresolved:
+        return discrete.of_unresolved(sampled, levels)
+    if discrete.is_constant(sampled.draws):
         return describe.fixed_at(float(posterior.mean[column]), levels, **sampled.marginal_fields(levels))
     if is_grid_axis(posterior, column):
         return describe.of_grid(sampled, levels)
-    if describe.is_count(sampled.draws):
-        return describe.of_count(sampled, levels)
-    return None
+    return discrete.of_tied_draws(sampled, levels)

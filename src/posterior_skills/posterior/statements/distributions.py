@@ -1,14 +1,14 @@
 """The distribution of one parameter where it is known exactly: on a grid, or as a normal or log-normal."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.posterior.axes import LogNormal
 from posterior_skills.posterior.gaussian import GaussianPosterior
-from posterior_skills.stats.quantiles import normal_quantiles
+from posterior_skills.stats.quantiles import EmpiricalDistribution, normal_quantiles
 
 _BISECTIONS = 60  # Enough to exhaust the digits of a float.
 _MAX_SCORE = 10  # No probability that a float can tell from 1 needs a wider interval.
@@ -52,6 +52,9 @@ class GridDistribution(NamedTuple):
     def masses(self, edges: Floats) -> Floats:
         """The probability between neighbouring edges."""
         return np.diff(np.interp(edges, *self._distribution_function()))
+
+
+SampledDistribution: TypeAlias = EmpiricalDistribution | GridDistribution
 
 
 class NormalDistribution(NamedTuple):

@@ -1,12 +1,13 @@
 """Highest-density regions, in several pieces only where a valley is deeper than noise could make it."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.stats.quantiles import EmpiricalDistribution
+from posterior_skills.posterior.statements.distributions import SampledDistribution
 
 Intervals: TypeAlias = list[tuple[float, float]]
 
@@ -24,6 +25,18 @@ def from_density(edges: Floats, masses: Floats, heights: Floats, noise: Floats, 
     The heights, with their standard errors `noise`, only rank the cells. The draws' own `masses` say when to
     stop, so smoothing cannot widen the region.
     """
+    runs, heights = densest_runs(masses, heights, noise, mass)
+    held = sum(masses[start:stop].sum() for start, stop in runs)
+    return _without_excess(runs, edges, masses, heights, excess=held - mass)
+
+
+def densest_runs(masses: Floats, heights: Floats, noise: Floats, mass: float) -> tuple[Integers, Floats]:
+    """The start and stop of each run of whole cells, and the heights with their shallow valleys filled.
+
+    >>> masses = np.array([0.3, 0.3, 0.1, 0.3])
+    >>> densest_runs(masses, masses, np.zeros(4), 0.9)[0].tolist()
+    [[0, 2], [3, 4]]
+    """
     heights = heights.copy()
     for _ in range(len(heights)):
         cells = _highest_cells(heights, masses, mass)
@@ -31,7 +44,7 @@ def from_density(edges: Floats, masses: Floats, heights: Floats, noise: Floats, 
         filled = [_fill_if_shallow(heights, noise, left, right) for left, right in pairwise(runs)]
         if not any(filled):
             break
-    return _without_excess(runs, edges, masses, heights, excess=masses[cells].sum() - mass)
+    return runs, heights
 
 
 def _highest_cells(heights: Floats, masses: Floats, mass: float) -> Integers:
@@ -79,7 +92,7 @@ def _without_excess(
     return [(low, high) for low, high in ends.tolist()]
 
 
-def from_spacings(draws: EmpiricalDistribution, effective_size: float, mass: float) -> Intervals:
+def from_spacings(draws: SampledDistribution, effective_size: float, mass: float) -> Intervals:
     """The region from the spacing of quantiles, for draws whose scales no single grid resolves.
 
     The cells have equal probability. The density of each is that of a window of its neighbours, which holds
@@ -97,12 +110,16 @@ def from_spacings(draws: EmpiricalDistribution, effective_size: float, mass: flo
     return from_density(edges, masses, heights, heights / np.sqrt(draws_in_window), mass)
 
 
-def of_whole_numbers(values: Floats, probabilities: Floats, mass: float) -> Intervals:
-    """The likeliest values of a count, as runs of neighbours.
+def merged(regions: Iterable[tuple[float, float]], gap: float = 0.0) -> Intervals:
+    """The union of some intervals, in ascending order. Those within `gap` of each other become one.
 
-    >>> of_whole_numbers(np.arange(4.0), np.array([0.3, 0.3, 0.1, 0.3]), 0.9)
-    [(0.0, 1.0), (3.0, 3.0)]
+    >>> merged([(2.0, 3.0), (0.0, 1.0), (0.5, 0.5), (3.0, 4.0)])
+    [(0.0, 1.0), (2.0, 4.0)]
     """
-    kept = np.sort(values[_highest_cells(probabilities, probabilities, mass)])
-    runs = np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1)
-    return [(float(run[0]), float(run[-1])) for run in runs]
+    union: Intervals = []
+    for low, high in sorted(regions):
+        if union and low - union[-1][1] <= gap:
+            union[-1] = (union[-1][0], max(high, union[-1][1]))
+        else:
+            union.append((low, high))
+    return union

@@ -8,21 +8,67 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
+from posterior_skills.posterior.axes import DeclaredPrior
 
+DEFAULT_INTERVAL_MASS = 0.68
 LIMIT_LEVEL = 0.95
 DENSITY_BINS = 1024
+_TURN_ROUNDING = 1e-9  # Of a turn. An angle at one end of its range must not be rounded to the other.
 
 
 class MarginalStatus(StrEnum):
-    """What kind of statement a marginal supports. The last three have no density."""
+    """What kind of statement a marginal supports. The last four have no intervals."""
 
     TWO_SIDED = "two_sided"
     UPPER_LIMIT = "upper_limit"  # it runs into its lower bound
     LOWER_LIMIT = "lower_limit"  # it runs into its upper bound
-    UNCONSTRAINED = "unconstrained"  # it runs into both, or is an angle that may be anywhere
+    UNCONSTRAINED = "unconstrained"  # it may be anywhere between its bounds, or anywhere in a turn
+    DISCRETE = "discrete"  # a few values hold much or all of the probability
+    UNRESOLVED = "unresolved"  # it never moved, or its digits were lost
     FIXED = "fixed"  # it does not vary
     MISSING = "missing"  # it has no values
     POINT = "point"  # the rows are no posterior sample
+
+
+STATUSES_WITHOUT_INTERVALS = frozenset(
+    [MarginalStatus.UNRESOLVED, MarginalStatus.FIXED, MarginalStatus.MISSING, MarginalStatus.POINT]
+)
+
+
+class PointMass(NamedTuple):
+    """One value, which may be infinite, and its probability."""
+
+    value: float
+    probability: float
+
+
+class Steps(NamedTuple):
+    """How coarse the values of a count or a rounded parameter are.
+
+    Attributes
+    ----------
+    size
+        The distance between neighbouring values, or 0 if they are uneven.
+    hdi_mass
+        The probability in the HDI, which holds whole values and so more than was asked for.
+    """
+
+    size: float
+    hdi_mass: float
+
+
+class Turn(NamedTuple):
+    """The range in which an angle is given."""
+
+    start: float
+    period: float
+
+    def wrapped(self, value: float) -> float:
+        """The same angle within this range, both ends included."""
+        end, slack = self.start + self.period, _TURN_ROUNDING * self.period
+        if self.start - slack <= value <= end + slack:
+            return min(max(value, self.start), end)
+        return self.start + (value - self.start) % self.period
 
 
 class ProbabilityLevels(NamedTuple):
@@ -73,6 +119,10 @@ class BinnedDensity(NamedTuple):
         """Their centres."""
         return self.low + (np.arange(bins) + 0.5) * self.bin_width(bins)
 
+    def scaled(self, share: float) -> "BinnedDensity":
+        """The density of a part of the posterior that has this probability."""
+        return self._replace(counted=self.counted * share, smoothed=self.smoothed * share)
+
     def pdf(self, bins: int, smoothed: bool) -> Floats:
         """The mean density in each of them."""
         cumulative = np.concatenate([[0], np.cumsum(self.smoothed if smoothed else self.counted)])
@@ -92,7 +142,9 @@ class Marginal:
     percentiles
         The values at the requested levels.
     interval, hdi
-        The equal-tailed interval and the highest-density region, of the same probability.
+        The equal-tailed interval and the highest-density region, of the same probability. For an angle that
+        crosses the end of its declared range, the first has its ends in descending order, and the second is
+        cut in two there.
     limit
         The one-sided limit at `LIMIT_LEVEL`, where the status calls for one.
     undeclared_edge
@@ -101,6 +153,22 @@ class Marginal:
         The number of independent draws that any smoothing allows for.
     percentile_rows
         The row of the draw at each percentile; None if there are no draws.
+    point_masses
+        The values that have a probability of their own, in ascending order.
+    remainder
+        The marginal of the other draws, where those form a continuum beside finite point masses.
+    steps
+        Set for a count, and for values that were coarsely rounded.
+    modes
+        The number of separate peaks in the HDI.
+    matched_prior
+        The declared prior, if the draws cannot be told from it.
+    unresolved
+        As `AxisSpec.unresolved`.
+    power
+        The quantity is these numbers times 10 to this power. Statements include that factor.
+    turn, unwrapped
+        For an angle: its range, and the marginal laid out on a line, as the density is.
     """
 
     status: MarginalStatus
@@ -113,6 +181,36 @@ class Marginal:
     undeclared_edge: bool = False
     effective_size: float = math.inf
     percentile_rows: Integers | None = None
+    point_masses: tuple[PointMass, ...] = ()
+    remainder: "Marginal | None" = None
+    steps: Steps | None = None
+    modes: int = 1
+    matched_prior: DeclaredPrior | None = None
+    unresolved: str | None = None
+    power: int = 0
+    turn: Turn | None = None
+    unwrapped: "Marginal | None" = None
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether the spread is known, and is not zero."""
+        return self.status not in STATUSES_WITHOUT_INTERVALS
+
+    @property
+    def on_line(self) -> "Marginal":
+        """The marginal with its numbers in the range of its density, which differs only for an angle."""
+        return self.unwrapped or self
+
+    @property
+    def infinite_share(self) -> float:
+        """The probability of the infinite values."""
+        if self.status is MarginalStatus.FIXED:
+            return float(math.isinf(self.median))
+        return sum(mass.probability for mass in self.point_masses if math.isinf(mass.value))
+
+    def in_range(self, value: float) -> float:
+        """A value of this parameter as it is given: an angle within its range, and any other as it is."""
+        return self.turn.wrapped(value) if self.turn else value
 
     @property
     def is_prior_bounded(self) -> bool:

@@ -1,12 +1,27 @@
 """The one statement to quote for a parameter, and the warnings that go with it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from posterior_skills.errors import Notice, listing
 from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.statements.discrete import MAX_LISTED_VALUES
 from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, Marginal, MarginalStatus
-from posterior_skills.posterior.statements.rounding import TEXT, Notation, Rounding, exact, percent
+from posterior_skills.posterior.statements.rounding import (
+    TEXT,
+    Notation,
+    Rounding,
+    SeparateRounding,
+    exact,
+    percent,
+    share,
+)
+
+# All were chosen by eye.
+_MAX_ERROR_RATIO = 30  # Between the two sides of a median. Beyond it, the ends of the interval read better.
+_MAX_RESOLVED_FEATURES = 1e4  # An interval's width over its narrowest feature, if they share a rounding.
+_VALUE_DIGITS, _STEP_DIGITS = 6, 4
 
 
 class Statement(NamedTuple):
@@ -32,33 +47,91 @@ class Statement(NamedTuple):
 
 def state(marginal: Marginal, mass: float, notation: Notation = TEXT) -> Statement:
     """The statement for a marginal whose intervals hold the probability `mass`."""
-    density = marginal.density
-    if marginal.status is MarginalStatus.FIXED:
-        return Statement(exact(marginal.median, notation), "fixed")
-    if density is None:
+    if not marginal.has_intervals:
+        return _without_spread(marginal, notation)
+    if marginal.status is MarginalStatus.DISCRETE:
+        return _probabilities(marginal, mass, notation)
+    statement = _constraint(marginal, mass, notation)
+    remarks = [statement.meaning, *_remarks(marginal)]
+    return statement._replace(meaning="; ".join(remark for remark in remarks if remark))
+
+
+def _without_spread(marginal: Marginal, notation: Notation) -> Statement:
+    if marginal.status in (MarginalStatus.MISSING, MarginalStatus.POINT):
         return Statement(notation.word.format("unknown"))
+    value = exact(marginal.median, notation, marginal.power)
+    if marginal.status is MarginalStatus.FIXED:
+        return Statement(value, "fixed")
+    if marginal.unresolved == "never_moved":
+        return Statement(notation.word.format("unknown"), f"it never moved from {value}")
+    return Statement(value, "roughly: its digits were lost in storage, so its error is unknown")
+
+
+def _probabilities(marginal: Marginal, mass: float, notation: Notation) -> Statement:
+    """The likeliest values with their probabilities, and then what is left."""
+    rounding = rounding_of(marginal)
+    by_probability = sorted(marginal.point_masses, key=lambda each: -each.probability)
+    parts = [
+        f"P({rounding.number(value, notation)}) = {share(probability, notation)}"
+        for value, probability in sorted(by_probability[:MAX_LISTED_VALUES])
+    ]
+    if unlisted := sum(each.probability for each in by_probability[MAX_LISTED_VALUES:]):
+        parts.append(f"P({notation.word.format('other')}) = {share(unlisted, notation)}")
+    if marginal.remainder is None:
+        return Statement(notation.comma.join(parts))
+    rest = state(marginal.remainder, mass, notation)
+    parts.append(notation.otherwise.format(rest.text))
+    return rest._replace(text=notation.comma.join(parts))
+
+
+def _constraint(marginal: Marginal, mass: float, notation: Notation) -> Statement:
     if marginal.status is MarginalStatus.UNCONSTRAINED:
         return Statement(notation.word.format("unconstrained"))
-    rounding = rounding_of(marginal)
-    if marginal.limit is not None:
+    rounding, line = rounding_of(marginal), marginal.on_line
+    if marginal.limit is not None and marginal.density:
         number, meaning = rounding.number(marginal.limit, notation), f"{percent(LIMIT_LEVEL)} limit"
         if marginal.status is MarginalStatus.UPPER_LIMIT:
-            return Statement(f"< {number}", meaning, ((density.low, marginal.limit),))
-        return Statement(f"> {number}", meaning, ((marginal.limit, density.high),))
-    if len(marginal.hdi) > 1:
-        return Statement(rounding.intervals(marginal.hdi, notation), f"{percent(mass)} HDI", marginal.hdi)
-    (low, high), median = marginal.interval, marginal.median
-    text = rounding.with_errors(median, high - median, median - low, notation)
-    return Statement(text, f"median, {percent(mass)} equal-tailed", (marginal.interval,))
+            return Statement(f"< {number}", meaning, ((marginal.density.low, marginal.limit),))
+        return Statement(f"> {number}", meaning, ((marginal.limit, marginal.density.high),))
+    if marginal.steps or marginal.modes > 1:
+        held = share(marginal.steps.hdi_mass) if marginal.steps else percent(mass)
+        return Statement(rounding.intervals(marginal.hdi, notation), f"{held} HDI", line.hdi)
+    if isinstance(rounding, Rounding):
+        low, high = line.interval
+        text = rounding.with_errors(marginal.median, high - line.median, line.median - low, notation)
+    else:
+        median = rounding.number(marginal.median, notation)
+        text = notation.within.format(median, rounding.intervals([marginal.interval], notation))
+    return Statement(text, f"median, {percent(mass)} equal-tailed", (line.interval,))
 
 
-def rounding_of(marginal: Marginal) -> Rounding:
-    """The rounding of all a marginal's intervals: that of the narrowest feature in any of them."""
-    low, high = marginal.interval
-    errors = [marginal.median - low, high - marginal.median]
-    errors += [(end - start) / 2 for start, end in marginal.hdi]
-    smallest_error = min((error for error in errors if error > 0), default=1.0)
-    return Rounding.for_error(max(abs(low), abs(high), abs(marginal.limit or 0)), smallest_error)
+def _remarks(marginal: Marginal) -> Iterator[str]:
+    """What else a reader must know in order to take the numbers rightly."""
+    if marginal.steps and marginal.steps.size:
+        yield f"in steps of {exact(marginal.steps.size, TEXT, marginal.power, _STEP_DIGITS)}"
+    for value, probability in marginal.point_masses:
+        if math.isinf(value):
+            yield f"{share(probability)} of draws are {exact(value)}"
+    if marginal.matched_prior:
+        yield f"the same as its {marginal.matched_prior.family.replace('_', '-')} prior"
+
+
+def rounding_of(marginal: Marginal) -> Rounding | SeparateRounding:
+    """How all a marginal's numbers are rounded: alike, to its narrowest feature, where that is readable."""
+    line = marginal.on_line
+    if marginal.steps or marginal.status is MarginalStatus.DISCRETE:
+        return SeparateRounding([each.value for each in marginal.point_masses], _VALUE_DIGITS, marginal.power)
+    low, high = line.interval
+    errors = [line.median - low, high - line.median]
+    smallest_error = min([*errors, *((end - start) / 2 for start, end in line.hdi if end > start)])
+    is_finite = math.isfinite(low) and math.isfinite(high)
+    is_lopsided = marginal.modes <= 1 and max(errors) > _MAX_ERROR_RATIO * min(errors)
+    if not is_finite or is_lopsided or not high - low < _MAX_RESOLVED_FEATURES * smallest_error:
+        ends = [end for region in marginal.hdi for end in region] if marginal.modes > 1 else []
+        min_digits = 2 if low < high else _VALUE_DIGITS
+        return SeparateRounding([*marginal.interval, marginal.median, *ends], min_digits, marginal.power)
+    size = max(*map(abs, marginal.interval), abs(marginal.limit or 0))
+    return Rounding.for_error(size, smallest_error, marginal.power)
 
 
 def caveats(
@@ -70,7 +143,10 @@ def caveats(
         message = f"The posterior of {listing(bounded)} runs into its prior's bounds."
         hint = "Quote the limit, or that it is unconstrained: the mean depends on those bounds."
         yield Notice("prior_bounded", message, hint)
-    if dominated := [name for name, axis in zip(names, axes, strict=True) if axis.prior_dominated]:
+    named_axes = zip(names, axes, strict=True)
+    if dominated := [
+        name for name, axis in named_axes if axis.prior_dominated or by_name[name].matched_prior
+    ]:
         message = f"The prior, not the data, sets the width of {listing(dominated)}."
         yield Notice("prior_dominated", message, "Do not quote that as a measurement.")
     if abrupt := [name for name, marginal in by_name.items() if marginal.undeclared_edge]:
@@ -84,6 +160,6 @@ def caveats(
             "an open side."
         )
         yield Notice("undeclared_bound", message, hint)
-    if split := [name for name, marginal in by_name.items() if len(marginal.hdi) > 1]:
+    if split := [name for name, marginal in by_name.items() if marginal.modes > 1]:
         message = f"The posterior of {listing(split)} has several modes."
         yield Notice("multimodal", message, "Quote the HDI: the mean may lie between the modes.")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -84,6 +85,9 @@ def summarize_catalog(
     """
     folder = None if out is None else Path(out)
     refuse(given(fits=fits and folder is None), "without a folder to write to", "Give out.")
+    evidence, unused = evidence_options(estimate_evidence or None, evidence_method, assume_normalised, seed)
+    for notice in unused:
+        warnings.warn(f"{notice.message} {notice.hint}", stacklevel=2)
     recipe = RowRecipe(
         LoadOptions(
             burn_in=burn_in, bounds=bounds, periods=periods, format=format, column_roles=column_roles
@@ -91,7 +95,7 @@ def summarize_catalog(
         SummaryOptions(
             parameters=as_list(parameters), percentiles=percentiles, hdi_mass=hdi_mass, bins_1d=None
         ),
-        evidence_options(estimate_evidence, evidence_method, assume_normalised, seed),
+        evidence,
     )
     if workers is None and scheduler is None:
         workers = 1  # Starting processes inside another program is for that program to choose.

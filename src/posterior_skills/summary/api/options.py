@@ -5,7 +5,7 @@ from typing import Any
 
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import is_path
-from posterior_skills.summary.evidence.result import DEFAULT_TRIM, EvidenceOptions
+from posterior_skills.summary.evidence.result import DEFAULT_TRIM, EvidenceMethod, EvidenceOptions
 from posterior_skills.summary.plots.overlays import Truths
 from posterior_skills.summary.plots.selection import PlotOptions
 
@@ -22,12 +22,14 @@ def refuse(names: Sequence[str], unless: str, hint: str) -> None:
         raise InputError("invalid_option", f"{', '.join(names)} {verb} no effect {unless}.", hint)
 
 
+def unused(names: Sequence[str], unless: str, hint: str) -> tuple[Notice, ...]:
+    """The warning for any settings of a step that does not run. `unless` completes "... had no effect"."""
+    return (Notice("option_unused", f"{', '.join(names)} had no effect {unless}.", hint),) if names else ()
+
+
 def overridden(names: Sequence[str], switch: str) -> tuple[Notice, ...]:
-    """The warning for the settings of a step that the caller has expressly switched off."""
-    if not names:
-        return ()
-    message = f"{switch} is False, so {', '.join(names)} had no effect."
-    return (Notice("option_unused", message, f"Set {switch} to True, or leave the others out."),)
+    """That warning where the caller has expressly switched the step off."""
+    return unused(names, f"with {switch} set to False", f"Set {switch} to True, or leave the others out.")
 
 
 def as_list(value: Any) -> list[Any] | None:
@@ -37,31 +39,35 @@ def as_list(value: Any) -> list[Any] | None:
     return [value] if is_path(value) else list(value)
 
 
-def evidence_settings(method: str | None, assume_normalised: bool, seed: int, trim: float) -> list[str]:
-    """The options of the evidence that differ from their defaults."""
-    return given(
+def evidence_options(
+    wanted: bool | None, method: str | None, assume_normalised: bool, seed: int, trim: float = DEFAULT_TRIM
+) -> tuple[EvidenceOptions | None, tuple[Notice, ...]]:
+    """How to estimate the evidence, or None if it is not wanted; and a warning of settings without effect.
+
+    Where `wanted` is None, naming a method asks for it.
+    """
+    if wanted or (wanted is None and method is not None):
+        options = EvidenceOptions(
+            method=method or "auto", assume_normalised=assume_normalised, trim=trim, seed=seed
+        )
+        return options, unused_trim(options)
+    settings = given(
         evidence_method=method not in (None, "auto"),
         assume_normalised=assume_normalised,
         seed=seed != 0,
         hme_trim_frac=trim != DEFAULT_TRIM,
     )
+    hint = "Add --evidence (in Python, estimate_evidence=True) if you want log Z."
+    return None, unused(settings, "without the evidence", hint)
 
 
-def evidence_options(
-    wanted: bool, method: str | None, assume_normalised: bool, seed: int, trim: float = DEFAULT_TRIM
-) -> EvidenceOptions | None:
-    """How to estimate the evidence, or None if it is not wanted. Naming a method asks for it."""
-    if wanted or method is not None:
-        return EvidenceOptions(
-            method=method or "auto", assume_normalised=assume_normalised, trim=trim, seed=seed
-        )
-    settings = evidence_settings(method, assume_normalised, seed, trim)
-    refuse(
-        settings,
-        "without the evidence",
-        "Add --evidence (in Python, estimate_evidence=True), or leave it out.",
+def unused_trim(options: EvidenceOptions) -> tuple[Notice, ...]:
+    """The warning for a fraction to trim, given to a method that trims nothing."""
+    trims = options.chosen_method() is EvidenceMethod.TRIMMED_HARMONIC_MEAN
+    names = given(hme_trim_frac=options.trim != DEFAULT_TRIM and not trims)
+    return unused(
+        names, f"with the method {options.method!r}", "Leave it out, or use the method 'hme_robust'."
     )
-    return None
 
 
 def plot_options(

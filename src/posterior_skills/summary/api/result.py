@@ -23,6 +23,7 @@ from posterior_skills.summary.api.loading import (
     unless_usual,
     with_parameter_columns,
 )
+from posterior_skills.summary.api.options import unused_trim
 from posterior_skills.summary.density.summary import SummaryData
 from posterior_skills.summary.evidence.result import DEFAULT_TRIM, Evidence, EvidenceOptions
 from posterior_skills.summary.exports.document import summary_json
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class ResultsSummary(SummaryData):
     """The summary of D parameters, from N kept rows, at P percentiles. `summarize_results` makes one.
 
@@ -57,7 +58,8 @@ class ResultsSummary(SummaryData):
     percentiles, percentiles_values, percentiles_logpost
         The levels as fractions, their values (D, P), and the log posterior of the draws there (D, P).
     marginals
-        For each parameter: its status, median, equal-tailed interval, HDI and any one-sided limit.
+        For each parameter: its status, median, equal-tailed interval, HDI, any one-sided limit, and the
+        `point_masses` of discrete or infinite values.
     pdf_1d
         By short name: ``grid``, ``hist_pdf`` and ``kde_pdf``.
     pdf_2d
@@ -120,9 +122,9 @@ class ResultsSummary(SummaryData):
             parameter_prefix=unless_usual(parameter_prefix, SECTION_MARK) or earlier.parameter_prefix,
         )
         loading = with_parameter_columns(table, loading, self.options.parameters)
-        evidence = evidence_of(load_judged(table, loading), options)
-        object.__setattr__(self, "evidence", evidence)  # BESTA's interface has this one change to a summary.
-        return evidence
+        self.evidence = evidence_of(load_judged(table, loading), options)
+        self.notices += unused_trim(options)
+        return self.evidence
 
     def to_json_dict(self) -> JsonObject:
         """Everything but the per-row arrays, as strict JSON."""

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +21,11 @@ from posterior_skills.summary.api.loading import (
 from posterior_skills.summary.api.options import (
     as_list,
     evidence_options,
-    evidence_settings,
     given,
     overridden,
     plot_options,
     refuse,
+    unused,
 )
 from posterior_skills.summary.api.result import ResultsSummary
 from posterior_skills.summary.density.options import (
@@ -36,7 +35,7 @@ from posterior_skills.summary.density.options import (
     DEFAULT_PERCENTILES,
     SummaryOptions,
 )
-from posterior_skills.summary.evidence.result import DEFAULT_TRIM
+from posterior_skills.summary.evidence.result import DEFAULT_TRIM, EvidenceOptions
 from posterior_skills.summary.plots.overlays import Truths
 
 
@@ -86,8 +85,8 @@ def summarize_results(
 ) -> ResultsSummary:
     """Summarise a posterior, with the weights and burn-in that its sampler calls for.
 
-    Read ``trust`` and ``warnings`` on the result before using its numbers. An option that could have no
-    effect is refused, except that a switch set to False overrides its settings with a warning.
+    Read ``trust`` and ``warnings`` on the result before using its numbers. A setting of a step that does
+    not run gets the warning ``option_unused``.
 
     Parameters
     ----------
@@ -150,15 +149,12 @@ def summarize_results(
     if out is None:
         refuse(given(fits=fits, plots=plotting), "without a folder to write to", "Give out.")
 
-    pairs, unused = _wanted_pairs(compute_2d, parameter_key_pairs, pdf_bins_2d)
+    pairs, notices = _wanted_pairs(compute_2d, parameter_key_pairs, pdf_bins_2d)
     if not compute_1d:
-        unused += overridden(given(pdf_bins_1d=pdf_bins_1d != DEFAULT_BINS_1D), "compute_1d")
-    evidence_keywords = (evidence_method, assume_normalised, seed, hme_trim_frac)
-    if _is_off(estimate_evidence):
-        evidence = None
-        unused += overridden(evidence_settings(*evidence_keywords), "estimate_evidence")
-    else:
-        evidence = evidence_options(bool(estimate_evidence), *evidence_keywords)
+        notices += overridden(given(pdf_bins_1d=pdf_bins_1d != DEFAULT_BINS_1D), "compute_1d")
+    evidence, unused_settings = evidence_options(
+        estimate_evidence, evidence_method, assume_normalised, seed, hme_trim_frac
+    )
 
     options = SummaryOptions(
         parameters=as_list(parameters if parameter_keys is None else parameter_keys),
@@ -193,11 +189,12 @@ def summarize_results(
         summary = ResultsSummary.extending(
             data,
             load_options=loading,
-            notices=data.notices + unused,
-            evidence=evidence_of(data.posterior, evidence) if evidence else None,
+            notices=data.notices + notices + unused_settings,
             posterior_key=posterior_key,
             extra_info=dict(extra_info or {}),
         )
+        if evidence:
+            _add_evidence(summary, evidence, is_required=bool(estimate_evidence))
         files = plan_files(summary, table, fits, plotting)
     _write_named_files(summary, output_json, output_fits, inputs)
     if out is not None:
@@ -205,12 +202,18 @@ def summarize_results(
             files.stage(outputs)
     if verbose:
         print(summary.to_markdown(), file=sys.stderr)
-    return replace(summary, notices=summary.notices + files.notices) if files.notices else summary
+    summary.notices += files.notices
+    return summary
 
 
-def _is_off(switch: bool | None) -> bool:
-    """Whether a switch was set, and to False; None leaves the choice to the step's other options."""
-    return switch is not None and not switch
+def _add_evidence(summary: ResultsSummary, options: EvidenceOptions, is_required: bool) -> None:
+    """BESTA's callers may name a method without wanting the evidence, so a refusal is then only a warning."""
+    try:
+        summary.evidence = evidence_of(summary.posterior, options)
+    except InputError as error:
+        if is_required:
+            raise
+        summary.notices += (Notice(error.code, error.message, error.hint),)
 
 
 def _wanted_pairs(
@@ -219,10 +222,11 @@ def _wanted_pairs(
     """The pairs to give joint densities for, and a warning if the switch overrides any settings."""
     wanted = as_list(pairs) or []
     settings = given(parameter_key_pairs=wanted, pdf_bins_2d=bins != DEFAULT_BINS_2D)
-    if _is_off(compute_2d):
+    if compute_2d is not None and not compute_2d:
         return [], overridden(settings, "compute_2d")
     if not wanted:
-        refuse(given(compute_2d=compute_2d) + settings, "without pairs", "Give parameter_key_pairs.")
+        refuse(given(compute_2d=compute_2d), "without pairs", "Give parameter_key_pairs.")
+        return [], unused(settings, "without pairs", "Give parameter_key_pairs.")
     return wanted, ()
 
 

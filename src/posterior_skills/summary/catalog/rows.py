@@ -75,6 +75,8 @@ def _numbers(summary: SummaryData) -> dict[str, float]:
         if marginal.hdi:
             (low, _), (_, high) = marginal.hdi[0], marginal.hdi[-1]
             cells.update(hdi_low=low, hdi_high=high, hdi_pieces=len(marginal.hdi))
+        if marginal.infinite_share:
+            cells["infinite_share"] = marginal.infinite_share
         if marginal.limit is not None:
             cells[marginal.status.value] = marginal.limit
         numbers |= {f"{key}_{name}": value for name, value in cells.items()}

@@ -7,10 +7,10 @@ from numbers import Integral, Real
 from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError
 from posterior_skills.posterior.names import SECTION_MARK
-from posterior_skills.posterior.statements.marginal import DENSITY_BINS
+from posterior_skills.posterior.statements.marginal import DEFAULT_INTERVAL_MASS, DENSITY_BINS
 
 DEFAULT_PERCENTILES = (0.05, 0.16, 0.5, 0.84, 0.95)
-DEFAULT_HDI_MASS = 0.68
+DEFAULT_HDI_MASS = DEFAULT_INTERVAL_MASS
 DEFAULT_BINS_1D = 100
 DEFAULT_BINS_2D = 80
 _MAX_BINS = 4 * DENSITY_BINS

@@ -27,7 +27,7 @@ def is_point_list(posterior: AnyPosterior) -> bool:
     return isinstance(posterior, SamplePosterior) and posterior.sampling is Sampling.POINTS
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class SummaryData:
     """The summary of D parameters, from N kept rows, at P percentiles. See `ResultsSummary`."""
 
@@ -117,17 +117,18 @@ class SummaryData:
 
     @cached_property
     def mean(self) -> Floats:
-        """(D,), weighted."""
+        """(D,), weighted. NaN for a parameter with infinite draws."""
         if is_point_list(self.posterior):
             return np.full(len(self.columns), np.nan)
-        return self.posterior.mean[self.columns]
+        means = zip(self.marginals, self.posterior.mean[self.columns].tolist(), strict=True)
+        return np.array([np.nan if each.infinite_share else each.in_range(mean) for each, mean in means])
 
     @cached_property
     def std(self) -> Floats:
         """(D,), weighted, without bias correction."""
         if is_point_list(self.posterior):
             return np.full(len(self.columns), np.nan)
-        return self.posterior.std[self.columns]
+        return np.where(np.isnan(self.mean), np.nan, self.posterior.std[self.columns])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -136,7 +137,8 @@ class SummaryData:
             return np.full((len(self.columns), len(self.columns)), np.nan)
         if isinstance(self.posterior, SamplePosterior) and len(self.columns) < len(self.posterior.axes):
             # That of all the axes could be far larger.
-            return covariance(self.posterior.columns[self.columns].T, self.posterior.weights, self.mean)
+            draws, centre = self.posterior.columns[self.columns].T, self.posterior.mean[self.columns]
+            return covariance(draws, self.posterior.weights, centre)
         return self.posterior.cov[np.ix_(self.columns, self.columns)]
 
     @cached_property

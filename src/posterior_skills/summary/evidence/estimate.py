@@ -99,7 +99,7 @@ def _estimate(
         case EvidenceMethod.MEAN_LIKELIHOOD:
             return estimators.mean_likelihood(posterior)
         case EvidenceMethod.LAPLACE:
-            return estimators.laplace(posterior)
+            return estimators.laplace(posterior, rng)
         case EvidenceMethod.TRIMMED_HARMONIC_MEAN:
             return estimators.trimmed_harmonic_mean(posterior, options.trim, rng)
 

@@ -10,7 +10,7 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.statements.distributions import cell_edges
 from posterior_skills.stats.chains import chain_rows
 from posterior_skills.stats.logspace import HALF_LOG_TWO_PI, softmax
-from posterior_skills.stats.moments import covariance
+from posterior_skills.stats.moments import covariance, mean_and_std
 from posterior_skills.stats.quantiles import weighted_quantiles
 from posterior_skills.stats.weights import normalised_weights
 from posterior_skills.summary.evidence.averages import (
@@ -20,34 +20,48 @@ from posterior_skills.summary.evidence.averages import (
     unsupported,
 )
 from posterior_skills.summary.evidence.harmonic import learned_harmonic_mean
+from posterior_skills.summary.evidence.slices import continuous_slice
 
 _MIN_DRAWS_FACTOR = 20  # Each half of the draws then has ten times the d + 2 that a component needs.
 
 
 def learned_harmonic(posterior: SamplePosterior, rng: np.random.Generator) -> LogEvidence:
     """The learned harmonic mean."""
-    columns, order = _sampled_columns(posterior), _time_order(posterior, rng)
+    order = _time_order(posterior, rng)
+    part = continuous_slice(posterior, _sampled_columns(posterior), order)
+    columns, rows = part.columns, part.rows
+    if not columns:
+        return part.whole(LogEvidence(float(np.median(_logpost(posterior)[rows])), 0.0))
     needed = _MIN_DRAWS_FACTOR * (len(columns) + 2)
-    if len(order) < needed:
-        raise unsupported(f"{len(order)} draws are too few", f"Make at least {needed}, and better thousands.")
+    if len(rows) < needed:
+        draws = "draws" if len(rows) == len(order) else "draws with the same discrete values"
+        raise unsupported(
+            f"{len(rows)} {draws} are too few", f"Make at least {needed}, and better thousands."
+        )
     sizes = posterior.diagnostics.ess_bulk[columns]
-    return learned_harmonic_mean(
+    size = posterior.effective_size() if np.isnan(sizes).any() else float(np.median(sizes))
+    estimate = learned_harmonic_mean(
         axes=[posterior.axes[column] for column in columns],
-        points=posterior.columns[columns].T[order],
-        logpost=_logpost(posterior)[order],
-        weights=normalised_weights(posterior.weights, len(order))[order],
-        effective_size=posterior.effective_size() if np.isnan(sizes).any() else float(np.median(sizes)),
+        points=posterior.columns[columns].T[rows],
+        logpost=_logpost(posterior)[rows],
+        weights=normalised_weights(posterior.weights, len(order))[rows],
+        effective_size=size * part.probability,
         rng=rng,
     )
+    return part.whole(estimate)
 
 
-def laplace(posterior: SamplePosterior) -> LogEvidence:
+def laplace(posterior: SamplePosterior, rng: np.random.Generator) -> LogEvidence:
     """Z = L(θ̂) π(θ̂) (2π)^(d/2) |Σ|^(1/2), with the error that the sampling of Σ alone would give."""
-    columns = _sampled_columns(posterior)
-    cov = covariance(posterior.columns[columns].T, posterior.weights, posterior.mean[columns])
-    log_volume = np.log(np.diagonal(cholesky_factor(cov))).sum() + len(columns) * HALF_LOG_TWO_PI
-    error = np.sqrt(len(columns) / 2 / posterior.effective_size())
-    return LogEvidence(float(_logpost(posterior).max() + log_volume), float(error))
+    part = continuous_slice(posterior, _sampled_columns(posterior), _time_order(posterior, rng))
+    size, log_volume = len(part.columns), 0.0
+    if size:
+        points = posterior.columns[part.columns].T[part.rows]
+        weights = None if posterior.weights is None else posterior.weights[part.rows]
+        cov = covariance(points, weights, mean_and_std(points, weights)[0])
+        log_volume = np.log(np.diagonal(cholesky_factor(cov))).sum() + size * HALF_LOG_TWO_PI
+    error = np.sqrt(size / 2 / (posterior.effective_size() * part.probability))
+    return part.whole(LogEvidence(float(_logpost(posterior)[part.rows].max() + log_volume), float(error)))
 
 
 def trimmed_harmonic_mean(posterior: SamplePosterior, trim: float, rng: np.random.Generator) -> LogEvidence:
@@ -85,11 +99,14 @@ def grid_sum(posterior: SamplePosterior) -> LogEvidence:
 def _sampled_columns(posterior: SamplePosterior) -> list[int]:
     """The parameters that the evidence integrates over."""
     sampled = [column for column, axis in enumerate(posterior.whole_run.axes) if not axis.derived]
-    # Loading marks an axis with missing values as derived.
+    # Loading marks an axis with missing or infinite values as derived.
     if incomplete := [posterior.axes[column].name for column in sampled if posterior.axes[column].derived]:
         raise unsupported(
-            f"{listing(incomplete)} has missing values", "Leave that column out if it is derived."
+            f"{listing(incomplete)} has missing or infinite values", "Leave that column out if it is derived."
         )
+    if unresolved := [posterior.axes[column].name for column in sampled if posterior.axes[column].unresolved]:
+        hint = "Sample until every parameter moves, and store the draws with more digits."
+        raise unsupported(f"the draws do not show the spread of {listing(unresolved)}", hint)
     varied = [column for column in sampled if posterior.std[column] > 0]
     if not varied:
         raise unsupported("no sampled parameter varies", "Run the sampler for longer.")

@@ -37,12 +37,9 @@ class EvidenceOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        chosen = self.chosen_method()
+        self.chosen_method()
         if not 0 <= self.trim < 1:
             raise InputError("invalid_option", f"hme_trim_frac is {self.trim}.", "Give a fraction below 1.")
-        if self.trim != DEFAULT_TRIM and chosen is not EvidenceMethod.TRIMMED_HARMONIC_MEAN:
-            message = f"hme_trim_frac was given, but the method {self.method!r} trims nothing."
-            raise InputError("invalid_option", message, "Leave it out, or use the method 'hme_robust'.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError("invalid_option", f"The seed is {self.seed!r}.", "Give a whole number from 0.")
 

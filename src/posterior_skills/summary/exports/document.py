@@ -3,7 +3,7 @@
 from posterior_skills.aliases import JsonObject
 from posterior_skills.posterior.axes import axis_to_json
 from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, Marginal
-from posterior_skills.posterior.statements.wording import state
+from posterior_skills.posterior.statements.records import statement_fields
 from posterior_skills.posterior.trust import Trust, trust_to_json
 from posterior_skills.summary.density.summary import SummaryData
 
@@ -45,12 +45,14 @@ def summary_json(summary: SummaryData) -> JsonObject:
 
 
 def _constraint(marginal: Marginal, mass: float) -> JsonObject:
+    fields = statement_fields(marginal, mass)
     return {
         "status": marginal.status.value,
-        "text": str(state(marginal, mass)),
+        "text": fields.pop("constraint"),
         "median": marginal.median,
         "equal_tailed": marginal.interval,
         "limit": marginal.limit,
+        **fields,
     }
 
 

@@ -34,6 +34,18 @@ _ESCAPES = {char: "\\" + char for char in "&%$#_{}"} | {
     "]": "{]}",
     "*": "{*}",
 }
+_MATHS_OF_SYMBOL = {
+    "°": r"^\circ", "º": r"^\circ", "℃": r"^\circ\mathrm{C}", "℉": r"^\circ\mathrm{F}", "′": "'", "″": "''",
+    "±": r"\pm", "∓": r"\mp", "×": r"\times", "·": r"\cdot", "⋅": r"\cdot", "÷": r"\div", "−": "-", "⁄": "/",
+    "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "∼": r"\sim", "∞": r"\infty", "√": r"\surd", "∂": r"\partial",
+    "∆": r"\Delta", "☉": r"_\odot", "⊙": r"_\odot", "⊕": r"_\oplus", "ℓ": r"\ell", "ℏ": r"\hbar",
+    "‰": r"{}^0\!/\!{}_{00}", "ς": r"\varsigma", "ϑ": r"\vartheta", "ϖ": r"\varpi",
+}  # fmt: skip
+_LATIN_OF_GREEK = dict(
+    zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)
+)  # LaTeX has no commands for these.
+_SUPERSCRIPTS, _SUBSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱ", "₀₁₂₃₄₅₆₇₈₉₊₋₍₎ₐₑₒₓₕₖₗₘₙₚₛₜ"
+_RUN_OR_CHARACTER = re.compile(f"[{_SUPERSCRIPTS}]+|[{_SUBSCRIPTS}]+|.")
 
 
 def safe_maths(label: str | None) -> str | None:
@@ -91,23 +103,46 @@ def one_line(text: str) -> str:
 
 
 def latex_text(text: str) -> str:
-    """Text that LaTeX prints as it is. Greek letters become commands, and other scripts code points."""
-    escaped = "".join(_ESCAPES.get(char) or _latex_character(char) for char in one_line(text))
+    r"""Text that LaTeX prints as it is. Greek letters and signs become commands, other scripts code points.
+
+    >>> print(latex_text("µm s⁻²"))
+    $\mu$m s$^{-2}$
+    """
+    escaped = "".join(map(_latex_piece, _RUN_OR_CHARACTER.findall(one_line(text))))
     return escaped.replace("--", "-{}-")  # Or TeX would join them into a dash.
 
 
-def _latex_character(char: str) -> str:
+def latex_unit(unit: str) -> str:
+    r"""A unit as text, or as mathematics if it is written in LaTeX, as ``M_{\odot}`` is."""
+    maths = safe_maths(unit.strip("$")) if re.search(r"[\\{]", unit) else None
+    return rf"$\mathrm{{{maths}}}$" if maths else latex_text(unit)
+
+
+def _latex_piece(piece: str) -> str:
+    """One character, or a run of superscripts or of subscripts."""
     import unicodedata
 
+    if piece.isascii():
+        return _ESCAPES.get(piece, piece)
+    if piece in _MATHS_OF_SYMBOL:
+        return f"${_MATHS_OF_SYMBOL[piece]}$"
+    # This turns the micro, ohm and ångström signs into letters, and scripts into ordinary digits.
+    plain = unicodedata.normalize("NFKC", piece).replace("−", "-")
+    if piece[0] in _SUPERSCRIPTS + _SUBSCRIPTS:
+        return f"${'^' if piece[0] in _SUPERSCRIPTS else '_'}{{{plain}}}$"
+    if plain != piece:
+        return "".join(map(_latex_piece, plain))
+    if piece == "Å":
+        return r"\AA{}"
     # LaTeX's default font encoding has the letters of Latin-1, apart from eth and thorn.
-    if char.isascii() or (char.isalpha() and "À" <= char <= "ÿ" and char not in "ÐðÞþ"):
-        return char
-    words = unicodedata.name(char, "").replace("LAMDA", "LAMBDA").split()
+    if piece.isalpha() and "À" <= piece <= "ÿ" and piece not in "ÐðÞþ":
+        return piece
+    words = unicodedata.name(piece, "").replace("LAMDA", "LAMBDA").split()
     if words and words[0] == "GREEK":
         command = words[-1].title() if "CAPITAL" in words else words[-1].lower()
         if command in _GREEK_COMMANDS:
             return f"$\\{command}$"
-    return f"U+{ord(char):04X}"
+    return _LATIN_OF_GREEK.get(piece, f"U+{ord(piece):04X}")
 
 
 def markdown_text(text: str) -> str:

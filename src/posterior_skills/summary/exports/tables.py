@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.statements.declared import label_without_scale
 from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, MarginalStatus
 from posterior_skills.posterior.statements.rounding import LATEX, TEXT, Notation, exact, percent, with_error
 from posterior_skills.posterior.statements.wording import rounding_of, state
@@ -11,10 +13,10 @@ from posterior_skills.summary.density.summary import SummaryData
 from posterior_skills.summary.exports.labels import (
     display_name,
     latex_text,
+    latex_unit,
     markdown_text,
     one_line,
     safe_maths,
-    unit_suffix,
 )
 
 
@@ -46,9 +48,11 @@ def latex(summary: SummaryData) -> str:
 
 
 def _latex_name(name: str, axis: AxisSpec) -> str:
-    if label := safe_maths(axis.label):
-        return f"${label}$" + latex_text(unit_suffix(axis))
-    return latex_text(display_name(name, axis))
+    label = safe_maths(axis.label)
+    if axis.space != "linear":
+        return f"${label}$" if label else latex_text(display_name(name, axis))
+    symbol = f"${label}$" if label else latex_text(name)
+    return f"{symbol} {{[}}{latex_unit(axis.unit)}{{]}}" if axis.unit else symbol
 
 
 def _table(
@@ -65,11 +69,16 @@ def _table(
         "best": "Best point",
         "rhat": "R-hat",
         "ess": "ESS",
+        "remark": "Statement",
     }
     rows = [_cells(summary, index, notation) for index in range(len(summary.columns))]
     used = [column for column in titles if any(column in row for row in rows)]
     table = [["Parameter", *(titles[column] for column in used)]]
-    for name, axis, row in zip(summary.short_names, summary.axes, rows, strict=True):
+    for name, axis, marginal, row in zip(
+        summary.short_names, summary.axes, summary.marginals, rows, strict=True
+    ):
+        if marginal.power and axis.label:  # The cells carry the factor.
+            axis = replace(axis, label=label_without_scale(axis.label))
         table.append([name_of(name, axis), *(row.get(column, "") for column in used)])
     return table
 
@@ -77,23 +86,34 @@ def _table(
 def _cells(summary: SummaryData, index: int, notation: Notation) -> dict[str, str]:
     """The cells that apply to one parameter."""
     marginal, cells = summary.marginals[index], {}
-    if marginal.density:
+    statement = state(marginal, summary.hdi_mass, notation)
+    if marginal.has_intervals:
         rounding = rounding_of(marginal)
-        cells["moments"] = with_error(summary.mean[index], summary.std[index], notation)
+        if not marginal.infinite_share:
+            cells["moments"] = with_error(summary.mean[index], summary.std[index], notation, marginal.power)
         cells["median"] = rounding.number(marginal.median, notation)
         cells["equal_tailed"] = rounding.intervals([marginal.interval], notation)
-        cells["hdi"] = rounding.intervals(marginal.hdi, notation)
+        cells["hdi"] = rounding.intervals(marginal.hdi, notation) if marginal.hdi else ""
     if marginal.is_prior_bounded:
-        cells["limit"] = state(marginal, summary.hdi_mass, notation).text
+        cells["limit"] = statement.text
     if marginal.status is MarginalStatus.FIXED:
-        cells["fixed"] = exact(marginal.median, notation)
+        cells["fixed"] = statement.text
+    elif marginal.status is MarginalStatus.DISCRETE:
+        cells["remark"] = statement.text
+    elif marginal.unresolved or marginal.infinite_share or marginal.matched_prior:
+        cells["remark"] = _in_words(str(state(marginal, summary.hdi_mass)), notation)
     if marginal.status is MarginalStatus.POINT and math.isfinite(summary.map[index]):
-        cells["best"] = exact(summary.map[index], notation)
+        cells["best"] = exact(summary.map[index], notation, marginal.power)
     if math.isfinite(rhat := summary.diagnostics.rhat[index]):
         cells["rhat"] = f"{rhat:.3f}"
     if math.isfinite(ess := summary.effective_size_of(index)):
         cells["ess"] = f"{ess:.0f}"
     return cells
+
+
+def _in_words(text: str, notation: Notation) -> str:
+    """Plain text for a cell, which in LaTeX is set as mathematics."""
+    return rf"\mbox{{{latex_text(text)}}}" if notation is LATEX else text
 
 
 def _notes(summary: SummaryData) -> list[str]:

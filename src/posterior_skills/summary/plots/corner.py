@@ -123,7 +123,8 @@ def _draw_statement(
     page: Page, panel: Panel, statement: Statement, x: Floats, y: Floats, colour: str
 ) -> None:
     """Write it above the panel, and shade the ranges that it names under the curve."""
-    spans = [np.linspace(low, high, _SHADING_POINTS) for low, high in statement.regions]
+    regions = np.clip(statement.regions, panel.x.low, panel.x.high)  # An end may be infinite.
+    spans = [np.linspace(low, high, _SHADING_POINTS) for low, high in regions]
     shapes = [panel.place([span[0], *span, span[-1]], [0, *np.interp(span, x, y), 0]) for span in spans]
     page.shapes(PolyCollection(shapes, facecolors=colour, alpha=0.22))
     centre, maths = panel.left + panel.width / 2, f"${statement.text}$"

@@ -67,26 +67,30 @@ def _draw_density(axes: Axes, marginal: Marginal, density: BinnedDensity, mass: 
         axes.plot(x, y, color=_BLUE, linewidth=1.6)
     else:
         y = histogram[np.arange(DENSITY_BINS) * _HISTOGRAM_BINS // DENSITY_BINS]
+    if not marginal.hdi:  # Too many draws are infinite.
+        return
     half_bin = density.bin_width() / 2
-    inside = np.any([(x >= low - half_bin) & (x <= high) for low, high in marginal.hdi], axis=0)
+    inside = np.any([(x >= low - half_bin) & (x <= high) for low, high in marginal.on_line.hdi], axis=0)
     label = f"{percent(mass)} HDI {rounding_of(marginal).intervals(marginal.hdi)}"
     axes.fill_between(x, y, where=inside, color=_BLUE, alpha=0.25, linewidth=0, label=label)
 
 
 def _draw_intervals(axes: Axes, marginal: Marginal, mass: float) -> None:
     """The equal-tailed interval, and the limit or else the median."""
-    rounding, (low, high) = rounding_of(marginal), marginal.interval
+    rounding, (low, high) = rounding_of(marginal), marginal.on_line.interval
     label = f"{percent(mass)} equal-tailed {rounding.intervals([marginal.interval])}"
     axes.axvline(low, color="0.25", linewidth=0.8, linestyle="--", label=label)
     axes.axvline(high, color="0.25", linewidth=0.8, linestyle="--")
     statement = str(state(marginal, mass))
     if marginal.limit is not None:
         axes.axvline(marginal.limit, color=_RED, linewidth=1.2, label=statement)
-    elif marginal.status is MarginalStatus.UNCONSTRAINED:
+    elif (
+        marginal.status in (MarginalStatus.UNCONSTRAINED, MarginalStatus.DISCRETE) or marginal.infinite_share
+    ):
         axes.plot([], [], " ", label=statement)  # A line of the legend, with nothing drawn.
     else:
         label = f"median {rounding.number(marginal.median)}"
-        axes.axvline(marginal.median, color="0.25", linewidth=0.8, label=label)
+        axes.axvline(marginal.on_line.median, color="0.25", linewidth=0.8, label=label)
 
 
 def joint_figures(

@@ -1,6 +1,7 @@
 """What a corner plot shows: the posteriors with their axes matched, their legend, and true values."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,9 +10,13 @@ from posterior_skills.aliases import Floats
 from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.figures import COLOURS
-from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import match_axes, select_axes
+from posterior_skills.posterior.statements.axes import describe_axes
 from posterior_skills.posterior.statements.marginal import BinnedDensity
+from posterior_skills.stats.angles import unwrap
 from posterior_skills.summary.density.summary import SummaryData
 
 Truths: TypeAlias = Mapping[str, Any] | Sequence[float]
@@ -56,7 +61,7 @@ def corner_content(
     notices: list[Notice] = []
     for other, colour in zip(others, COLOURS[1:], strict=False):
         positions, warnings = _matched_positions(first, other)
-        layers.append(CornerLayer(other, positions, colour))
+        layers.append(CornerLayer(_in_same_turns(first, other, positions), positions, colour))
         notices += warnings
     return CornerContent(layers, labels, _true_values(first, truths), tuple(dict.fromkeys(notices)))
 
@@ -78,6 +83,43 @@ def _matched_positions(first: SummaryData, other: SummaryData) -> tuple[dict[int
     return positions, match.notices
 
 
+def _in_same_turns(first: SummaryData, other: SummaryData, positions: Mapping[int, int]) -> SummaryData:
+    """The overlay with each angle laid out where the first posterior has it, and no longer periodic."""
+    posterior = other.posterior
+    for index, position in positions.items():
+        period, density = (
+            first.axes[index].period or other.axes[position].period,
+            first.marginals[index].density,
+        )
+        if period and density:
+            posterior = _turned_towards(posterior, other.columns[position], period, density)
+    if posterior is other.posterior:
+        return other
+    marginals = describe_axes(posterior, other.columns, other.hdi_mass)
+    return replace(other, posterior=posterior, marginals=marginals)
+
+
+def _turned_towards(
+    posterior: AnyPosterior, column: int, period: float, target: BinnedDensity
+) -> AnyPosterior:
+    middle, axes = (target.low + target.high) / 2, list(posterior.axes)
+    axes[column] = replace(axes[column], period=None, bounds=UNBOUNDED)
+    if isinstance(posterior, GaussianPosterior):
+        mean = posterior.mean.copy()
+        mean[column] = _nearest_turn(mean[column], middle, period)
+        return replace(posterior, axes=tuple(axes), mean=mean)
+    samples = posterior.samples.copy()
+    angles = unwrap(samples[:, column], posterior.weights, period, start=middle - period / 2)
+    span = max(np.nanmax(angles), target.high) - min(np.nanmin(angles), target.low)
+    # An overlay stays in one piece unless the two together would then cover more than a turn.
+    samples[:, column] = _nearest_turn(angles, middle, period) if span > period else angles
+    return replace(posterior, axes=tuple(axes), samples=samples)
+
+
+def _nearest_turn(angles: Any, middle: float, period: float) -> Any:
+    return angles - period * np.round((angles - middle) / period)
+
+
 def _require_same_units(ours: AxisSpec, theirs: AxisSpec) -> None:
     if ours.space != theirs.space or (ours.unit and theirs.unit and ours.unit != theirs.unit):
         message = (
@@ -97,6 +139,10 @@ def _true_values(summary: SummaryData, truths: Truths | None) -> Floats:
             values[positions] = _values_for(given, len(positions), f"The true value of {name!r}")
     elif truths is not None:
         values[:] = _values_for(list(truths), len(values), "The list of true values")
+    for index, (axis, marginal) in enumerate(zip(summary.axes, summary.marginals, strict=True)):
+        if axis.period and marginal.density and np.isfinite(values[index]):
+            middle = (marginal.density.low + marginal.density.high) / 2
+            values[index] = _nearest_turn(values[index], middle, axis.period)
     return values
 
 

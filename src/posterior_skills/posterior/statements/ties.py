@@ -1,0 +1,106 @@
+"""What equal draws mean: a discrete parameter, rounding, a point mass, or only a chain that stood still."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.posterior.statements.marginal import PointMass
+from posterior_skills.posterior.statements.sampled import SampledAxis
+from posterior_skills.stats.quantiles import EmpiricalDistribution
+
+# All were chosen empirically.
+_MIN_DRAWS_PER_VALUE = 3  # On average. With fewer, the values are taken for a continuum.
+_MIN_COARSE_PROBABILITY = 0.05  # Of the likeliest value. For a normal, the step is then over σ/8.
+_STEP_TOLERANCE = 0.01  # Of a step.
+_MAX_STEPS = 2000
+_MAX_POINT_MASSES = 6  # Beside a continuum.
+_MIN_POINT_PROBABILITY = 0.02
+_MIN_POINT_PROMINENCE = 10  # A point mass has this many times the draws of any value of the continuum,
+_MIN_POINT_VISITS = 5  # and chains come back to it.
+_SCREENED_DRAWS = 2000
+
+
+class DiscreteValues(NamedTuple):
+    """All the values of a parameter, their probabilities, and their common step; 0 if they have none."""
+
+    values: Floats
+    probabilities: Floats
+    step: float
+
+    @property
+    def are_counts(self) -> bool:
+        """Whether they are whole numbers in steps of 1."""
+        return self.step == 1 and float(self.values[0]).is_integer()
+
+
+def is_rounded(draws: EmpiricalDistribution) -> bool:
+    """Whether the same values recur throughout."""
+    values = draws.values
+    start = values[:_SCREENED_DRAWS]
+    if not (start[1:] == start[:-1]).any() and not _has_long_tie(values):
+        return False
+    distinct = np.count_nonzero(values[1:] != values[:-1]) + 1
+    return bool(len(values) >= _MIN_DRAWS_PER_VALUE * distinct)
+
+
+def _has_long_tie(values: Floats) -> bool:
+    """A quick look at some of the sorted values, which a continuum fails."""
+    screened = values[:: max(len(values) // _SCREENED_DRAWS, 1)]
+    return bool((screened[1:] == screened[:-1]).any())
+
+
+def discrete_values(sampled: SampledAxis) -> DiscreteValues | None:
+    """The values of finite draws that are discrete, or rounded too coarsely to pass for a continuum."""
+    if not is_rounded(sampled.draws):
+        return None
+    values, probabilities = sampled.draws.distinct_values()
+    if len(values) < 2 or probabilities.max() < _MIN_COARSE_PROBABILITY:
+        return None
+    are_whole = bool((values == np.round(values)).all())
+    if not are_whole and _visits(sampled).sum() < _MIN_DRAWS_PER_VALUE * len(values):
+        return None
+    return DiscreteValues(values, probabilities, _common_step(values))
+
+
+def _common_step(values: Floats) -> float:
+    gaps = np.diff(values)
+    if gaps.sum() > _MAX_STEPS * gaps.min():
+        return 0.0
+    multiples = gaps / gaps.min()
+    if np.abs(multiples - np.round(multiples)).max() > _STEP_TOLERANCE:
+        return 0.0
+    return float(gaps.sum() / np.round(multiples).sum())
+
+
+def point_masses(sampled: SampledAxis) -> list[PointMass]:
+    """The few values of finite draws that are far commoner than all the others, in ascending order."""
+    if not _has_long_tie(sampled.draws.values):
+        return []
+    values, probabilities = sampled.draws.distinct_values()
+    counts = np.diff(sampled.draws.values.searchsorted(values), append=len(sampled.draws.values))
+    if counts.max() < _MIN_POINT_PROMINENCE or probabilities.max() < _MIN_POINT_PROBABILITY:
+        return []
+    commonest = np.argsort(-counts, kind="stable")[: _MAX_POINT_MASSES + 1]
+    drops = np.flatnonzero(counts[commonest[:-1]] >= _MIN_POINT_PROMINENCE * counts[commonest[1:]])
+    if not drops.size:
+        return []
+    visits = _visits(sampled)
+    return [
+        PointMass(float(values[index]), float(probabilities[index]))
+        for index in np.sort(commonest[: drops[-1] + 1])
+        if probabilities[index] >= _MIN_POINT_PROBABILITY and visits[index] >= _MIN_POINT_VISITS
+    ]
+
+
+def _visits(sampled: SampledAxis) -> Integers:
+    """How often a chain arrives at each distinct value. A rejected proposal repeats one without arriving."""
+    draws = sampled.draws
+    labels = np.concatenate([[0], np.cumsum(draws.values[1:] != draws.values[:-1])])
+    if sampled.chain is None:
+        return np.bincount(labels)
+    label_of_row = np.full(len(sampled.chain), -1)  # Rows that are not among these draws keep that.
+    label_of_row[draws.positions] = labels
+    in_time = label_of_row[np.argsort(sampled.chain, kind="stable")]
+    arrivals = in_time[np.diff(in_time, prepend=-1) != 0]
+    return np.bincount(arrivals[arrivals >= 0])
