@@ -123,10 +123,6 @@ def test_a_setting_asks_for_its_step_unless_the_switch_is_off(table):
 @pytest.mark.parametrize(
     "options",
     [
-        {"seed": 1},
-        {"assume_normalised": True},
-        {"hme_trim_frac": 0.1, "evidence_method": "laplace"},
-        {"pdf_bins_2d": 40},
         {"format": "getdist"},
         {"delimiter": ","},
         {"fits": True},
@@ -169,3 +165,37 @@ def test_missing_values_in_a_document_are_pointed_out(cell):
     }
     codes = [notice.code for notice in summarize_results(document).warnings]
     assert ("missing_values" in codes) == (cell is None)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"seed": 1},
+        {"assume_normalised": True},
+        {"pdf_bins_2d": 9},
+        {"estimate_evidence": True, "hme_trim_frac": 0.1},
+    ],
+)
+def test_a_setting_of_a_step_that_does_not_run_is_a_warning(table, options):
+    assert "option_unused" in [notice.code for notice in summarize_results(table, **options).warnings]
+    assert "option_unused" not in [notice.code for notice in summarize_results(table).warnings]
+
+
+def test_the_command_takes_a_seed_without_the_evidence(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    np.save(tmp_path / "draws.npy", rng.normal(size=(1000, 2)))
+    for flags in ((), ("--each", "--out", tmp_path / "catalog")):
+        assert cli("summarize", tmp_path / "draws.npy", "--seed", 7, *flags).result
+
+
+def test_naming_a_method_does_not_cost_the_summary():
+    rng = np.random.default_rng(0)
+    summary = summarize_results({"x": rng.normal(size=1000)}, evidence_method="laplace")
+    assert summary.evidence is None
+    assert "evidence_unsupported" in [each.code for each in summary.warnings]
+
+
+def test_a_summary_can_be_amended(table):
+    summary = summarize_results(table)
+    summary.extra_info = {"galaxy": 7}
+    assert summary.to_json_dict()["extra_info"] == {"galaxy": 7}

@@ -66,6 +66,9 @@ def _check_figures(result: JsonObject, posterior: AnyPosterior) -> Iterator[Chec
         if key != "kind" and key in result:
             yield close(f"result_{key}", result[key], found, rtol=_TOLERANCE)
     for key, found in quantile_figures(posterior).items():
-        claimed = [record[key] for record in result["axes"]]
-        std = posterior.std if found.ndim == 1 else posterior.std[:, None]
-        yield close(f"result_{key}", claimed, found, atol=_TOLERANCE * std)
+        # An angle may be reported in another turn.
+        linear = [index for index, axis in enumerate(posterior.axes) if not axis.period]
+        if linear:
+            claimed = [result["axes"][index][key] for index in linear]
+            std = posterior.std if found.ndim == 1 else posterior.std[:, None]
+            yield close(f"result_{key}", claimed, found[linear], atol=_TOLERANCE * std[linear])

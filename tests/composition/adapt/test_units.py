@@ -115,3 +115,76 @@ def test_equal_unit_strings_load_neither_pint_nor_scipy():
         "print({'pint', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "factor"),
+    [
+        ("G", "T", 1e-4),
+        ("µG", "nT", 0.1),
+        ("kG", "gauss", 1000),
+        ("Mx", "Wb", 1e-8),
+        ("Oe", "A/m", 250 / math.pi),
+        ("mag", "mmag", 1000),
+        ("mag/kpc", "mmag/pc", 1),
+        ("mag/arcsec2", "mmag/arcsec^2", 1000),
+        ("uas", "mas", 1e-3),
+        ("μas/yr", "mas yr-1", 1e-3),
+        ("Mlyr", "ly", 1e6),
+        ("ppb", "ppm", 1e-3),
+        ("ppmv", "nmol/mol", 1000),
+        ("g/kg", "ppm", 1000),
+        ("g/kg", "kg/kg", 1e-3),
+        ("%", "ppm", 1e4),
+        ("rpm", "Hz", 1 / 60),
+        ("rpm", "rad/s", math.pi / 30),
+        ("Hz", "RPM", 60),
+        ("kt/yr", "kg/s", 1e6 / 31_557_600),
+        ("Mt", "kt", 1000),
+        ("kt", "km/h", 1.852),
+        ("mb", "hPa", 1),
+        ("Nm", "N·m", 1),
+        (r"M_{\odot}", "Msun", 1),
+        (r"$10^{10}\,M_\odot$", "M☉", 1e10),
+        (r"M_{\rm Jup}", "Mjup", 1),
+        (r"R_\oplus", "Rearth", 1),
+        (r"\mathrm{km\,s^{-1}\,Mpc^{-1}}", "km/s/Mpc", 1),
+        (r"h^{-1} M_{\odot}", "Msun/h", 1),
+        (r"\mu m", "nm", 1000),
+        ("degC", "millidegC", 1000),
+        ("m°C", "°C", 1e-3),
+        ("mGy", "J/kg", 1e-3),
+        ("rem", "mSv", 10),
+        ("Ci", "GBq", 37),
+        ("GeV", "MeV", 1000),
+        ("Gyr", "Myr", 1000),
+        ("m²", "cm2", 1e4),
+        ("kOhm", "Ω", 1000),
+    ],
+)
+def test_units_as_people_write_them_convert(old, new, factor):
+    assert conversion(old, new) == (pytest.approx(factor, rel=1e-9), 0)
+
+
+def test_a_millidegree_keeps_its_zero():
+    assert conversion("millidegC", "K") == pytest.approx((1e-3, 273.15))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Gy", "Sv"),
+        ("mGy/h", "uSv/h"),
+        ("g/kg", "mol/mol"),
+        ("kg/kg", "ppmv"),
+        ("mL/L", "mg/g"),
+        ("g/kg/day", "mmol/mol/day"),
+        ("Bq", "Hz"),
+        ("kVA", "kW"),
+        ("mag/arcsec2", "mag/deg2"),
+        ("mag", "Jy"),
+        ("ppt", "ppb"),
+    ],
+)
+def test_different_quantities_of_one_dimension_do_not_convert(pair):
+    assert conversion(*pair) is None

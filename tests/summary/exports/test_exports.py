@@ -125,3 +125,21 @@ def test_no_export_names_the_user_or_host(cli, table):
     reply = cli("summarize", "chain.txt", "--out", "run", "--fits")
     assert "secret" not in json.dumps(reply.result)
     assert not [path for path in Path("run").iterdir() if b"secret" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("unit", "typeset"),
+    [
+        ("µm", r"$\mu$m"),
+        ("°C", r"$^\circ$C"),
+        ("m² s⁻¹", "m$^{2}$ s$^{-1}$"),
+        ("\u212b", r"\AA{}"),
+        ("k\u2126", r"k$\Omega$"),
+        ("±σ₈", r"$\pm$$\sigma$$_{8}$"),
+        ("M☉", r"M$_\odot$"),
+        (r"M_{\odot}", r"$\mathrm{M_{\odot}}$"),
+    ],
+)
+def test_signs_in_units_are_typeset(unit, typeset):
+    document = {"kind": "gaussian", "axes": [{"name": "p", "unit": unit}], "mean": [0], "cov": [[1]]}
+    assert f"p {{[}}{typeset}{{]}} &" in summarize_results(document).to_latex()

@@ -111,3 +111,15 @@ def test_only_the_first_of_many_parameters_are_plotted(count, codes):
     summary = summarize_results(np.random.default_rng(0).standard_normal((100, count)))
     plan = plan_plots(summary, [], PlotOptions(truths=range(count)))
     assert ([notice.code for notice in plan.notices], plan.corner.truths.tolist()) == (codes, [*range(20)])
+
+
+@pytest.mark.parametrize("is_gaussian", [False, True])
+def test_an_overlay_and_a_true_value_share_the_turn_of_an_angle(is_gaussian):
+    rng = np.random.default_rng(0)
+    first = summarize_results({"phi": rng.normal(2, 5, 2000) % 360}, periods={"phi": 360})
+    other = {"phi": rng.normal(357, 5, 2000) % 360}
+    if is_gaussian:
+        other = {"kind": "gaussian", "axes": [{"name": "phi"}], "mean": [357], "cov": [[25]]}
+    content = corner_content(first, [summarize_results(other)], truths=[359])
+    assert content.layers[1].summary.marginals[0].median == pytest.approx(-3, abs=1)
+    assert content.truths.tolist() == [-1]

@@ -1,37 +1,26 @@
 """Whether two unit strings mean the same, and how to convert between them. Pint loads only if they differ."""
 
 import functools
+import itertools
 import math
 import re
 from typing import Any, NamedTuple
 
-# Astronomers' units that Pint lacks, with the values that Astropy gives them.
-_DEFINITIONS = (
-    "solar_mass = 1.988409870698051e30 kg = Msun = M_sun = Msol = M_sol = solMass",
-    "solar_luminosity = 3.828e26 W = Lsun = L_sun = Lsol = solLum",
-    "solar_radius = 6.957e8 m = Rsun = R_sun = Rsol = solRad",
-    "earth_mass = 5.972167867791379e24 kg = Mearth = M_earth = earthMass",
-    "earth_radius = 6.3781e6 m = Rearth = R_earth = earthRad",
-    "jupiter_mass = 1.8981245973360505e27 kg = Mjup = M_jup = jupiterMass",
-    "jupiter_radius = 7.1492e7 m = Rjup = R_jup = jupiterRad",
-    "jansky = 1e-26 W / m**2 / Hz = Jy",
-    "little_h = [little_h]",
-    "@alias astronomical_unit = AU",
-    "@alias angstrom = Angstrom = AA",
-)
+from posterior_skills.composition.adapt.unit_spelling import DEFINITIONS, WORD, UnitSpelling, spellings
+
 _CELSIUS_OR_FAHRENHEIT = re.compile(
-    r"(°|º|deg(ree)?s?)[ _]?[CF]|(deg(ree)?s?[ _]?)?(celsius|fahrenheit)|℃|℉", re.IGNORECASE
+    r"(m|milli)?[ _-]?((°|º|deg(ree)?s?)[ _]?[CF]|(deg(ree)?s?[ _]?)?(celsius|fahrenheit)|℃|℉)", re.IGNORECASE
 )
-# The number in "10^10 Msun" or "1e10 Msun".
-_LEADING_FACTOR = re.compile(
-    r"\s*(?:10\s*(?:\^|\*\*)\s*(?P<exponent>-?\d{1,3})|(?P<number>\d+\.?\d*(?:[eE][-+]?\d{1,3})?))"
-    r"[\s*]+(?=[^\W\d])"
-)
-_BARE_POWER = re.compile(r"(?<=[A-Za-z])(-?\d)(?![\w.])")  # The exponent in "km s-1".
-_POWER_OF_NUMBER = re.compile(r"\d[\s)]*(\^|\*\*|[⁰¹²³⁴-⁹])")  # Pint would evaluate 9**9**9.
-_ASTRONOMICAL = re.compile("pc|sun|sol")  # Beside these, h is the Hubble parameter and no hour.
+# Units of one dimension that measure different things, so that no factor turns one into the other.
+_QUANTITY_OF_UNIT = {
+    "gray": "absorbed dose",
+    "rads": "absorbed dose",
+    "sievert": "equivalent dose",
+    "rem": "equivalent dose",
+    "watt": "real power",
+    "volt_ampere": "apparent power",
+}
 _DIMENSIONLESS = {"", "1", "dimensionless"}
-_MAX_LENGTH = 200  # Characters. No real unit is longer, and it bounds the parser's work.
 _PROBE = 64.0  # Large enough that an offset costs the factor no digits, and a power of two to divide exactly.
 
 
@@ -46,10 +35,11 @@ NO_CONVERSION = Conversion()
 
 
 class _ScaledUnit(NamedTuple):
-    """A unit of Pint's, times a number."""
+    """A unit of Pint's, times a number, and the names of the units in it, without their prefixes."""
 
     scale: float
     unit: Any
+    parts: frozenset[str]
 
 
 def is_offset_unit(unit: str) -> bool:
@@ -68,12 +58,15 @@ def conversion(old: str, new: str) -> Conversion | None:
         return NO_CONVERSION
     if not old.strip() or not new.strip():  # An undeclared unit is unknown, not dimensionless.
         return None
-    try:
-        return _convert(_parse(old), _parse(new))
-    except ImportError:
-        raise
-    except Exception:  # Pint's parser raises many kinds of error on what is no unit.
-        return None
+    for old_spelling, new_spelling in itertools.product(spellings(old), spellings(new)):
+        try:
+            if found := _convert(_parse(old_spelling), _parse(new_spelling)):
+                return found
+        except ImportError:
+            raise
+        except Exception:  # Pint's parser raises many kinds of error on what is no unit.
+            continue
+    return None
 
 
 @functools.cache
@@ -81,29 +74,46 @@ def _registry() -> Any:
     import pint
 
     registry: Any = pint.UnitRegistry()
-    for definition in _DEFINITIONS:
+    for definition in DEFINITIONS:
         registry.define(definition)
     return registry
 
 
-def _parse(text: str) -> _ScaledUnit:
-    scale = 1.0
-    if leading := _LEADING_FACTOR.match(text):
-        scale = float(leading["number"] or f"1e{leading['exponent']}")
-        text = text[leading.end() :]
-    text = _BARE_POWER.sub(r"^\1", text)
-    if len(text) > _MAX_LENGTH or _POWER_OF_NUMBER.search(text):
-        raise ValueError(text)
-    if _ASTRONOMICAL.search(text):
-        text = re.sub(r"\bh\b", "little_h", text)
-    return _ScaledUnit(scale, _registry().parse_units(text))
+def _parse(spelling: UnitSpelling) -> _ScaledUnit:
+    registry = _registry()
+    readings = (registry.parse_unit_name(word) for word in WORD.findall(spelling.text))
+    parts = frozenset(name for reading in readings for _, name, _ in reading[:1])
+    return _ScaledUnit(spelling.scale, registry.parse_units(spelling.text), parts)
+
+
+def _measure_different_things(old: _ScaledUnit, new: _ScaledUnit) -> bool:
+    """Whether units of one dimension still differ in kind, as Gy and Sv do, or g/kg and mol/mol."""
+    for kinds_of in (_quantities, _cancelled_dimensions):
+        if kinds_of(old) and kinds_of(new) and kinds_of(old) != kinds_of(new):
+            return True
+    # A surface brightness is the logarithm of a flux per area, so another area adds to it.
+    is_surface_brightness = "magnitude" in old.parts and "radian ** 2" in str(
+        _registry().get_root_units(old.unit)[1]
+    )
+    return is_surface_brightness and old.parts != new.parts
+
+
+def _quantities(unit: _ScaledUnit) -> set[str]:
+    return {_QUANTITY_OF_UNIT[name] for name in unit.parts if name in _QUANTITY_OF_UNIT}
+
+
+def _cancelled_dimensions(unit: _ScaledUnit) -> set[str]:
+    """What a ratio is a ratio of: mass for g/kg, and length for mL/L."""
+    of_parts = (_registry().get_dimensionality(name) for name in unit.parts)
+    written = {name for dimensions in of_parts if len(dimensions) == 1 for name in dimensions}
+    return (written & {"[mass]", "[substance]", "[length]"}) - set(unit.unit.dimensionality)
 
 
 def _convert(old: _ScaledUnit, new: _ScaledUnit) -> Conversion | None:
     registry = _registry()
     # Pint takes a radian or a count for 1, and would equate Hz with rad/s. Root units keep them apart.
     (_, old_root), (_, new_root) = registry.get_root_units(old.unit), registry.get_root_units(new.unit)
-    if old_root != new_root:
+    if old_root != new_root or _measure_different_things(old, new):
         return None
 
     def converted(value: float) -> float:

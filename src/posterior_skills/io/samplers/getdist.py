@@ -89,5 +89,5 @@ def _scaled(axes: tuple[AxisSpec, ...]) -> list[Notice]:
     message = (
         f"MontePython stores these in scaled form, with the factor only in the label: {listing(scaled)}."
     )
-    hint = "Quote each with its label, or apply the `scale` in the run's log.param."
+    hint = "Quote `constraint`, which includes the factor. The other numbers are as stored."
     return [Notice("scaled_values", message, hint)] if scaled else []

@@ -1,4 +1,4 @@
-"""What the shape of a density says about its bounds: a limit, no constraint, or an edge that nobody declared."""
+"""What the shape of a density says at its ends: a limit, no constraint, or an undeclared bound."""
 
 from itertools import pairwise
 
@@ -19,7 +19,8 @@ _MAX_VALLEY_HEIGHT = 0.7  # Of the lower peak beside it. Many draws make even a 
 _ABRUPT_EDGE_HEIGHT = 0.4  # Of the peak. A density that ends higher is probably cut by a prior.
 _MIN_SIZE_FOR_EDGE = 500  # With fewer effective draws, the ends of a density are too noisy to tell.
 _EDGE_WIDTH = 0.05  # Of the density's range.
-_MIN_DRAWS_AT_EDGE = 15  # Effective ones. A few heavy weights also make a density end high.
+_MIN_DRAWS_AT_EDGE = 15  # Effective ones,
+_MIN_EDGE_EFFICIENCY = 0.5  # and this much of the edge's fair share of them.
 
 
 def status_of(
@@ -65,12 +66,14 @@ def ends_abruptly(sampled: SampledAxis, density: BinnedDensity) -> bool:
     return any(
         end != bound
         and height > _ABRUPT_EDGE_HEIGHT * heights.max()
-        and _effective_draws_between(sampled, end - width, end + width) >= _MIN_DRAWS_AT_EDGE
+        and _is_well_sampled(sampled, end - width, end + width)
         for end, bound, height in ends
     )
 
 
-def _effective_draws_between(sampled: SampledAxis, low: float, high: float) -> float:
+def _is_well_sampled(sampled: SampledAxis, low: float, high: float) -> bool:
+    """A few heavy weights also make a density end high, where the draws merely run out."""
     start, stop = sampled.draws.values.searchsorted([low, high])
     weights = np.diff(sampled.draws.cumulative[start : stop + 1])
-    return kish_size(weights) if weights.any() else 0.0
+    fair_share = float(weights.sum()) * sampled.effective_size
+    return fair_share > 0 and kish_size(weights) >= max(_MIN_DRAWS_AT_EDGE, _MIN_EDGE_EFFICIENCY * fair_share)

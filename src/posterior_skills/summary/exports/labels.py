@@ -35,15 +35,40 @@ _ESCAPES = {char: "\\" + char for char in "&%$#_{}"} | {
     "*": "{*}",
 }
 _MATHS_OF_SYMBOL = {
-    "°": r"^\circ", "º": r"^\circ", "℃": r"^\circ\mathrm{C}", "℉": r"^\circ\mathrm{F}", "′": "'", "″": "''",
-    "±": r"\pm", "∓": r"\mp", "×": r"\times", "·": r"\cdot", "⋅": r"\cdot", "÷": r"\div", "−": "-", "⁄": "/",
-    "≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "∼": r"\sim", "∞": r"\infty", "√": r"\surd", "∂": r"\partial",
-    "∆": r"\Delta", "☉": r"_\odot", "⊙": r"_\odot", "⊕": r"_\oplus", "ℓ": r"\ell", "ℏ": r"\hbar",
-    "‰": r"{}^0\!/\!{}_{00}", "ς": r"\varsigma", "ϑ": r"\vartheta", "ϖ": r"\varpi",
-}  # fmt: skip
-_LATIN_OF_GREEK = dict(
-    zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)
-)  # LaTeX has no commands for these.
+    "°": r"^\circ",
+    "º": r"^\circ",
+    "℃": r"^\circ\mathrm{C}",
+    "℉": r"^\circ\mathrm{F}",
+    "′": "'",
+    "″": "''",
+    "±": r"\pm",
+    "∓": r"\mp",
+    "×": r"\times",
+    "·": r"\cdot",
+    "⋅": r"\cdot",
+    "÷": r"\div",
+    "−": "-",
+    "⁄": "/",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "≈": r"\approx",
+    "∼": r"\sim",
+    "∞": r"\infty",
+    "√": r"\surd",
+    "∂": r"\partial",
+    "∆": r"\Delta",
+    "☉": r"_\odot",
+    "⊙": r"_\odot",
+    "⊕": r"_\oplus",
+    "ℓ": r"\ell",
+    "ℏ": r"\hbar",
+    "‰": r"{}^0\!/\!{}_{00}",
+    "ς": r"\varsigma",
+    "ϑ": r"\vartheta",
+    "ϖ": r"\varpi",
+}
+# LaTeX has no commands for these.
+_LATIN_OF_GREEK = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
 _SUPERSCRIPTS, _SUBSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱ", "₀₁₂₃₄₅₆₇₈₉₊₋₍₎ₐₑₒₓₕₖₗₘₙₚₛₜ"
 _RUN_OR_CHARACTER = re.compile(f"[{_SUPERSCRIPTS}]+|[{_SUBSCRIPTS}]+|.")
 

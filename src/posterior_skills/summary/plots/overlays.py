@@ -105,9 +105,9 @@ def _turned_towards(
     middle, axes = (target.low + target.high) / 2, list(posterior.axes)
     axes[column] = replace(axes[column], period=None, bounds=UNBOUNDED)
     if isinstance(posterior, GaussianPosterior):
-        mean = posterior.mean.copy()
+        mean = posterior.normal.mean.copy()
         mean[column] = _nearest_turn(mean[column], middle, period)
-        return replace(posterior, axes=tuple(axes), mean=mean)
+        return GaussianPosterior.from_normal(axes, posterior.normal._replace(mean=mean), posterior.provenance)
     samples = posterior.samples.copy()
     angles = unwrap(samples[:, column], posterior.weights, period, start=middle - period / 2)
     span = max(np.nanmax(angles), target.high) - min(np.nanmin(angles), target.low)
