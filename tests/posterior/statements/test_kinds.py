@@ -94,7 +94,8 @@ def test_a_chain_that_stood_still_has_no_point_mass():
     assert stated(np.repeat(values[:4], 1000), chain=np.repeat(np.arange(4), 1000))[0].point_masses == ()
 
 
-def test_every_output_takes_every_kind(rng, tmp_path):
+def test_every_output_takes_every_kind(tmp_path):
+    rng = np.random.default_rng(0)
     table = {"y": rng.normal(size=N)} | {kind: draw(rng) for kind, draw in KINDS.items()}
     pairs = [("y", "mostly_infinite"), ("binary", "spike")]
     summary = summarize_results(
@@ -174,7 +175,8 @@ def test_opposite_modes_of_an_angle_are_two():
     assert np.allclose(stated(values, period=360)[0].hdi, [[80, 100], [260, 280]], atol=3)
 
 
-def test_montepython_s_factor_is_in_the_statement(rng, tmp_path):
+def test_montepython_s_factor_is_in_the_statement(tmp_path):
+    rng = np.random.default_rng(0)
     rows = np.c_[np.ones(N), np.zeros(N), rng.normal(2.2, 0.05, N)]
     np.savetxt(tmp_path / "run__1.txt", rows)
     (tmp_path / "run_.paramnames").write_text("A_s 10^{-9}A_{s }\n")

@@ -93,7 +93,7 @@ def _bars(values: Floats, probabilities: Floats, width: float, edges: Floats) ->
     cumulative = np.repeat(np.concatenate([[0], np.cumsum(probabilities)]), 2)[1:-1]
     below = np.interp(edges, np.maximum.accumulate(corners), cumulative)
     below[0], below[-1] = 0, cumulative[-1]
-    return np.diff(below)
+    return np.asarray(np.diff(below))
 
 
 def _likeliest_runs(discrete: DiscreteValues, effective_size: float, mass: float) -> hdi.Intervals:
@@ -107,7 +107,7 @@ def _likeliest_runs(discrete: DiscreteValues, effective_size: float, mass: float
         widths = np.ones(cells[-1] + 1)
     else:  # Rounding to significant digits gives cells of several widths.
         cells, widths = np.arange(len(values)), np.diff(cell_edges(values))
-    masses = np.bincount(cells, probabilities)
+    masses = np.asarray(np.bincount(cells, probabilities), dtype=float)
     noise = np.sqrt((masses + 1 / effective_size) / effective_size)
     runs, _ = hdi.densest_runs(masses, masses / widths, noise / widths, mass)
     members = (values[(cells >= start) & (cells < stop)] for start, stop in runs)
@@ -144,7 +144,8 @@ def _with_spikes(density: BinnedDensity, masses: Sequence[PointMass]) -> BinnedD
     spikes = _bars(values, probabilities, _SPIKE_WIDTH * (high - low), edges)
 
     def rebinned(bins: Floats) -> Floats:
-        return np.diff(np.interp(edges, density.edges(), np.concatenate([[0], np.cumsum(bins)])))
+        below = np.interp(edges, density.edges(), np.concatenate([[0], np.cumsum(bins)]))
+        return np.asarray(np.diff(below))
 
     return BinnedDensity(low, high, rebinned(density.counted) + spikes, rebinned(density.smoothed) + spikes)
 

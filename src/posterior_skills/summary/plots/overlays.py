@@ -110,7 +110,7 @@ def _turned_towards(
         return GaussianPosterior.from_normal(axes, posterior.normal._replace(mean=mean), posterior.provenance)
     samples = posterior.samples.copy()
     angles = unwrap(samples[:, column], posterior.weights, period, start=middle - period / 2)
-    span = max(np.nanmax(angles), target.high) - min(np.nanmin(angles), target.low)
+    span = max(float(np.nanmax(angles)), target.high) - min(float(np.nanmin(angles)), target.low)
     # An overlay stays in one piece unless the two together would then cover more than a turn.
     samples[:, column] = _nearest_turn(angles, middle, period) if span > period else angles
     return replace(posterior, axes=tuple(axes), samples=samples)
