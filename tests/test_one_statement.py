@@ -1,8 +1,12 @@
 """Every skill states a parameter as ``summarize`` does."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
+
+from posterior_skills.contract.receipts import as_in_release
+from posterior_skills.version import __version__
 
 
 def constraints(records):
@@ -45,3 +49,10 @@ def test_fit_states_an_angle_on_its_circle(cli, tmp_path):
     assert 0 <= phi["mean"] <= 2 * np.pi
     assert np.cos(phi["mean"]) > 0.95
     assert [phi["constraint"]] == constraints(cli("summarize", tmp_path / "fit").result["parameters"])
+
+
+def test_only_a_run_of_an_earlier_release_may_lack_its_statements():
+    claimed, found = {"axes": [{"mean": 1}]}, {"axes": [{"mean": 1, "std": 2, "constraint": "1 ± 2"}]}
+    earlier, own = (SimpleNamespace(version=version, result=claimed) for version in ("0.1.0", __version__))
+    assert as_in_release(found, earlier) == {"axes": [{"mean": 1, "std": 2}]}
+    assert as_in_release(found, own) == found

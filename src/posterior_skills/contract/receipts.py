@@ -1,9 +1,9 @@
 """The receipt of a run: what it was asked, read, wrote and answered."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.requests import map_paths
@@ -13,6 +13,7 @@ from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.schemas import check_schema
 
 RECEIPT_NAME = "receipt.json"
+_FIELDS_ADDED_AFTER = {"0.1.0": ("constraint", "probabilities", "infinite_share", "scale", "pareto_k")}
 
 
 class Run(NamedTuple):
@@ -106,3 +107,18 @@ def receipt_json(run: Run, schema: str) -> JsonObject:
         "result": run.result,
         "warnings": [warning._asdict() for warning in run.warnings],
     }
+
+
+def as_in_release(found: Any, run: Run) -> Any:
+    """A recomputed result, in plain JSON, without the fields that the run's release did not yet give."""
+    absent = _FIELDS_ADDED_AFTER.get(run.version)
+    return _without_fields(found, run.result, absent) if absent else found
+
+
+def _without_fields(found: Any, claimed: Any, absent: Collection[str]) -> Any:
+    if isinstance(found, dict) and isinstance(claimed, dict):
+        kept = (key for key in found if key in claimed or key not in absent)
+        return {key: _without_fields(found[key], claimed.get(key), absent) for key in kept}
+    if isinstance(found, list) and isinstance(claimed, list) and len(found) == len(claimed):
+        return [_without_fields(ours, theirs, absent) for ours, theirs in zip(found, claimed, strict=True)]
+    return found

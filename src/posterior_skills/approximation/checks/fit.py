@@ -42,9 +42,9 @@ from posterior_skills.approximation.report import (
 )
 from posterior_skills.contract.checks import Check, equal, holds
 from posterior_skills.contract.comparison import CANCELLATION, DOUBLE_PRECISION, SINGLE_PRECISION
-from posterior_skills.contract.receipts import Run
+from posterior_skills.contract.receipts import Run, as_in_release
 from posterior_skills.io.documents import FILE_NAME, read_posterior
-from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.jsonio import plain, read_json
 from posterior_skills.io.schemas import check_schema
 from posterior_skills.parallel import one_blas_thread
 from posterior_skills.stats.training import LossPoint
@@ -73,7 +73,9 @@ def check_fit(run: Run) -> Iterator[Check]:
     yield check_json("model_file", model_json(stored_model), model_json(model))
     yield check_arrays("model_arrays", model_arrays(stored_model), model_arrays(model), SINGLE_PRECISION)
     yield check_posterior(stored, found.posterior)
-    yield check_json("result", run.result, found.result, ROUGH_FIELDS | _loss_tolerances(found))
+    yield check_json(
+        "result", run.result, as_in_release(plain(found.result), run), ROUGH_FIELDS | _loss_tolerances(found)
+    )
     yield check_warnings(run.warnings, found.warnings)
     if request.trace_output is not None:
         yield from _check_trace("trace_output", Path(request.trace_output), found)

@@ -11,8 +11,9 @@ from posterior_skills.approximation.checks.claims import check_environment, chec
 from posterior_skills.approximation.checks.draws import check_draws, check_posterior
 from posterior_skills.approximation.report import posterior_file_name
 from posterior_skills.contract.checks import Check
-from posterior_skills.contract.receipts import Run
+from posterior_skills.contract.receipts import Run, as_in_release
 from posterior_skills.io.documents import read_posterior
+from posterior_skills.io.jsonio import plain
 from posterior_skills.parallel import one_blas_thread
 
 
@@ -33,6 +34,6 @@ def check_sample(run: Run) -> Iterator[Check]:
             yield from checks
             yield check_posterior(stored, judged.posterior)
     found = SampleResult(answers, model, notices)
-    yield check_json("result", run.result, found.result)
+    yield check_json("result", run.result, as_in_release(plain(found.result), run))
     yield check_warnings(run.warnings, found.warnings)
     yield from check_environment(run.result["environment"])

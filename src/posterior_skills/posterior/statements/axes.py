@@ -19,14 +19,15 @@ from posterior_skills.posterior.statements.marginal import (
     MarginalStatus,
     ProbabilityLevels,
 )
-from posterior_skills.posterior.statements.sampled import SampledAxis
-from posterior_skills.stats.quantiles import empirical_distributions
+from posterior_skills.posterior.statements.sampled import NO_POSITIONS, SampledAxis
+from posterior_skills.stats.quantiles import EmpiricalDistribution, empirical_distributions
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
 # Axes are sorted and smoothed in batches whose working arrays stay in the cache.
 _NUMBERS_PER_BATCH = 200_000
 _MAX_AXES_PER_BATCH = 64
 _MIN_ROWS_FOR_THREADS = 10_000
+_AMPLE_SIZE = 100_000  # If every axis is worth this many draws, each one's own size is not worth finding.
 _MIN_SMOOTHING_SIZE = 100  # So that a chain that has not mixed still shows its modes.
 
 
@@ -74,13 +75,20 @@ def _describe_draws(
     rows = len(posterior.samples)
     weights = None if posterior.weights is None else normalised_weights(posterior.weights, rows)
     sizes, values = _smoothing_sizes(posterior), posterior.columns
+    needs_rows = weights is not None or levels.percentiles.size > 0
+    even_steps = None if needs_rows else np.arange(rows + 1) / rows
 
     def describe_batch(batch: list[int]) -> list[Marginal]:
-        distributions = empirical_distributions(values[batch], weights)
+        if even_steps is None:
+            distributions = empirical_distributions(values[batch], weights)
+        else:
+            distributions = [_of_equal_weights(values[column], even_steps) for column in batch]
         marginals: dict[int, Marginal] = {}
         continuous: dict[int, SampledAxis] = {}
         for column, draws in zip(batch, distributions, strict=True):
-            sampled = SampledAxis(draws, posterior.axes[column], float(sizes[column]), posterior.chain)
+            sampled = SampledAxis(
+                draws, posterior.axes[column], float(sizes[column]), values[column], posterior.chain
+            )
             if marginal := _without_smoothing(posterior, column, sampled, levels):
                 marginals[column] = marginal
             else:
@@ -96,10 +104,19 @@ def _describe_draws(
     return [marginal for batch in described for marginal in batch]
 
 
+def _of_equal_weights(column: Floats, even_steps: Floats) -> EmpiricalDistribution:
+    """Sorting the values alone is several times quicker than keeping track of their rows."""
+    values = np.sort(column)
+    present = int(values.searchsorted(np.nan))
+    cumulative = even_steps if present == len(values) else np.linspace(0, 1, present + 1)
+    return EmpiricalDistribution(values[:present], cumulative, NO_POSITIONS)
+
+
 def _smoothing_sizes(posterior: SamplePosterior) -> Floats:
     """The effective number of draws to smooth each axis for."""
     by_weight = len(posterior.samples) if posterior.weights is None else kish_size(posterior.weights)
-    if posterior.chain is None:  # Resampled draws are worth no more than their source.
+    # Resampled draws are worth no more than their source.
+    if posterior.chain is None or (posterior.ess or 0) >= _AMPLE_SIZE:
         sizes = np.full(len(posterior.axes), posterior.effective_size())
     else:
         sizes = np.fmin(by_weight, posterior.diagnostics.ess_bulk)

@@ -61,9 +61,9 @@ def of_tied_draws(sampled: SampledAxis, levels: ProbabilityLevels) -> Marginal |
     return None
 
 
-def _of_part(sampled: SampledAxis, levels: ProbabilityLevels, mass: float) -> Marginal:
+def _of_part(sampled: SampledAxis, mass: float) -> Marginal:
     """The marginal of some of a parameter's finite draws, with intervals of probability `mass`."""
-    levels = levels._replace(interval_mass=mass)
+    levels = ProbabilityLevels(np.empty(0), mass)
     if is_constant(sampled.draws):
         return describe.fixed_at(float(sampled.draws.values[0]), levels)
     return of_tied_draws(sampled, levels) or describe.of_continuous([sampled], levels)[0]
@@ -117,7 +117,7 @@ def _likeliest_runs(discrete: DiscreteValues, effective_size: float, mass: float
 def _of_mixture(sampled: SampledAxis, masses: list[PointMass], levels: ProbabilityLevels) -> Marginal:
     """Point masses beside a continuum. They are denser than any of it, so the HDI takes them first."""
     rest = sampled.part(~np.isin(sampled.draws.values, [mass.value for mass in masses]))
-    remainder = _of_part(rest, levels, levels.interval_mass)
+    remainder = _of_part(rest, levels.interval_mass)
     regions, needed = [], levels.interval_mass
     for value, probability in sorted(masses, key=lambda mass: -mass.probability):
         if needed > 0:
@@ -125,7 +125,7 @@ def _of_mixture(sampled: SampledAxis, masses: list[PointMass], levels: Probabili
             needed -= probability
     rest_share = 1 - sum(mass.probability for mass in masses)
     if needed > 0:
-        regions += _of_part(rest, levels, needed / rest_share).hdi
+        regions += _of_part(rest, needed / rest_share).hdi
     return KeyQuantiles.of(sampled.draws, levels).marginal(
         MarginalStatus.DISCRETE,
         hdi.merged(regions),
@@ -161,9 +161,9 @@ def _with_infinities(sampled: SampledAxis, levels: ProbabilityLevels) -> Margina
     if not share:
         return quantiles.marginal(MarginalStatus.DISCRETE, [], None, point_masses=tuple(masses), **fields)
     part = sampled.part(is_finite)
-    finite = _of_part(part, levels, levels.interval_mass)
+    finite = _of_part(part, levels.interval_mass)
     has_hdi = share > levels.interval_mass
-    densest = _of_part(part, levels, levels.interval_mass / share) if has_hdi else None
+    densest = _of_part(part, levels.interval_mass / share) if has_hdi else None
     status = MarginalStatus.TWO_SIDED
     if finite.status is MarginalStatus.FIXED:
         status, masses = MarginalStatus.DISCRETE, [*masses, PointMass(finite.median, share)]

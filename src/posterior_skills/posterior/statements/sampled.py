@@ -18,6 +18,7 @@ from posterior_skills.posterior.statements.marginal import (
 from posterior_skills.stats.quantiles import EmpiricalDistribution
 
 _NEAR_BOUND = 0.1  # Of a density's range, which is extended to a bound that is this near. Chosen empirically.
+NO_POSITIONS = np.empty(0, dtype=np.intp)  # For draws of which no percentile's row will be asked.
 
 
 class SampledAxis(NamedTuple):
@@ -26,7 +27,8 @@ class SampledAxis(NamedTuple):
     draws: EmpiricalDistribution
     axis: AxisSpec
     effective_size: float
-    chain: Integers | None = None
+    column: Floats
+    chain: Integers | None
 
     def marginal_fields(self, levels: ProbabilityLevels) -> dict[str, Any]:
         """The fields of a `Marginal` that only draws have."""
@@ -37,9 +39,7 @@ class SampledAxis(NamedTuple):
         """The distribution given that a draw is among some of the sorted ones."""
         cumulative = np.concatenate([[0], np.cumsum(np.diff(self.draws.cumulative)[is_kept])])
         share = float(cumulative[-1])
-        draws = EmpiricalDistribution(
-            self.draws.values[is_kept], cumulative / share, self.draws.positions[is_kept]
-        )
+        draws = EmpiricalDistribution(self.draws.values[is_kept], cumulative / share, NO_POSITIONS)
         return self._replace(draws=draws, effective_size=max(self.effective_size * share, 1.0))
 
 

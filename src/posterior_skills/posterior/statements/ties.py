@@ -58,7 +58,7 @@ def discrete_values(sampled: SampledAxis) -> DiscreteValues | None:
     if len(values) < 2 or probabilities.max() < _MIN_COARSE_PROBABILITY:
         return None
     are_whole = bool((values == np.round(values)).all())
-    if not are_whole and _visits(sampled).sum() < _MIN_DRAWS_PER_VALUE * len(values):
+    if not are_whole and _visits(sampled, values).sum() < _MIN_DRAWS_PER_VALUE * len(values):
         return None
     return DiscreteValues(values, probabilities, _common_step(values))
 
@@ -85,7 +85,7 @@ def point_masses(sampled: SampledAxis) -> list[PointMass]:
     drops = np.flatnonzero(counts[commonest[:-1]] >= _MIN_POINT_PROMINENCE * counts[commonest[1:]])
     if not drops.size:
         return []
-    visits = _visits(sampled)
+    visits = _visits(sampled, values)
     return [
         PointMass(float(values[index]), float(probabilities[index]))
         for index in np.sort(commonest[: drops[-1] + 1])
@@ -93,14 +93,11 @@ def point_masses(sampled: SampledAxis) -> list[PointMass]:
     ]
 
 
-def _visits(sampled: SampledAxis) -> Integers:
-    """How often a chain arrives at each distinct value. A rejected proposal repeats one without arriving."""
-    draws = sampled.draws
-    labels = np.concatenate([[0], np.cumsum(draws.values[1:] != draws.values[:-1])])
-    if sampled.chain is None:
-        return np.bincount(labels)
-    label_of_row = np.full(len(sampled.chain), -1)  # Rows that are not among these draws keep that.
-    label_of_row[draws.positions] = labels
-    in_time = label_of_row[np.argsort(sampled.chain, kind="stable")]
-    arrivals = in_time[np.diff(in_time, prepend=-1) != 0]
-    return np.bincount(arrivals[arrivals >= 0])
+def _visits(sampled: SampledAxis, values: Floats) -> Integers:
+    """How often a chain arrives at each of these values. A rejected proposal repeats one without arriving."""
+    arrivals = sampled.column
+    if sampled.chain is not None:
+        in_time = sampled.column[np.argsort(sampled.chain, kind="stable")]
+        arrivals = in_time[np.append(True, in_time[1:] != in_time[:-1])]
+    arrivals = np.sort(arrivals)
+    return arrivals.searchsorted(values, side="right") - arrivals.searchsorted(values)

@@ -21,6 +21,7 @@ from posterior_skills.posterior.statements.rounding import (
 # All were chosen by eye.
 _MAX_ERROR_RATIO = 30  # Between the two sides of a median. Beyond it, the ends of the interval read better.
 _MAX_RESOLVED_FEATURES = 1e4  # An interval's width over its narrowest feature, if they share a rounding.
+_MIN_LISTED_PROBABILITY = 0.02
 _VALUE_DIGITS, _STEP_DIGITS = 6, 4
 
 
@@ -71,11 +72,14 @@ def _probabilities(marginal: Marginal, mass: float, notation: Notation) -> State
     """The likeliest values with their probabilities, and then what is left."""
     rounding = rounding_of(marginal)
     by_probability = sorted(marginal.point_masses, key=lambda each: -each.probability)
+    listed = by_probability
+    if len(listed) > MAX_LISTED_VALUES:  # Which of many rare values come first is chance.
+        listed = [each for each in listed[:MAX_LISTED_VALUES] if each.probability >= _MIN_LISTED_PROBABILITY]
     parts = [
         f"P({rounding.number(value, notation)}) = {share(probability, notation)}"
-        for value, probability in sorted(by_probability[:MAX_LISTED_VALUES])
+        for value, probability in sorted(listed)
     ]
-    if unlisted := sum(each.probability for each in by_probability[MAX_LISTED_VALUES:]):
+    if unlisted := sum(each.probability for each in by_probability[len(listed) :]):
         parts.append(f"P({notation.word.format('other')}) = {share(unlisted, notation)}")
     if marginal.remainder is None:
         return Statement(notation.comma.join(parts))

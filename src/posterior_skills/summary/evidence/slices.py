@@ -57,7 +57,7 @@ def _is_discrete(posterior: SamplePosterior, column: int) -> bool:
     """Whether the parameter is a count or a label. Other equal draws leave the evidence open."""
     axis = posterior.axes[column]
     (draws,) = empirical_distributions(posterior.columns[column][None], posterior.weights)
-    sampled = SampledAxis(draws, axis, posterior.effective_size(), posterior.chain)
+    sampled = SampledAxis(draws, axis, posterior.effective_size(), posterior.columns[column], posterior.chain)
     if discrete := discrete_values(sampled):
         if discrete.are_counts:  # In steps of 1, a probability and a density are the same number.
             return True

@@ -10,7 +10,7 @@ from posterior_skills.contract.checks import Check, failed, holds, passed
 from posterior_skills.contract.comparison import Difference, Tolerance, document_difference
 from posterior_skills.contract.findings import Findings
 from posterior_skills.contract.operation import AnyOperation, Outcome
-from posterior_skills.contract.receipts import Run
+from posterior_skills.contract.receipts import Run, as_in_release
 from posterior_skills.contract.requests import map_paths, output_fields, resolve_request
 from posterior_skills.errors import Notice, listing
 from posterior_skills.io.files import confined, recording
@@ -98,7 +98,7 @@ def _compare_replies(
     def as_json(notices: Iterable[Notice]) -> list[JsonObject]:
         return [notice._asdict() for notice in notices]
 
-    yield compare("result", run.result, plain(outcome.result))
+    yield compare("result", run.result, as_in_release(plain(outcome.result), run))
     yield compare("warnings", as_json(run.warnings), as_json(outcome.warnings))
     yield compare("request", {key: run.request.get(key) for key in outcome.resolved}, plain(outcome.resolved))
 
