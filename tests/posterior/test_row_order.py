@@ -79,6 +79,11 @@ def test_one_chain_stays_one_chain(rng, memory):
     assert (posterior.diagnostics.chains, "walkers_found" in codes(posterior)) == (1, False)
 
 
+def test_a_chain_that_repeats_rows_at_regular_steps_stays_one_chain(rng):
+    posterior = load_posterior(np.repeat(rng.standard_normal((3000, 2)), 2, axis=0))
+    assert (posterior.diagnostics.chains, posterior.trust) == (1, "ok")
+
+
 def test_weights_do_not_switch_off_the_test_for_dependence(rng):
     x = rng.standard_normal(4000)
     apart = {"x": x + 6 * (np.arange(4000) >= 3000)}

@@ -81,7 +81,8 @@ def _variogram(scores: Floats, max_lag: int) -> Floats:
 def concatenated_walkers(columns: Floats) -> int | None:
     """The number of equally long chains if one follows another, told by the jumps where they meet.
 
-    The share of all steps that are as long as a given one is uniform by chance, and small at each join.
+    The share of all moves that are as long as a given one is uniform by chance, and small at each join.
+    Rejected proposals are left out of that share, since they may come at regular rows.
 
     >>> steps = np.random.default_rng(0).standard_normal((8, 200)).cumsum(axis=1)
     >>> concatenated_walkers(steps.reshape(1, -1)), concatenated_walkers(steps.reshape(1, -1).cumsum(axis=1))
@@ -98,6 +99,7 @@ def concatenated_walkers(columns: Floats) -> int | None:
     scores = bounded_scores(np.concatenate([columns[:, rows], columns[:, rows - 1]], axis=1))
     jumps = np.square(scores[:, : len(rows)] - scores[:, len(rows) :]).sum(axis=0)
     ordered = np.sort(jumps[: len(usual)])
+    ordered = ordered[ordered > 0]
     as_long = len(ordered) - np.searchsorted(ordered, jumps[len(usual) :]) + 1
     neg_log_p = np.log((len(ordered) + 1) / as_long)
     ratios = []

@@ -8,9 +8,9 @@ from posterior_skills.aliases import Floats
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.stats.distances import ks_from_uniform
 from posterior_skills.stats.grids import find_grid
+from posterior_skills.stats.row_order import interleaved_walkers, is_serially_dependent
 
 _MIN_ROWS = 50  # Fewer show nothing, and are too few for a good verdict anyway.
-_MAX_CHANCE_CORRELATION = 5.0  # In standard errors, which the largest of thousands of lags stays under.
 _MAX_UNIFORM_DISTANCE = 2.2  # Kolmogorov's statistic times √n, which uniform draws pass once in 8,000 times.
 # The log density of draws from a normal has the standard deviation √(d/2). Prior draws spread far wider.
 _MAX_POSTERIOR_SPREAD = 5.0
@@ -21,7 +21,7 @@ def original_sampling(sampled: Floats, log_posterior: Floats, log_prior: Floats 
     """How unweighted rows, (n, d), came about, by their original densities. None if that cannot be told."""
     if find_grid(sampled):
         return Sampling.GRID
-    if len(sampled) < _MIN_ROWS or _is_serial(sampled[:, 0]):
+    if len(sampled) < _MIN_ROWS or is_serially_dependent(sampled.T) or interleaved_walkers(sampled.T):
         return Sampling.MCMC
     # The rows are independent: draws from the prior, or a chain that was thinned.
     finite = log_posterior[np.isfinite(log_posterior)]
@@ -31,13 +31,6 @@ def original_sampling(sampled: Floats, log_posterior: Floats, log_prior: Floats 
     if log_prior is None or np.ptp(log_prior):
         return None
     return Sampling.PRIOR if all(map(_is_uniform, sampled.T)) else Sampling.MCMC
-
-
-def _is_serial(values: Floats) -> bool:
-    """Whether values are correlated at some lag: 1 in a chain, the number of walkers in an ensemble."""
-    ranks = np.argsort(np.argsort(values)) - (len(values) - 1) / 2
-    covariance = np.fft.irfft(np.abs(np.fft.rfft(ranks, 2 * len(ranks))) ** 2)[: len(ranks) // 2]
-    return bool(covariance[1:].max() / covariance[0] > _MAX_CHANCE_CORRELATION / math.sqrt(len(ranks)))
 
 
 def _is_uniform(values: Floats) -> bool:

@@ -162,6 +162,7 @@ def _origin(
         normalised=has_densities and is_vouched_for and not weighed.uneven_cells,
         log_z=evidence.log_z,
         log_z_error=evidence.error,
+        reweighted=draws.sampler == "importance" or has_new_weights,
         marks_derived=bool(draws.settings.get("n_varied")),
         warmed_up=warmup_rows > 0,
         warmup_rows=warmup_rows,
