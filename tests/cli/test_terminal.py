@@ -12,9 +12,9 @@ GAUSSIAN = {"schema_version": 1, "kind": "gaussian", "axes": [{"name": "a"}], "m
 def test_a_terminal_gets_a_table_unless_it_asks_for_json(cli, capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     run(["join", json.dumps(GAUSSIAN)])
-    assert [line.split()[:4] for line in capsys.readouterr().out.splitlines()[3:5]] == [
-        ["name", "space", "mean", "std"],
-        ["a", "linear", "1", "2"],
+    assert [line.split()[:5] for line in capsys.readouterr().out.splitlines()[3:5]] == [
+        ["name", "space", "constraint", "mean", "std"],
+        ["a", "linear", "1.0", "±", "2.0"],
     ]
     assert cli("join", GAUSSIAN, "--json").result == cli("--json", "join", GAUSSIAN).result
     run(["join", json.dumps(GAUSSIAN)], "posterior-joining")
