@@ -38,7 +38,7 @@ def test_fit_states_an_angle_on_its_circle(cli, tmp_path):
     angles = rng.uniform(0, 2 * np.pi, 1500)
     x = np.c_[np.cos(angles), np.sin(angles)] + 0.1 * rng.normal(size=(1500, 2))
     document = {
-        "axes": [{"name": "phi", "period": 2 * np.pi}],
+        "axes": [{"name": "phi", "period": 2 * np.pi, "bounds": [0, 2 * np.pi]}],
         "theta": angles[:, None].tolist(),
         "x": x.tolist(),
     }

@@ -5,7 +5,7 @@ errors off, or has no error, or the parameters are not the run's. A form in whic
 the modes is set aside. The aim is at most 1%.
 
 Falsely doubted: the form has converged, as convergence.py defines it, and its verdict is not ok. The aim is
-at most 5%. Refused forms have no verdict, and are counted apart.
+at most 5%. Refused forms, and nautilus's checkpoints, which do not hold the parameters, are counted apart.
 
 A run fails if any of its forms does. The exit status is 1 if a rate, by runs or by forms, misses its aim.
 """
@@ -84,6 +84,8 @@ def judge_form(folder, run, form):
     except Exception as error:  # A crash is listed with the refusals, and must not end the trial.
         return replace(outcome, reasons=getattr(error, "code", f"CRASH {error!r}"))
     reasons = ", ".join(reason.code for reason in summary.trust_reasons)
+    if "unit_cube" in reasons:  # It says that it lacks the parameters, so there is nothing to judge.
+        return replace(outcome, reasons="unit_cube")
     fault = find_fault(summary, run) if summary.trust == "ok" else None
     return replace(outcome, verdict=summary.trust, reasons=reasons, fault=fault)
 

@@ -113,7 +113,8 @@ def test_importance_weights_lower_a_chains_size(rng):
 
 def test_the_error_of_a_weighted_mean_is_its_scatter(rng):
     runs = [
-        prepare(run_of([x], Sampling.NESTED, weights=np.exp(x))) for x in rng.standard_normal((300, 2000))
+        prepare(run_of([x], Sampling.INDEPENDENT, weights=np.exp(x)))
+        for x in rng.standard_normal((300, 2000))
     ]
     errors = [draws.diagnostics.mcse_mean[0] for draws in runs]
     assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(

@@ -133,3 +133,27 @@ def test_resampling_adds_no_information(rng, points, verdict, width):
 def test_discrete_and_rounded_draws_repeat_by_nature(rng):
     for draws in (rng.poisson(2, (4000, 2)), rng.standard_normal((4000, 1)).round(1)):
         assert load_posterior(draws).ess > 2500
+
+
+def test_rows_in_order_of_density_need_no_column_of_it(rng):
+    for draws, log_density in (
+        (normal := rng.standard_normal((1500, 3)), -np.square(normal).sum(axis=1)),
+        (exponential := rng.exponential(size=(1500, 3)), -exponential.sum(axis=1)),
+    ):
+        in_shells = np.argsort(log_density + rng.normal(0, 0.3, 1500))
+        posterior = load_posterior(draws[in_shells])
+        assert (posterior.trust, posterior.ess, "sorted_rows" in codes(posterior)) == ("ok", 1500, True)
+
+
+@pytest.mark.parametrize(
+    ("shift", "width"),
+    [
+        (10 * np.geomspace(1, 0.01, 3000), 1),
+        (0, np.geomspace(1, 1e-4, 3000)),
+        (0, np.repeat([5, 1], [2000, 1000])),
+    ],
+    ids=["a long transient", "an optimiser's population", "two temperatures"],
+)
+def test_other_rows_that_close_in_are_not_taken_for_sorted(rng, shift, width):
+    posterior = load_posterior((shift + width * rng.standard_normal((2, 3000))).T, burn_in=0)
+    assert "not_converged" in codes(posterior)

@@ -22,7 +22,7 @@ from posterior_skills.posterior.provenance import source_id
 from posterior_skills.posterior.row_order import with_tested_order
 from posterior_skills.posterior.samples import Cut, SamplePosterior
 from posterior_skills.posterior.trust import worst
-from posterior_skills.posterior.verdict import judged
+from posterior_skills.posterior.verdict import judge_funnels, judged
 from posterior_skills.stats.chains import chain_rows
 from posterior_skills.stats.covariance import ROUNDING
 from posterior_skills.stats.precision import lost_precision
@@ -45,6 +45,8 @@ def prepare(run: SamplePosterior, burn_in: float | str = "auto") -> SamplePoster
     if is_raw:
         kept = with_fitting_density(_with_unresolved_axes(kept))
     provenance = run.provenance._replace(lineage=lineage)
+    if is_raw and (doubt := judge_funnels(kept)):
+        provenance = provenance._replace(trust=worst([doubt, provenance.trust]))
     if is_raw or any(steps):
         reading = {key: value for key, value in kept.reading().items() if key != "kind"}
         provenance = provenance.after({"operation": "read", **reading})
@@ -158,9 +160,10 @@ def _with_unresolved_axes(posterior: SamplePosterior) -> SamplePosterior:
     if posterior.sampling in (Sampling.GRID, Sampling.POINTS) or not (posterior.std > 0).any():
         return posterior
     lost = lost_precision(posterior.samples.T, posterior.std)
-    is_frozen = (
-        posterior.sampling.is_markov and posterior.logpost is not None and not np.ptp(posterior.logpost)
-    )
+    earlier = posterior.provenance.trust
+    is_frozen = earlier is not None and any(reason.code == "stuck_chain" for reason in earlier.reasons)
+    if posterior.sampling.is_markov and posterior.logpost is not None:
+        is_frozen |= not np.ptp(posterior.logpost)
     axes = []
     for axis, std, value, is_lost in zip(posterior.axes, posterior.std, posterior.mean, lost, strict=True):
         has_range = np.isfinite(axis.bounds).all() and axis.bounds[0] < value < axis.bounds[1]

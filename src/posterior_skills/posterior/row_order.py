@@ -41,7 +41,10 @@ def _is_sorted_by_density(run: SamplePosterior) -> bool:
     if run.chain is not None and run.chain.any():
         return False
     keys = (key for key in (run.loglike, run.logpost, run.weights) if key is not None)
-    return any(map(row_order.is_sorted, keys)) and not _is_path(run)
+    if any(map(row_order.is_sorted, keys)):
+        return not _is_path(run)
+    columns = _columns(run)
+    return row_order.closes_in_on_peak(columns) and not row_order.interleaved_walkers(columns)
 
 
 def _is_path(run: SamplePosterior) -> bool:
@@ -52,7 +55,7 @@ def _is_path(run: SamplePosterior) -> bool:
 
 
 def _as_independent(run: SamplePosterior) -> SamplePosterior:
-    message = "The rows are sorted by their likelihood or weight, and were taken as independent draws."
+    message = "The rows are in order of their density or weight, and were taken as independent draws."
     hint = "If they are a Markov chain, give them in the order in which they were drawn."
     sorted_run = replace(run, sampling=Sampling.INDEPENDENT, chain=None)
     is_counted = run.weights is not None and bool(np.ptp(run.weights))

@@ -22,6 +22,7 @@ from posterior_skills.stats.diagnostics import (
     WeightedColumns,
     diagnose_chains,
     diagnose_independent,
+    diagnose_nested,
     no_diagnostics,
 )
 from posterior_skills.stats.moments import covariance, mean_and_std
@@ -155,7 +156,12 @@ class SamplePosterior(Posterior):
         if self.sampling in (Sampling.GRID, Sampling.POINTS):
             return no_diagnostics(len(self.axes))
         draws = WeightedColumns(self.columns, self.weights, self.mean, self.std)
-        if self.chain is None:
+        if self.sampling is Sampling.NESTED and self.weights is not None:
+            level = self.logpost if self.loglike is None else self.loglike
+            order = np.arange(len(self.samples)) if level is None else np.argsort(level, kind="stable")
+            dimension = sum(not axis.derived for axis in self.axes)
+            found = diagnose_nested(draws, self.effective_size(), order, dimension)
+        elif self.chain is None:
             found = diagnose_independent(draws, self.effective_size())
         else:
             found = diagnose_chains(draws, self.chain, self.sampling is Sampling.ENSEMBLE, self.ess)

@@ -10,8 +10,10 @@ from posterior_skills.posterior.convergence import chain_findings
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, judge_sample_size, unreliable, worst
+from posterior_skills.stats.funnel_neck import funnel_without_neck
 from posterior_skills.stats.pareto import pareto_shape, shape_limit, tail_length
 from posterior_skills.stats.repeats import distinct_size
+from posterior_skills.stats.row_order import is_serially_dependent
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
 _MAX_MASS_AT_GRID_END = 0.05  # Of the peak's, which a normal falls to 2.4 standard deviations out.
@@ -91,6 +93,32 @@ def _shape_of_variance(posterior: SamplePosterior, weights: Floats, index: int) 
     """Pareto k of the terms whose sum is one parameter's variance."""
     scores = (posterior.columns[index] - posterior.mean[index]) / posterior.std[index]
     return pareto_shape(weights / weights.max() * (1 + np.square(np.nan_to_num(scores))))
+
+
+def judge_funnels(run: SamplePosterior) -> Trust | None:
+    """The doubt about a nested run that seems to have lost a funnel's neck. Chains have their own tests."""
+    sampled = [index for index, axis in enumerate(run.axes) if not axis.derived and run.std[index] > 0]
+    if len(sampled) < 2 or not (size := _size_if_nested(run)):
+        return None
+    if (funnel := funnel_without_neck(run.columns[sampled], run.weights, size)) is None:
+        return None
+    scale, dependent = (run.names[sampled[index]] for index in funnel)
+    message = (
+        f"{scale!r} sets the width of {dependent!r}, and its draws end sooner on the narrow side. Nested "
+        "samplers often lose the neck of such a funnel, which biases every result."
+    )
+    hint = f"Sample {dependent!r} in units of its width, or check that many more live points give the same."
+    return doubtful("funnel_neck", message, hint)
+
+
+def _size_if_nested(run: SamplePosterior) -> float | None:
+    """The effective size of a nested run. If equally weighted, it is sorted or holds scattered repeats."""
+    if run.sampling is Sampling.NESTED or any(notice.code == "sorted_rows" for notice in run.notices):
+        return min(run.effective_size(), distinct_size(run.samples.T, run.weights))
+    if run.weights is not None or run.sampling is not Sampling.MCMC or np.any(run.chain):
+        return None
+    size = distinct_size(run.samples.T, None)
+    return size if size < len(run.samples) and not is_serially_dependent(run.samples.T) else None
 
 
 def _judge_divergences(posterior: SamplePosterior) -> Trust:

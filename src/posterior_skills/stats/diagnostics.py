@@ -10,6 +10,7 @@ from posterior_skills.parallel import map_threads
 from posterior_skills.stats.autocorrelation import autocorrelation_time
 from posterior_skills.stats.chains import MIN_STEPS, chain_rows
 from posterior_skills.stats.convergence import SplitChains, convergence
+from posterior_skills.stats.nested import shrinkage_errors
 from posterior_skills.stats.repeats import distinct_size
 from posterior_skills.stats.weights import as_multiplicities, kish_size, normalised_weights
 
@@ -100,6 +101,20 @@ def diagnose_independent(draws: WeightedColumns, ess: float) -> Diagnostics:
     inflation = np.sqrt((kish or draws.columns.shape[1]) / ess)
     of_mean, of_std = _independent_errors(draws) * inflation
     return replace(no_diagnostics(len(of_mean)), mcse_mean=of_mean, mcse_std=of_std, kish_ess=kish, ess=ess)
+
+
+def diagnose_nested(draws: WeightedColumns, ess: float, order: Integers, dimension: int) -> Diagnostics:
+    """Diagnose a nested run, whose weights are estimates too. `order` sorts its rows by likelihood."""
+    found = diagnose_independent(draws, ess)
+    shares = normalised_weights(draws.weights, len(order))[order]
+    of_mean, of_std = found.mcse_mean.copy(), found.mcse_std.copy()
+    for batch in _batches(np.flatnonzero(np.isfinite(draws.std) & (draws.std > 0)), len(order)):
+        std = draws.std[batch]
+        scores = (draws.columns[batch][:, order] - draws.mean[batch, None]) / std[:, None]
+        for errors, terms in ((of_mean, scores), (of_std, (np.square(scores) - 1) / 2)):
+            from_volumes = std * shrinkage_errors(np.nan_to_num(terms), shares, dimension)
+            errors[batch] = np.hypot(errors[batch], from_volumes)
+    return replace(found, mcse_mean=of_mean, mcse_std=of_std)
 
 
 def _independent_errors(draws: WeightedColumns) -> Floats:

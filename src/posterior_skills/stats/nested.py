@@ -60,7 +60,26 @@ def look_nested(weights: Floats, log_density: Floats | None) -> bool:
     mostly_repeats = 2 * len(np.unique(log_density)) <= len(log_density)
     if mostly_repeats or not np.ptp(weights):
         return False
-    climb = np.corrcoef(np.argsort(log_density), np.arange(len(log_density)))[
-        0, 1
-    ]  # Spearman's, with the row number
+    # Spearman's correlation with the row number.
+    climb = np.corrcoef(np.argsort(log_density), np.arange(len(log_density)))[0, 1]
     return bool(climb > (_MIN_CLIMB_AFTER_LIGHT_START if starts_light else _MIN_CLIMB))
+
+
+def shrinkage_errors(terms: Floats, shares: Floats, dimension: int) -> Floats:
+    """The errors of weighted means that come from each prior volume being known only on average.
+
+    The log of each shrinkage has the variance 1/n² for n live points, and scales the weights of all later
+    rows (Higson and others 2018). That matters for whatever varies with the likelihood. Few files record n,
+    so it is taken from Kish's size, which is n times the width of a normal posterior in log volume.
+
+    Parameters
+    ----------
+    terms
+        The quantities less their means, (k, rows), in order of likelihood.
+    shares
+        The weights of those rows, which sum to 1.
+    dimension
+        The number of sampled parameters.
+    """
+    live = 1 / (shares @ shares) / np.sqrt(2 * np.pi * (dimension + 1))
+    return np.asarray(np.sqrt(np.square(np.cumsum(terms * shares, axis=1)).sum(axis=1)) / live)

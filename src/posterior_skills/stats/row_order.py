@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
+from posterior_skills.stats.density_fit import density_agreement
 from posterior_skills.stats.quantiles import chi_square_quantile
 
 _MAX_COLUMNS = 6  # Walkers show in every parameter, so a few that are spread over the table will do.
@@ -23,7 +24,15 @@ _CLIP = 1.5  # Times the range from the 10th to the 90th percentile, which is 3.
 _BLOCKS = 16
 _FALSE_ALARM = 1e-6
 _MIN_LOG_RATIO = 14.0  # Exceeded by chance for about one in a million of the lengths that are tried.
-_SMOOTH_PATH = 0.5  # Half the mean squared step, over the variance, is 1 for independent draws.
+_FAR_LAG = 16
+_SMOOTH_PATH = 0.5  # The mean squared step over that at a far lag. It is 1 for independent draws.
+# Half the mean squared step over the variance, which is also 1 for them. Order by density lowers it to a half
+# for a parameter that peaks at its bound.
+_MIN_INDEPENDENT_STEP = 0.35
+# The width of the densest quarter of a posterior over that of the whole is 0.4 for two normal parameters, 0.1
+# for two distant modes, and nearer 1 the more parameters there are.
+_MIN_LATE_WIDTH, _MAX_LATE_WIDTH = 0.04, 0.9
+_MIN_CLIMB = 0.25  # The rank correlation of row and density in each half. For a chain it is 0 ± 0.1 at most.
 
 
 def bounded_scores(columns: Floats) -> Floats:
@@ -131,9 +140,37 @@ def is_serially_dependent(columns: Floats) -> bool:
 
 
 def is_smooth_path(columns: Floats) -> bool:
-    """Whether every column takes small steps, as a Markov chain or an optimiser does."""
+    """Whether every column takes small steps, as a Markov chain or an optimiser does.
+
+    A step is compared with the distance gone in several, since a trend alone makes steps small beside the
+    whole range.
+    """
     scores = bounded_scores(columns[:, -_MAX_ROWS:])
-    return bool(len(scores)) and bool((np.square(np.diff(scores)).mean(axis=1) / 2 < _SMOOTH_PATH).all())
+    if not len(scores) or scores.shape[1] < _MIN_ROWS:
+        return False
+    return bool((_mean_square_step(scores, 1) < _SMOOTH_PATH * _mean_square_step(scores, _FAR_LAG)).all())
+
+
+def _mean_square_step(scores: Floats, lag: int) -> Floats:
+    return np.asarray(np.square(scores[:, lag:] - scores[:, :-lag]).mean(axis=1))
+
+
+def closes_in_on_peak(columns: Floats) -> bool:
+    """Whether independent rows lie ever nearer the peak of their own density, as nested samplers order them.
+
+    A chain does so only during its burn-in, or in small steps. An optimiser's population shrinks to a point.
+    """
+    if columns.shape[1] < 4 * _MIN_ROWS:
+        return False
+    columns = columns[:, :: math.ceil(columns.shape[1] / _MAX_ROWS)]
+    scores, size = bounded_scores(columns), columns.shape[1]
+    if not len(scores) or (_mean_square_step(scores, 1) / 2 < _MIN_INDEPENDENT_STEP).any():
+        return False
+    if not _MIN_LATE_WIDTH < scores[:, -size // 4 :].std(axis=1).min() < _MAX_LATE_WIDTH:
+        return False
+    halves = np.array_split(columns, 2, axis=1)
+    found = (density_agreement(half, np.arange(half.shape[1], dtype=float)) for half in halves)
+    return all(each is not None and each[0] > _MIN_CLIMB for each in found)
 
 
 def is_sorted(values: Floats) -> bool:

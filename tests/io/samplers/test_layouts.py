@@ -130,13 +130,19 @@ def test_a_nautilus_sampler_gives_its_transformed_points(explored):
     assert ("unfinished_run" in reasons(posterior)) != explored
 
 
-def test_a_nautilus_checkpoint_is_refused_with_the_fix():
+@pytest.mark.parametrize("discarded", [0, 100])
+def test_a_nautilus_checkpoint_gives_its_evidence_and_blobs_and_says_what_it_lacks(discarded):
+    """The likelihood is 2u on the unit interval, which is cut into two shells at 0.75."""
+    shells = [(np.arange(count) + 0.5) / count for count in (1000, 2000)]
+    shells = [np.r_[np.full(discarded, 0.5), u] for u in (0.75 * shells[0], 0.75 + 0.25 * shells[1])]
     with h5py.File("run.h5", "w") as file:
-        file["sampler/points_0"] = POINTS / 50
-        file["sampler"].attrs["shell_log_v"] = [0.0]
-    error = refusal("run.h5")
-    assert error.code == "no_posterior_sample"
-    assert "unit cube" in str(error)
+        for index, u in enumerate(shells):
+            file[f"sampler/points_{index}"], file[f"sampler/log_l_{index}"] = u[:, None], np.log(2 * u)
+            file[f"sampler/blobs_{index}"] = np.rec.fromarrays([30 * u], names="mass")
+        file["sampler"].attrs.update(shell_log_v=np.log([0.75, 0.25]), shell_n=[1000, 2000], explored=True)
+    posterior = load_posterior("run.h5")
+    assert (posterior.names, reasons(posterior)) == (["prior_quantile_0", "mass"], ["unit_cube"])
+    assert (*posterior.mean, posterior.log_z) == pytest.approx((2 / 3, 20, 0), abs=1e-4)
 
 
 def write_coda(index="CODAindex.txt", chain="CODAchain{}.txt", start=501):

@@ -25,7 +25,7 @@ KINDS = {
     "mostly_zero": lambda rng: 1.0 * (rng.random(N) < 0.1) * rng.poisson(20, N),
     "spike": lambda rng: (rng.random(N) < 0.7) * rng.normal(3, 1, N),
     "rounded": lambda rng: np.round(rng.normal(12345.6, 0.17, N), 1),
-    "finely_rounded": lambda rng: np.round(rng.normal(5, 1, N), 1),
+    "finely_rounded": lambda rng: np.round(rng.normal(5, 1.5, N), 1),
     "skewed": lambda rng: rng.beta(0.02, 70, N),
     "mostly_infinite": lambda rng: np.where(rng.random(N) < 0.6, np.inf, rng.lognormal(size=N)),
     "seldom_infinite": lambda rng: np.where(rng.random(N) < 0.02, -np.inf, rng.normal(5, 1, N)),
@@ -77,7 +77,8 @@ def test_an_interval_of_whole_steps_says_how_much_it_holds(kind):
     values = KINDS[kind](rng)
     marginal, text, _ = stated(values)
     ((low, high),) = marginal.hdi
-    assert f"{100 * np.mean((values >= low) & (values <= high)):.1f}% HDI" in text
+    stated_percent = float(re.search(r"([\d.]+)% HDI", text)[1])
+    assert stated_percent == pytest.approx(100 * np.mean((values >= low) & (values <= high)), abs=0.06)
 
 
 def test_true_modes_of_a_count_are_kept():

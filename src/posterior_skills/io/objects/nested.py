@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.errors import InputError, InputTypeError
+from posterior_skills.io.samplers.nautilus import judge_exploration, nautilus_run
 from posterior_skills.io.samplers.ultranest import nested_run
 from posterior_skills.io.samplers.weights import checked_weights
 from posterior_skills.io.tables import load_table
 from posterior_skills.io.tables.numbers import finite_number
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.names import made_up_names
-from posterior_skills.posterior.origin import Origin, Sampling
-from posterior_skills.posterior.provenance import Provenance
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.posterior.trust import doubtful
-from posterior_skills.stats.weights import from_logarithms
 
 
 def is_ultranest_result(source: Any) -> bool:
@@ -48,18 +45,5 @@ def read_nautilus(source: Any) -> SamplePosterior:
     points, log_weights, loglike = source.posterior(return_as_dict=None if callable(source.prior) else True)
     is_list_of_dicts = not isinstance(points, Mapping) and points.dtype == object
     table = load_table(list(points) if is_list_of_dicts else points)
-    trust = None
-    if not source.explored:
-        message = "nautilus has not finished exploring, so part of the posterior may be missing."
-        trust = doubtful("unfinished_run", message, "Call run again, until it returns True.")
-    return SamplePosterior(
-        tuple(map(AxisSpec, table.numeric_names)),
-        table.matrix(),
-        from_logarithms(log_weights)[0],
-        sampling=Sampling.NESTED,
-        provenance=Provenance(trust=trust),
-        loglike=loglike,
-        origin=Origin(
-            format="nautilus", sampler="nautilus", weighting="exp(log_w)", log_z=finite_number(source.log_z)
-        ),
-    )
+    axes, trust = list(map(AxisSpec, table.numeric_names)), judge_exploration(source.explored)
+    return nautilus_run(axes, table.matrix(), log_weights, loglike, finite_number(source.log_z), trust)

@@ -23,6 +23,7 @@ FORMATS = (
     "polychord",
     "multinest",
     "ultranest",
+    "nautilus",
     "pesummary",
     "coda",
     "hdf5_table",

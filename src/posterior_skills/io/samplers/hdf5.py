@@ -66,6 +66,11 @@ def emcee_groups(file: Any) -> dict[str, Any]:
     }
 
 
+def is_nautilus_checkpoint(file: Any) -> bool:
+    """Whether nautilus wrote the file."""
+    return "sampler" in members(file) and "shell_log_v" in file["sampler"].attrs
+
+
 def pesummary_analyses(file: Any) -> dict[str, Any]:
     """The group of each analysis that PESummary wrote, by its label."""
     top = members(file)
@@ -102,7 +107,9 @@ def hdf5_format(path: Path) -> str:
     """Which program wrote an HDF5 file."""
     with open_hdf5(path) as file:
         top = members(file)
-        _refuse_checkpoint(file, top, path)
+        _refuse_point_store(file, top, path)
+        if is_nautilus_checkpoint(file):
+            return "nautilus"
         if "search_parameter_keys" in top:
             return "bilby"
         if pesummary_analyses(file):
@@ -122,18 +129,8 @@ def _has_dimension_of_draws(group: Any) -> bool:
     return any(getattr(group[name], "is_scale", False) for name in names)
 
 
-def _refuse_checkpoint(file: Any, top: dict[str, Any], path: Path) -> None:
-    """What nested samplers keep in order to resume looks like draws, and is none."""
-    if "sampler" in top and "shell_log_v" in top["sampler"].attrs:
-        message = (
-            f"{path} is a nautilus checkpoint. Its points are in the unit cube, and it does not hold the "
-            "prior that turns them into parameters."
-        )
-        hint = (
-            "Resume it with nautilus.Sampler(prior, likelihood, filepath=...), and pass that to "
-            "load_posterior, or save what its posterior() returns as a table with a column log_weight."
-        )
-        raise InputError("no_posterior_sample", message, hint)
+def _refuse_point_store(file: Any, top: dict[str, Any], path: Path) -> None:
+    """What UltraNest keeps in order to resume looks like draws, and is none."""
     if ("points" in top and "ncalls" in file.attrs) or "nodes_parent_id" in top:
         message = f"{path} is UltraNest's store of points for resuming, which have no weights."
         raise InputError("no_posterior_sample", message, "Give the folder of the finished run.")
