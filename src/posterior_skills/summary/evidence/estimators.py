@@ -19,8 +19,9 @@ from posterior_skills.summary.evidence.averages import (
     from_inverse_evidences,
     unsupported,
 )
+from posterior_skills.summary.evidence.derived import refuse_derived_columns
 from posterior_skills.summary.evidence.harmonic import learned_harmonic_mean
-from posterior_skills.summary.evidence.slices import continuous_slice
+from posterior_skills.summary.evidence.slices import ContinuousSlice, continuous_slice
 
 _MIN_DRAWS_FACTOR = 20  # Each half of the draws then has ten times the d + 2 that a component needs.
 
@@ -28,7 +29,7 @@ _MIN_DRAWS_FACTOR = 20  # Each half of the draws then has ten times the d + 2 th
 def learned_harmonic(posterior: SamplePosterior, rng: np.random.Generator) -> LogEvidence:
     """The learned harmonic mean."""
     order = _time_order(posterior, rng)
-    part = continuous_slice(posterior, _sampled_columns(posterior), order)
+    part = _integrated_slice(posterior, order)
     columns, rows = part.columns, part.rows
     if not columns:
         return part.whole(LogEvidence(float(np.median(_logpost(posterior)[rows])), 0.0))
@@ -53,7 +54,7 @@ def learned_harmonic(posterior: SamplePosterior, rng: np.random.Generator) -> Lo
 
 def laplace(posterior: SamplePosterior, rng: np.random.Generator) -> LogEvidence:
     """Z = L(θ̂) π(θ̂) (2π)^(d/2) |Σ|^(1/2), with the error that the sampling of Σ alone would give."""
-    part = continuous_slice(posterior, _sampled_columns(posterior), _time_order(posterior, rng))
+    part = _integrated_slice(posterior, _time_order(posterior, rng))
     size, log_volume = len(part.columns), 0.0
     if size:
         points = posterior.columns[part.columns].T[part.rows]
@@ -94,6 +95,19 @@ def grid_sum(posterior: SamplePosterior) -> LogEvidence:
     logz, shares = softmax(_logpost(posterior) + log_volumes)
     errors = [2 * shares[rows].sum() - 1 for rows in at_even_nodes]
     return LogEvidence(float(logz), float(np.linalg.norm(errors)))
+
+
+def _integrated_slice(posterior: SamplePosterior, order: Integers) -> ContinuousSlice:
+    """The continuous parameters, none of which may follow from the others, and the rows to use."""
+    part = continuous_slice(posterior, _sampled_columns(posterior), order)
+    if len(part.rows) > len(part.columns):  # Fewer draws always lie in a plane, and are refused as too few.
+        refuse_derived_columns(
+            [posterior.names[column] for column in part.columns],
+            posterior.columns[part.columns].T[part.rows],
+            _logpost(posterior)[part.rows],
+            normalised_weights(posterior.weights, len(order))[part.rows],
+        )
+    return part
 
 
 def _sampled_columns(posterior: SamplePosterior) -> list[int]:
