@@ -106,3 +106,13 @@ def test_anesthetics_resampled_csv_has_equal_weights(results, tmp_path):
     frame.drop_weights().to_csv(tmp_path / "unweighted.csv")
     with pytest.raises(SkillError, match="cannot be weighted"):
         load_posterior(tmp_path / "unweighted.csv")
+
+
+def test_named_log_weights_keep_one_scale_over_the_files_of_a_run(tmp_path):
+    draws = np.random.default_rng(0).standard_normal((2, 200))
+    paths = [tmp_path / f"output_{number}.csv" for number in (1, 2)]
+    header = "# stan_version_major = 2\nlp__,x,log_weight"
+    for path, x in zip(paths, draws, strict=True):
+        np.savetxt(path, np.c_[-(x**2) / 2, x, 2 * x], delimiter=",", header=header, comments="")
+    posterior = load_posterior(paths, weights="log_weight")
+    assert posterior.mean[0] == pytest.approx(np.average(draws, weights=np.exp(2 * draws)))

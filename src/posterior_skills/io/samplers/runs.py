@@ -10,7 +10,7 @@ from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.roles import Role, role_of
-from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, checked_weights
+from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, Weighting, checked_weights
 from posterior_skills.posterior.axes import require_distinct
 from posterior_skills.posterior.names import single_axes
 from posterior_skills.posterior.samples import SamplePosterior
@@ -65,10 +65,17 @@ def with_weights(run: SamplePosterior, weights: Any) -> SamplePosterior:
     if isinstance(weights, str):
         run, given = _without_weight_axis(run, weights)
     else:
-        given = given_weights(weights, len(run.samples))
+        given = Weighting(GIVEN_WEIGHTS, given_weights(weights, len(run.samples)))
     # The sampler's evidence belonged to the old weights.
-    origin = replace(run.origin, weighting=GIVEN_WEIGHTS, reweighted=True, log_z=None, log_z_error=None)
-    return replace(run, weights=given, origin=origin)
+    origin = replace(
+        run.origin,
+        weighting=given.description,
+        log_weight_scale=given.log_scale,
+        reweighted=True,
+        log_z=None,
+        log_z_error=None,
+    )
+    return replace(run, weights=given.weights, origin=origin)
 
 
 def with_weights_as_given(run: SamplePosterior, weights: Any) -> SamplePosterior:
@@ -79,11 +86,12 @@ def with_weights_as_given(run: SamplePosterior, weights: Any) -> SamplePosterior
     return with_weights(run, weights)
 
 
-def _without_weight_axis(run: SamplePosterior, name: str) -> tuple[SamplePosterior, Floats]:
+def _without_weight_axis(run: SamplePosterior, name: str) -> tuple[SamplePosterior, Weighting]:
     (column,) = single_axes([name], run.names)
     values = run.samples[:, column]
-    weights = (
-        from_logarithms(values)[0] if role_of(name) is Role.LOG_WEIGHT else checked_weights(values, name)
-    )
+    if role_of(name) is Role.LOG_WEIGHT:
+        weights = Weighting(GIVEN_WEIGHTS, *from_logarithms(values))
+    else:
+        weights = Weighting(GIVEN_WEIGHTS, checked_weights(values, name))
     axes = run.axes[:column] + run.axes[column + 1 :]
     return replace(run, axes=axes, samples=np.delete(run.samples, column, axis=1), cut=None), weights
