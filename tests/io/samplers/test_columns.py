@@ -195,3 +195,14 @@ def test_the_statistics_in_a_table_count_against_it(rng):
     assert "fixed_parameters" in codes(load_posterior(table.assign(lp__=0.0)))
     for name in ("log_g__", "lp_approx__"):
         assert "approximate_draws" in codes(load_posterior(table.assign(**{name: series(rng)})))
+
+
+@pytest.mark.parametrize(("row", "cell"), [(0, ""), (5, ""), (0, "NA"), (5, "NA")])
+def test_a_flag_with_a_missing_value_is_still_a_parameter(rng, row, cell, tmp_path):
+    x = series(rng)
+    flag = np.where(x > 0, "TRUE", "FALSE")
+    flag[row] = cell
+    pd.DataFrame({"x": x, "flag": flag}).to_csv(tmp_path / "draws.csv", index=False)
+    posterior = load_posterior(tmp_path / "draws.csv", burn_in=0)
+    assert posterior.names == ["x", "flag"]
+    assert posterior.mean[1] == pytest.approx(np.delete(x > 0, row).mean())

@@ -9,6 +9,7 @@ import numpy as np
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.io.samplers.roles import DENSITY_ROLES, Role, is_short_logarithm, usual_roles
 from posterior_skills.io.samplers.settings import settings_of
+from posterior_skills.io.tables.cells import MISSING, is_missing
 from posterior_skills.io.tables.table import Column, Table
 from posterior_skills.stats.weights import are_whole, kish_size
 
@@ -33,10 +34,13 @@ def with_flags_as_numbers(table: Table) -> Table:
     """Draws of a yes-or-no quantity are zeros and ones, whose mean is its probability."""
     converted = {}
     for name, column in table.columns.items():
-        if column.dtype.kind == "U" and column[0].lower() in ("true", "false"):
+        if column.dtype.kind != "U":
+            continue
+        if next((cell.lower() for cell in column if not is_missing(cell)), "") in ("true", "false"):
             words = np.char.lower(column)
-            if np.isin(words, ("true", "false", "")).all():
-                converted[name] = np.where(words == "", np.nan, words == "true")
+            missing = np.isin(words, list(MISSING))
+            if np.isin(words[~missing], ("true", "false")).all():
+                converted[name] = np.where(missing, np.nan, words == "true")
     return replace(table, columns=table.columns | converted)
 
 
