@@ -206,3 +206,10 @@ def test_a_flag_with_a_missing_value_is_still_a_parameter(rng, row, cell, tmp_pa
     posterior = load_posterior(tmp_path / "draws.csv", burn_in=0)
     assert posterior.names == ["x", "flag"]
     assert posterior.mean[1] == pytest.approx(np.delete(x > 0, row).mean())
+
+
+def test_a_parameter_named_log_vol_does_not_make_a_nested_run_of_a_chain(rng):
+    chain = {"mu": series(rng, correlation=0.998), "log_vol": series(rng)}
+    for others in ({}, {"weight": rng.integers(1, 4, SIZE)}, {"loglike": -(chain["mu"] ** 2) / 2}):
+        posterior = load_posterior(chain | others)
+        assert (posterior.names, posterior.trust) == (["mu", "log_vol"], "unreliable")

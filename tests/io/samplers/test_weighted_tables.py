@@ -116,3 +116,12 @@ def test_named_log_weights_keep_one_scale_over_the_files_of_a_run(tmp_path):
         np.savetxt(path, np.c_[-(x**2) / 2, x, 2 * x], delimiter=",", header=header, comments="")
     posterior = load_posterior(paths, weights="log_weight")
     assert posterior.mean[0] == pytest.approx(np.average(draws, weights=np.exp(2 * draws)))
+
+
+def test_a_prior_volume_is_known_by_shrinking(results):
+    run = {"a": results.samples[:, 0], "weight": results.importance_weights(), "logvol": results.logvol}
+    order = np.random.default_rng(0).permutation(len(results.logl))
+    shuffled = {name: column[order] for name, column in (run | {"logl": results.logl}).items()}
+    for source in (run, shuffled):
+        posterior = load_posterior(source)
+        assert (posterior.names, posterior.sampling) == (["a"], "nested")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.samplers.contents import (
     are_normalised,
@@ -107,11 +108,22 @@ def _fits(table: Table, name: str, usual: Mapping[str, UsualRole], is_guess: boo
         return are_typical_weights(column) or not (_writes_no_weights(usual) or is_measurement(column))
     if role is Role.LOG_PRIOR:  # No sampler writes a log prior alone.
         return bool(company & {*DENSITY_ROLES, *WEIGHT_ROLES, Role.LOG_TARGET})
+    if role is Role.NESTED_LEVEL:  # It may be a log volatility, or the volume of something real.
+        has_nested_columns = company & {Role.LOG_WEIGHT, Role.LIVE_POINTS, Role.LOG_EVIDENCE}
+        return bool(has_nested_columns) or _shrinks_as_likelihood_rises(table, column, usual)
     if role is Role.STEP:  # It may be a change point.
         changes = np.diff(column)
         is_ordered = np.mean(changes == 1) > 0.5 or (changes >= 0).all()
         return bool(is_ordered or len(np.unique(column)) == len(column) or counts(column))
     return True
+
+
+def _shrinks_as_likelihood_rises(table: Table, log_volume: Floats, usual: Mapping[str, UsualRole]) -> bool:
+    """A prior volume does. Without a column of likelihoods, the rows are taken to be in their order."""
+    likelihoods = [table.columns[name] for name, found in usual.items() if found.role is Role.LOG_LIKELIHOOD]
+    if likelihoods:
+        log_volume = log_volume[np.lexsort((-log_volume, likelihoods[0]))]
+    return not (log_volume[1:] > log_volume[:-1]).any()
 
 
 def _writes_no_weights(usual: Mapping[str, UsualRole]) -> bool:
