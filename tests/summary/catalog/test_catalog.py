@@ -156,3 +156,14 @@ def test_a_killed_worker_is_explained():
     with pytest.raises(ValueError, match="killed") as caught:
         list(finished_batches([1], print, Broken(), 1))
     assert caught.value.code == "worker_died"
+
+
+def test_a_resumed_row_keeps_its_infinite_numbers(tmp_path, monkeypatch):
+    x = np.random.default_rng(0).standard_normal(600)
+    np.savetxt(tmp_path / "run.csv", np.c_[x, np.where(x > 1, np.inf, x)], delimiter=",", header="a,b")
+    with monkeypatch.context() as patch:
+        patch.setattr("posterior_skills.summary.api.catalog.discard_journal", lambda folder: None)
+        fresh = summarize_catalog([tmp_path / "run.csv"], out=tmp_path / "out")
+    monkeypatch.delattr(RowRecipe, "_summary")  # Only the journal can now give the row.
+    resumed = summarize_catalog([tmp_path / "run.csv"], out=tmp_path / "out")
+    assert fresh.numbers("b_p95") == resumed.numbers("b_p95") == np.inf

@@ -1,7 +1,6 @@
 """The rows finished so far, kept beside the outputs so that an interrupted catalogue can resume."""
 
 import hashlib
-import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -38,7 +37,7 @@ class Journal:
                         record["inputs"]
                     ):
                         text = RowText(*record["text"])
-                        numbers = [math.nan if number is None else number for number in record["numbers"]]
+                        numbers = list(map(float, record["numbers"]))
                         row = CatalogRow(text, tuple(record["columns"]), numbers, record["inputs"])
                         yield files[text.file, record["source"]], row
 
@@ -65,7 +64,7 @@ class Journal:
             "inputs": row.inputs,
             "text": list(row.text),
             "columns": row.columns,
-            "numbers": row.numbers,
+            "numbers": list(map(str, row.numbers)),  # JSON has neither NaN nor infinities.
         }
         return orjson.dumps(record)
 
