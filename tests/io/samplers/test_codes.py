@@ -122,3 +122,9 @@ def test_of_several_emcee_runs_only_the_usual_one_is_taken(tmp_path):
     with pytest.raises(SkillError) as raised:
         read_run(written("first", "second"))
     assert raised.value.code == "ambiguous_group"
+
+
+@pytest.mark.parametrize(("label", "is_scaled"), [("10^{-9}A", True), ("100~A", True), ("10^{9}A", False)])
+def test_scaled_values_are_those_whose_statement_has_a_factor(label, is_scaled, tmp_path):
+    run = read({"c__1.txt": CHAIN, "c_.paramnames": f"A {label}\n"}, tmp_path / "run")
+    assert ("scaled_values" in [notice.code for notice in run.notices]) == is_scaled

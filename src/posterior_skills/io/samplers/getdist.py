@@ -14,13 +14,13 @@ from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
 from posterior_skills.posterior.names import SECTION_MARK
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.statements.declared import SCALE_IN_LABEL
 from posterior_skills.stats.nested import look_nested
 
 # GetDist's names for draws that are no Markov chain.
 STATED_SAMPLINGS = {"nested": Sampling.NESTED, "uncorrelated": Sampling.INDEPENDENT}
 
 _PROPERTY = re.compile(r"^\s*(\w+)\s*=\s*(\S+)", re.MULTILINE)
-_SCALED_LABEL = re.compile(r"10\^\{[-+]?\d+\}")
 _MONTEPYTHON_NAME = re.compile(r".*__\d+\.txt(\.gz)?")
 
 
@@ -84,7 +84,7 @@ def _properties(path: Path) -> dict[str, str]:
 
 def _scaled(axes: tuple[AxisSpec, ...]) -> list[Notice]:
     scaled = [
-        f"{axis.name} ({found[0]})" for axis in axes if (found := _SCALED_LABEL.match(axis.label or ""))
+        f"{axis.name} ({found[0]})" for axis in axes if (found := SCALE_IN_LABEL.match(axis.label or ""))
     ]
     message = (
         f"MontePython stores these in scaled form, with the factor only in the label: {listing(scaled)}."

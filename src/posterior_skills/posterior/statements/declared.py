@@ -22,7 +22,7 @@ _NEGLIGIBLE_DISTANCE = 0.02  # That of a normal 4% narrower than its prior.
 _MAX_DISTANCE = 0.1  # That of one 19% narrower, which is never called the same, however few the draws.
 _TOUCHING = 1e-9  # Of a turn.
 # MontePython starts a label with the factor that the stored values lack: 10^{-9}, 10^{+4} or 100~.
-_SCALE_IN_LABEL = re.compile(r"10\^\{(?P<power>[-+]\d+)\}|1(?P<zeros>0+)~")
+SCALE_IN_LABEL = re.compile(r"10\^\{(?P<power>[-+]\d+)\}|1(?P<zeros>0+)~")
 
 
 def compared_with_prior(marginal: Marginal, sampled: SampledAxis) -> Marginal:
@@ -62,7 +62,7 @@ def with_scale(marginal: Marginal, posterior: AnyPosterior, column: int) -> Marg
 
     In other programs' labels a factor is part of the quantity, as in ``10^{9}A_s``, and is left there.
     """
-    found = _SCALE_IN_LABEL.match(posterior.axes[column].label or "")
+    found = SCALE_IN_LABEL.match(posterior.axes[column].label or "")
     if not found or not any(step.get("sampler") == "montepython" for step in posterior.provenance.receipts):
         return marginal
     power = int(found["power"]) if found["power"] else len(found["zeros"])
@@ -73,7 +73,7 @@ def with_scale(marginal: Marginal, posterior: AnyPosterior, column: int) -> Marg
 
 def label_without_scale(label: str) -> str:
     """The label of the quantity itself, for an axis whose marginal has a `power`."""
-    return _SCALE_IN_LABEL.sub("", label, count=1)
+    return SCALE_IN_LABEL.sub("", label, count=1)
 
 
 def in_declared_range(marginal: Marginal, posterior: AnyPosterior, column: int) -> Marginal:
