@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -199,3 +200,9 @@ def test_a_summary_can_be_amended(table):
     summary = summarize_results(table)
     summary.extra_info = {"galaxy": 7}
     assert summary.to_json_dict()["extra_info"] == {"galaxy": 7}
+
+
+def test_a_custom_prefix_applies_to_a_group_of_a_file(tmp_path):
+    with h5py.File(tmp_path / "runs.h5", "w") as file:
+        file["first/s::a"], file["second/s::b"] = np.random.default_rng(0).standard_normal((2, 100))
+    assert summarize_results(tmp_path / "runs.h5/first", parameter_prefix="::").short_names == ["a"]

@@ -216,3 +216,9 @@ def test_stans_diagnostic_file_is_refused_but_not_a_model_with_such_names():
     Path("o.csv").write_text("# stan_version_major = 2\nlp__,x,p_x,g_y\n-1,1,2,3\n")
     assert "diagnostic file" in str(refusal("d.csv"))
     assert load_posterior("o.csv").names == ["x", "p_x", "g_y"]
+
+
+def test_two_files_with_one_chain_number_are_not_chosen_between():
+    for name in ("run_1.csv", "run_01.csv", "run_2.csv"):
+        Path(name).write_text("a\n0.5\n1.5\n")
+    assert refusal("run").code == "ambiguous_root"

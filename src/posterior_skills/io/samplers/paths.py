@@ -174,7 +174,10 @@ def _numbered_series(stem: str, endings: list[str]) -> list[list[str]]:
             mark, number, suffix = match.groups()
             # The root run1 must not take in run12.txt, but root_ may be given for root_1.txt.
             if mark or stem.endswith(("_", "-", ".")):
-                styles.setdefault((mark, suffix), {}).setdefault(int(number), ending)
+                first = styles.setdefault((mark, suffix), {}).setdefault(int(number), ending)
+                if first.removesuffix(".gz") != ending.removesuffix(".gz"):
+                    message = f"{stem}{first} and {stem}{ending} are both chain {int(number)} of {stem}."
+                    raise InputError("ambiguous_root", message, "Give the files themselves.")
     return [[chains[number] for number in sorted(chains)] for chains in styles.values()]
 
 

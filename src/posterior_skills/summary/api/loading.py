@@ -132,11 +132,12 @@ def _is_table(source: Any, format: str | None) -> bool:
     if not is_path(_first_part(source)):
         return _column_names(source) is not None
     from posterior_skills.io.samplers.detect import TABLE_FORMATS, detect
+    from posterior_skills.io.samplers.layouts import split_group
     from posterior_skills.io.samplers.paths import chain_files
 
     path = Path(_first_part(source))
     if format is None and not names_document(path):
-        first_file = chain_files([path])[0]
+        first_file = split_group(chain_files([path])[0])[0]
         with reading(first_file):
             format = detect(first_file)
     return format in TABLE_FORMATS
