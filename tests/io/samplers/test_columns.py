@@ -213,3 +213,14 @@ def test_a_parameter_named_log_vol_does_not_make_a_nested_run_of_a_chain(rng):
     for others in ({}, {"weight": rng.integers(1, 4, SIZE)}, {"loglike": -(chain["mu"] ** 2) / 2}):
         posterior = load_posterior(chain | others)
         assert (posterior.names, posterior.trust) == (["mu", "log_vol"], "unreliable")
+
+
+def test_a_table_of_warm_up_alone_is_refused_as_that(rng):
+    x = series(rng)
+    assert refusal({"x": x, "lnprob": -(x**2) / 2, "warmup": np.ones(SIZE)}).code == "no_rows"
+
+
+def test_a_doubt_about_walkers_does_not_replace_one_about_weights(rng):
+    x, step = series(rng), rng.permutation(np.arange(SIZE) // 8)
+    posterior = load_posterior({"x": x, "weight": 3 + np.tanh(x), "iteration": step})
+    assert {"ambiguous_column", "no_walkers"} <= set(codes(posterior))

@@ -15,7 +15,7 @@ from posterior_skills.io.samplers.options import ROLES_HINT
 from posterior_skills.io.samplers.roles import WEIGHT_ROLES, Role
 from posterior_skills.io.samplers.runs import REORDERED
 from posterior_skills.io.tables.table import Table
-from posterior_skills.posterior.trust import doubtful
+from posterior_skills.posterior.trust import doubtful, worst
 from posterior_skills.stats.weights import are_whole
 
 _MAX_CHAINS = 16  # More series than this, one after another, are taken for the walkers of an ensemble.
@@ -99,7 +99,8 @@ def _with_series(table: Table, columns: Columns, counter: str) -> tuple[Table, C
     if series is None:
         message = f"Column {counter!r} repeats in no order, so the chain or walker of each row is not known."
         hint = "Add a column named chain or walker, or diagnostics are too hopeful."
-        return table, columns._replace(doubt=doubtful("no_walkers", message, hint)), counter
+        doubt = worst([columns.doubt, doubtful("no_walkers", message, hint)])
+        return table, columns._replace(doubt=doubt), counter
     step: str | None = counter
     if Role.STEP not in columns.roles and _counts_the_chains(table, columns, values, series.labels):
         labels = group_numbers([values], len(table))

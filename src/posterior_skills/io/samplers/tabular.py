@@ -53,6 +53,8 @@ def run_from_table(table: Table, options: ColumnOptions | None = None) -> Sample
     table, declared, columns = _identified(with_flags_as_numbers(table), options, settings)
     whole = DrawsTable(table, settings, columns.roles, columns.parameters)
     draws, warmup_rows = counted_rows(whole)
+    if not len(draws.table):
+        raise InputError("no_rows", "Every row is of the warm-up.", "Let the sampler run past its warm-up.")
     if _may_be_chains(draws):
         table, columns = in_step_order(draws.table, columns)
         draws = DrawsTable(table, settings, columns.roles, columns.parameters)
