@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from posterior_skills.errors import InputError, listing
 from posterior_skills.io.files import decoding, open_bytes
-from posterior_skills.io.samplers.approximate import refuse_other_draws
 from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS
 from posterior_skills.io.samplers.layouts import ZARR_METADATA
-from posterior_skills.io.samplers.stored import StoredArray, StoredGroup, run_of_groups, text
+from posterior_skills.io.samplers.stored import (
+    StoredArray,
+    StoredGroup,
+    refuse_without_posterior,
+    run_of_groups,
+    text,
+)
 from posterior_skills.io.signatures import CLASSIC_NETCDF
 from posterior_skills.io.tables.streams import first_bytes
 from posterior_skills.posterior.samples import SamplePosterior
@@ -29,11 +33,8 @@ def read(path: Path) -> SamplePosterior:
 
     with open_hdf5(path) as file:
         groups = {name: item for name, item in members(file).items() if not hasattr(item, "dtype")}
-        if groups and "posterior" not in groups and "draw" not in file:
-            for name in groups:
-                refuse_other_draws(name, path)
-            message = f"{path} has no group 'posterior', only {listing(groups)}."
-            raise InputError("no_parameters", message, "Sample the posterior first.")
+        if "draw" not in file:
+            refuse_without_posterior(groups, path)
         posterior = _hdf5_group(groups.get("posterior", file), path)
         statistics = _hdf5_group(groups["sample_stats"], path) if "sample_stats" in groups else None
         return run_of_groups(posterior, statistics, groups, str(path))

@@ -12,7 +12,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.samplers.bilby_rows import with_emcee_walkers, with_nested_points
 from posterior_skills.io.samplers.draws_table import SAMPLINGS
-from posterior_skills.io.samplers.settings import sampler_name
+from posterior_skills.io.samplers.settings import sampler_name, section
 from posterior_skills.io.samplers.sidecars import declared_prior, described_axis
 from posterior_skills.io.signatures import HDF5
 from posterior_skills.io.tables.cells import ColumnTypes
@@ -41,7 +41,7 @@ def read(path: Path) -> SamplePosterior:
     result = _load_hdf5(path) if first_bytes(path, 4) == HDF5 else read_json(path)
     run = run_of_result(result, path)
     nested = {name: item for name, item in _frame(result, "nested_samples").items() if _is_real(item)}
-    if not nested or _REWEIGHTED in _mapping(result, "meta_data"):
+    if not nested or _REWEIGHTED in section(result, "meta_data"):
         return run
     return with_nested_points(run, object_table(nested, ColumnTypes(), str(path)))
 
@@ -63,7 +63,7 @@ def run_of_result(result: Any, path: Path) -> SamplePosterior:
         logpost = None if loglike is None or logprior is None else loglike + logprior
     sampler = sampler_name(str(result.get("sampler")))
     is_nested = SAMPLINGS.get(sampler) is Sampling.NESTED or _NESTED.search(sampler)
-    priors, log_z = _mapping(result, "priors"), finite_number(result.get("log_evidence"))
+    priors, log_z = section(result, "priors"), finite_number(result.get("log_evidence"))
     run = SamplePosterior(
         sampling=Sampling.NESTED if is_nested else Sampling.MCMC,
         axes=tuple(_axis(name, priors.get(name), name not in sampled) for name in names),
@@ -86,13 +86,8 @@ def run_of_result(result: Any, path: Path) -> SamplePosterior:
 
 def _frame(result: Any, key: str) -> JsonObject:
     """The columns of a data frame, which JSON keeps one level deeper than HDF5 does."""
-    frame = _mapping(result, key)
-    return _mapping(frame, "content") or frame
-
-
-def _mapping(parent: Any, key: str) -> JsonObject:
-    found = parent.get(key) if isinstance(parent, dict) else None
-    return found if isinstance(found, dict) else {}
+    frame = section(result, key)
+    return section(frame, "content") or frame
 
 
 def _names(result: Any, key: str) -> list[str]:
@@ -115,7 +110,7 @@ def _axis(name: str, prior: Any, derived: bool) -> AxisSpec:
     else:
         family, keywords = (
             str(prior.get("__name__")) if isinstance(prior, dict) else "",
-            _mapping(prior, "kwargs"),
+            section(prior, "kwargs"),
         )
     low, high = finite_number(keywords.get("minimum")), finite_number(keywords.get("maximum"))
     unit = keywords.get("unit")

@@ -7,7 +7,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
-from posterior_skills.io.samplers.paths import sidecar
+from posterior_skills.io.samplers.paths import nested_stems, sidecar
 from posterior_skills.io.samplers.runs import as_unfinished
 from posterior_skills.io.samplers.sidecars import described_axes
 from posterior_skills.io.samplers.text import read_numeric_text
@@ -42,7 +42,7 @@ def read_births(
     rows = dead.values[:, :width] if live is None else _with_live(dead.values[:, :width], live[:, :width])
     points = _in_order_of_death(rows, path, format)
     nested = weigh_dead_points(points.deaths, points.births)
-    axes, notices = described_axes(path, width - 2, [root, root.rstrip("_-.")])
+    axes, notices = described_axes(path, width - 2, nested_stems(root))
     run = SamplePosterior(
         axes=axes,
         samples=points.parameters,

@@ -11,7 +11,7 @@ import numpy as np
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.paths import roots, sidecar
-from posterior_skills.io.samplers.settings import sampler_name
+from posterior_skills.io.samplers.settings import sampler_name, section
 from posterior_skills.io.samplers.sidecars import declared_prior, described_axis, sidecar_text
 from posterior_skills.io.samplers.text import read_numeric_text
 from posterior_skills.io.samplers.weights import checked_weights, cooled, describe_weights
@@ -50,7 +50,7 @@ def read(path: Path) -> SamplePosterior:
     logprior = -table.columns["minuslogprior"] if "minuslogprior" in table.columns else None
     sampler, options = _sampler(info, path)
     sampling = _SAMPLINGS.get(sampler, Sampling.MCMC)
-    may_be_nested = sampler not in _SAMPLINGS and "mcmc" not in _section(info, "sampler")
+    may_be_nested = sampler not in _SAMPLINGS and "mcmc" not in section(info, "sampler")
     if may_be_nested and look_nested(weights, logpost if loglike is None else loglike):
         sampling = Sampling.NESTED
     evidence = _load_yaml(sidecar(path, ".logZ")) if sampling is Sampling.NESTED else {}
@@ -63,12 +63,12 @@ def read(path: Path) -> SamplePosterior:
         normalised=bool(info) and priors == ["minuslogprior__0"],
         log_z=finite_number(evidence.get("logZ")),
         log_z_error=finite_number(evidence.get("logZstd")),
-        marks_derived=bool(_section(info, "params")),
-        warmed_up=bool(_number(_section(info, "post").get("skip"))),
+        marks_derived=bool(section(info, "params")),
+        warmed_up=bool(_number(section(info, "post").get("skip"))),
     )
     names = [name for name in table.columns if not _BOOKKEEPING.fullmatch(name)]
     run = SamplePosterior(
-        axes=tuple(_axis(name, _section(info, "params")) for name in names),
+        axes=tuple(_axis(name, section(info, "params")) for name in names),
         samples=table.matrix(names),
         weights=weights,
         logpost=logpost,
@@ -88,10 +88,10 @@ def _stems(path: Path) -> list[str]:
 
 def _sampler(info: JsonObject, path: Path) -> tuple[str, JsonObject]:
     """The sampler's name and its options."""
-    key = next(iter(_section(info, "sampler")), "mcmc")
+    key = next(iter(section(info, "sampler")), "mcmc")
     is_minimum = _stems(path)[-1].endswith(".minimize")
     name = "minimize" if is_minimum else sampler_name(str(key).rpartition(".")[2])
-    return name, _section(_section(info, "sampler"), key)
+    return name, section(section(info, "sampler"), key)
 
 
 def _temperature(logpost: Floats, loglike: Floats | None, logprior: Floats | None) -> float | None:
@@ -130,18 +130,13 @@ def _parse_yaml(text: str) -> Any:
     return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader) if is_shallow else yaml.BaseLoader)
 
 
-def _section(info: JsonObject, key: str) -> JsonObject:
-    section = info.get(key)
-    return section if isinstance(section, dict) else {}
-
-
 def _number(value: Any) -> float | None:
     number = to_number(value.lower().replace(".inf", "inf")) if isinstance(value, str) else None
     return None if number is None or math.isnan(number) else number
 
 
 def _axis(name: str, parameters: JsonObject) -> AxisSpec:
-    entry = _section(parameters, name)
+    entry = section(parameters, name)
     prior = entry.get("prior")
     is_sampled = isinstance(prior, dict | list)
     if isinstance(prior, list):

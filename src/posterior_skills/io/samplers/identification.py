@@ -20,6 +20,7 @@ from posterior_skills.io.samplers.counters import counts, find_counters
 from posterior_skills.io.samplers.options import ROLES_HINT
 from posterior_skills.io.samplers.roles import (
     DENSITY_ROLES,
+    LOG_WEIGHT_ROLES,
     WEIGHT_ROLES,
     Role,
     UsualRole,
@@ -29,6 +30,7 @@ from posterior_skills.io.samplers.roles import (
 from posterior_skills.io.samplers.weights import require_agreement
 from posterior_skills.io.tables.table import Table
 from posterior_skills.posterior.trust import Trust, doubtful
+from posterior_skills.stats.weights import from_logarithms
 
 _SHARED_ROLES = (Role.PARAMETER, Role.IGNORE, Role.IDENTIFIER)  # Any number of columns may have these.
 _ROWS_TO_LOOK_AT = 20
@@ -155,8 +157,10 @@ def _rival_notices(table: Table, usual: Mapping[str, UsualRole], chosen: str, ri
     """Two columns for one role must say the same. Otherwise that is refused, or at the least reported."""
     role, first, second = usual[chosen].role, table.columns[chosen], table.columns[rival]
     if role in WEIGHT_ROLES:
-        is_log = role in (Role.LOG_WEIGHT, Role.OLD_LOG_WEIGHT)
-        require_agreement({name: (table.numbers(name), is_log) for name in (chosen, rival)})
+        weights = {name: table.numbers(name) for name in (chosen, rival)}
+        if role in LOG_WEIGHT_ROLES:
+            weights = {name: from_logarithms(values)[0] for name, values in weights.items()}
+        require_agreement(weights)
         return []
     if role is Role.STEP or np.array_equal(first, second):  # Steps are often counted in a chain and over all.
         return []
@@ -176,8 +180,7 @@ def _counters(table: Table, free: list[str], roles: Mapping[Role, str]) -> list[
     names = [roles[role] for role in (Role.WEIGHT, Role.LOG_WEIGHT, *DENSITY_ROLES) if role in roles]
     density = table.numbers(names[0]) if names else None
     if density is not None and names[0] == roles.get(Role.LOG_WEIGHT):
-        with np.errstate(all="ignore"):
-            density = np.exp(density - np.fmax.reduce(density))
+        density = from_logarithms(density)[0]
     return find_counters(table, free, density)
 
 

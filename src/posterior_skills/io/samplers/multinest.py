@@ -6,7 +6,7 @@ from pathlib import Path
 
 from posterior_skills.io.samplers.births import read_births
 from posterior_skills.io.samplers.getdist import weighted_rows
-from posterior_skills.io.samplers.paths import sidecar, unpacked_name
+from posterior_skills.io.samplers.paths import nested_stems, sidecar, unpacked_name
 from posterior_skills.io.samplers.sidecars import described_axes, sidecar_text
 from posterior_skills.io.samplers.text import read_numeric_text
 from posterior_skills.io.tables.numbers import finite_number, from_fortran
@@ -33,7 +33,7 @@ def read(path: Path) -> SamplePosterior:
 def weighted_run(path: Path, root: str, format: str) -> SamplePosterior:
     """A file like GetDist's, except that its second column is −2 ln L."""
     rows = read_numeric_text(path)
-    run = weighted_rows(rows, path, [root, root.rstrip("_-.")])
+    run = weighted_rows(rows, path, nested_stems(root))
     loglike = rows.values[:, 1] / -2
     return replace(
         run,
@@ -46,7 +46,7 @@ def weighted_run(path: Path, root: str, format: str) -> SamplePosterior:
 
 def _resampled_run(path: Path, root: str) -> SamplePosterior:
     rows = read_numeric_text(path)
-    axes, notices = described_axes(path, rows.values.shape[1] - 1, [root, root.rstrip("_-.")])
+    axes, notices = described_axes(path, rows.values.shape[1] - 1, nested_stems(root))
     return SamplePosterior(
         sampling=Sampling.NESTED,
         axes=axes,

@@ -47,6 +47,11 @@ def roots(path: Path) -> list[str]:
     return [name.rpartition(".")[0], numbered[1]]
 
 
+def nested_stems(root: str) -> list[str]:
+    """The root names of a nested run's sidecar files. Users end a root with a mark that those may lack."""
+    return [root, root.rstrip("_-.")]
+
+
 def sidecar(path: Path, *endings: str, stems: Sequence[str] | None = None) -> Path | None:
     """The file beside a chain that has its root name and one of these endings. No folder is listed."""
     for stem in roots(path) if stems is None else stems:

@@ -12,7 +12,7 @@ from posterior_skills.io.samplers.contents import MIN_ROWS_TO_JUDGE, group_numbe
 from posterior_skills.io.samplers.counters import counts
 from posterior_skills.io.samplers.identification import Columns
 from posterior_skills.io.samplers.options import ROLES_HINT
-from posterior_skills.io.samplers.roles import WEIGHT_ROLES, Role
+from posterior_skills.io.samplers.roles import NESTED_ROLES, WEIGHT_ROLES, Role
 from posterior_skills.io.samplers.runs import REORDERED
 from posterior_skills.io.tables.table import Table
 from posterior_skills.posterior.trust import doubtful, worst
@@ -85,7 +85,7 @@ def in_step_order(table: Table, columns: Columns) -> tuple[Table, Columns]:
 def _are_generations(table: Table, columns: Columns, distinct_steps: int) -> bool:
     """Population samplers number their few sets of weighted draws, which are not the steps of chains."""
     weights = [table.numbers(columns.roles[role]) for role in WEIGHT_ROLES if role in columns.roles]
-    is_nested = bool(columns.roles.keys() & {Role.LIVE_POINTS, Role.NESTED_LEVEL})
+    is_nested = bool(columns.roles.keys() & NESTED_ROLES)
     return is_nested or (distinct_steps < MIN_ROWS_TO_JUDGE and not all(map(are_whole, weights)))
 
 

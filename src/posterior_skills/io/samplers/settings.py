@@ -22,6 +22,16 @@ def sampler_name(stated: str) -> str:
     return stated.lower()[:_MAX_SAMPLER_NAME]
 
 
+def section(parent: Any, key: str) -> JsonObject:
+    """The mapping under a key of a sampler's JSON or YAML; empty if either is something else.
+
+    >>> section({"a": {"b": 1}}, "a"), section({"a": 1}, "a"), section(None, "a")
+    ({'b': 1}, {}, {})
+    """
+    found = parent.get(key) if isinstance(parent, Mapping) else None
+    return dict(found) if isinstance(found, Mapping) else {}
+
+
 def settings_of(meta: Mapping[str, Any]) -> JsonObject:
     """The settings in a table's ``meta``, where CosmoSIS's header may stand as ``comments``."""
     comments = meta.get("comments")
@@ -60,7 +70,7 @@ def _count(key: str, value: object) -> int:
 
 def _ranges(lines: Iterable[str]) -> Iterable[tuple[str, list[float]]]:
     """The ``min start max`` entries of the values file that CosmoSIS copies into its header."""
-    inside, section = False, ""
+    inside, heading = False, ""
     for line in lines:
         if "_OF_VALUES_INI" in line:
             inside = "START" in line
@@ -69,8 +79,8 @@ def _ranges(lines: Iterable[str]) -> Iterable[tuple[str, list[float]]]:
             name, _, value = entry.partition("=")
             numbers = [to_number(word) for word in value.split()]
             if entry.startswith("["):
-                section = entry.strip("[] ")
+                heading = entry.strip("[] ")
             elif len(numbers) in (2, 3) and (low := numbers[0]) is not None:
                 high = numbers[-1]
                 if high is not None and low < high:
-                    yield f"{section}--{name.strip()}", [low, high]
+                    yield f"{heading}--{name.strip()}", [low, high]

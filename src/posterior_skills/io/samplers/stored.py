@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats
-from posterior_skills.io.samplers.approximate import Marks
+from posterior_skills.errors import InputError, listing
+from posterior_skills.io.samplers.approximate import Marks, refuse_other_draws
 from posterior_skills.io.samplers.labelled import SAMPLE_DIMENSIONS, STATISTICS, Variable, run_of_variables
 from posterior_skills.posterior.samples import SamplePosterior
 
@@ -45,6 +46,15 @@ def run_of_groups(
     )
     used = [name for name in STATISTICS if name in statistics.arrays]
     return run_of_variables(variables, _variables(statistics, used), marks, origin)
+
+
+def refuse_without_posterior(groups: Collection[str], origin: object) -> None:
+    """Refuse a file or a store that has groups, none of which is the posterior."""
+    if groups and "posterior" not in groups:
+        for name in groups:
+            refuse_other_draws(name, origin)
+        message = f"{origin} has no group 'posterior', only {listing(groups)}."
+        raise InputError("no_parameters", message, "Sample the posterior first.")
 
 
 def text(value: Any) -> str:

@@ -12,6 +12,7 @@ from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import anchored, decoding
 from posterior_skills.io.samplers.paths import sidecar, unpacked_name
+from posterior_skills.io.samplers.settings import section
 from posterior_skills.io.samplers.sidecars import sidecar_text
 from posterior_skills.io.samplers.weights import checked_weights
 from posterior_skills.io.tables import load_table
@@ -39,7 +40,7 @@ def read(path: Path) -> SamplePosterior:
     names, values, notices = _columns(path, results, _BOOKKEEPING if is_weighted else [])
     if is_weighted:
         weights, loglike, samples = values[:, 0], values[:, 1].copy(), values[:, 2:]
-        best = finite_number(_section(results, "maximum_likelihood").get("logl"))
+        best = finite_number(section(results, "maximum_likelihood").get("logl"))
         if best is not None and not np.isclose(best, loglike.max()):
             results = {}  # They are another run's, or the table was cut.
         run = nested_run(names, samples, checked_weights(weights, str(path)), loglike, results)
@@ -59,7 +60,7 @@ def nested_run(
 ) -> SamplePosterior:
     """Points, with what UltraNest's dict of results says about them."""
     # Derived parameters come last, and have no coordinate in the unit cube.
-    in_cube = _section(results, "maximum_likelihood").get("point_untransformed")
+    in_cube = section(results, "maximum_likelihood").get("point_untransformed")
     sampled = len(in_cube) if isinstance(in_cube, list | np.ndarray) else None
     log_z = finite_number(results.get("logz"))
     return SamplePosterior(
@@ -81,7 +82,7 @@ def nested_run(
 
 
 def _insertion_order_finding(results: Mapping[str, Any]) -> Trust | None:
-    if _section(results, "insertion_order_MWW_test").get("converged", True):
+    if section(results, "insertion_order_MWW_test").get("converged", True):
         return None
     message = "UltraNest's insertion-order test failed: its new live points were not drawn without bias."
     return doubtful(
@@ -117,8 +118,3 @@ def _results(path: Path) -> JsonObject:
     with decoding(file, "JSON"):
         results = json.loads(sidecar_text(file))  # It may hold Infinity, which stricter parsers refuse.
     return results if isinstance(results, dict) else {}
-
-
-def _section(results: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    section = results.get(key)
-    return section if isinstance(section, Mapping) else {}

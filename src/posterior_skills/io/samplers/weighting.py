@@ -7,7 +7,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.samplers.draws_table import SAMPLINGS, DrawsTable, LogDensities
-from posterior_skills.io.samplers.roles import Role
+from posterior_skills.io.samplers.roles import LOG_WEIGHT_ROLES, NESTED_ROLES, Role
 from posterior_skills.io.samplers.weights import Weighting, checked_weights, require_agreement
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.trust import Trust, doubtful
@@ -15,7 +15,6 @@ from posterior_skills.stats.grids import Grid, find_grid
 from posterior_skills.stats.nested import look_nested
 from posterior_skills.stats.weights import are_whole, from_logarithms
 
-_LOG_ROLES = (Role.LOG_WEIGHT, Role.OLD_LOG_WEIGHT)
 _ALWAYS_WEIGHTED = ("importance", "pmc", "pocomc", "poco")
 
 
@@ -51,7 +50,7 @@ def weigh_rows(draws: DrawsTable, samples: Floats, densities: LogDensities) -> W
 
 
 def _is_nested(draws: DrawsTable) -> bool:
-    return bool(draws.roles.keys() & {Role.LIVE_POINTS, Role.NESTED_LEVEL})
+    return bool(draws.roles.keys() & NESTED_ROLES)
 
 
 def _is_resampled_by_anesthetic(draws: DrawsTable) -> bool:
@@ -107,8 +106,9 @@ def _stated_weights(draws: DrawsTable) -> Weighting:
     if not roles:
         return Weighting()
     if len(roles) == 2 and draws.sampler != "importance":
-        names = [draws.roles[role] for role in roles]
-        require_agreement({name: (draws.table.numbers(name), name == names[1]) for name in names})
+        weight, log_weight = (draws.roles[role] for role in roles)
+        numbers = draws.table.numbers
+        require_agreement({weight: numbers(weight), log_weight: from_logarithms(numbers(log_weight))[0]})
         roles = [Role.WEIGHT]
     roles += [role for role in (Role.OLD_WEIGHT, Role.OLD_LOG_WEIGHT) if role in draws.roles]
     names = [draws.roles[role] for role in roles]
@@ -117,9 +117,9 @@ def _stated_weights(draws: DrawsTable) -> Weighting:
     factors, logarithms = [], []
     with np.errstate(all="ignore"):
         for role, name in zip(roles, names, strict=True):
-            factors.append(f"exp({name})" if role in _LOG_ROLES else name)
+            factors.append(f"exp({name})" if role in LOG_WEIGHT_ROLES else name)
             logarithms.append(
-                draws.table.numbers(name) if role in _LOG_ROLES else np.log(_factor(draws, name))
+                draws.table.numbers(name) if role in LOG_WEIGHT_ROLES else np.log(_factor(draws, name))
             )
         # A row that had no weight gains none, though its new weight is the undefined 0/0.
         total = np.where(np.isneginf(logarithms).any(axis=0), -np.inf, np.sum(logarithms, axis=0))

@@ -67,13 +67,10 @@ def cooled(run: SamplePosterior, temperature: float | None, origin: str) -> Samp
     )
 
 
-def require_agreement(columns: Mapping[str, tuple[Floats, bool]]) -> None:
-    """Refuse two columns of weights that differ by more than a factor. Each has a flag for logarithms."""
-    scaled = []
+def require_agreement(columns: Mapping[str, Floats]) -> None:
+    """Refuse two columns of weights that differ by more than a factor."""
     with np.errstate(all="ignore"):
-        for values, is_logarithm in columns.values():
-            weights = from_logarithms(values)[0] if is_logarithm else values
-            scaled.append(weights / np.max(weights, where=np.isfinite(weights), initial=0.0))
+        scaled = [each / np.max(each, where=np.isfinite(each), initial=0.0) for each in columns.values()]
     if not np.allclose(scaled[0], scaled[1], atol=_PRINTING_ERROR, equal_nan=True):
         first, second = columns
         message = f"The columns {first!r} and {second!r} give different weights."

@@ -8,11 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from posterior_skills.errors import InputError, listing
+from posterior_skills.errors import InputError
 from posterior_skills.io.files import anchored, decoding, reading
 from posterior_skills.io.samplers.approximate import refuse_other_draws
 from posterior_skills.io.samplers.layouts import ZARR_METADATA
-from posterior_skills.io.samplers.stored import StoredArray, StoredGroup, run_of_groups
+from posterior_skills.io.samplers.stored import (
+    StoredArray,
+    StoredGroup,
+    refuse_without_posterior,
+    run_of_groups,
+)
 from posterior_skills.io.tables.table import require_size
 from posterior_skills.posterior.samples import SamplePosterior
 
@@ -31,11 +36,7 @@ def read_zarr(folder: Path) -> SamplePosterior:
         folder = parent if anchored(folder).name == "posterior" else folder
     with decoding(folder, "Zarr"):
         groups = _children(folder, "group")
-        if groups and "posterior" not in groups:
-            for name in groups:
-                refuse_other_draws(name, folder)
-            message = f"{folder} has no group 'posterior', only {listing(groups)}."
-            raise InputError("no_parameters", message, "Sample the posterior first.")
+        refuse_without_posterior(groups, folder)
         statistics = _group(groups["sample_stats"]) if "sample_stats" in groups else None
         return run_of_groups(_group(groups.get("posterior", folder)), statistics, groups, str(folder))
 

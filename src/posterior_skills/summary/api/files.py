@@ -10,7 +10,7 @@ from posterior_skills.figures import render
 from posterior_skills.io.documents import write_posterior
 from posterior_skills.io.files import is_path
 from posterior_skills.io.outputs import Outputs
-from posterior_skills.summary.api.loading import LoadOptions, summary_of
+from posterior_skills.summary.api.loading import LoadOptions, first_part, summary_of
 from posterior_skills.summary.density.options import SummaryOptions
 from posterior_skills.summary.density.summary import SummaryData, is_point_list
 from posterior_skills.summary.exports.document import summary_json
@@ -77,7 +77,7 @@ def overlay_summary(source: Any, beneath: SummaryOptions) -> SummaryData:
 
 
 def _path_of(source: Any) -> Path | None:
-    first = source[0] if isinstance(source, list | tuple) and source else source
+    first = first_part(source)
     return Path(first) if is_path(first) else None
 
 

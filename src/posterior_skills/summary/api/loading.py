@@ -64,7 +64,7 @@ def load_judged(source: Any, options: LoadOptions) -> AnyPosterior:
     posterior = load_posterior(source, **vars(options), allow_points=True)
     if not isinstance(posterior, SamplePosterior):
         return posterior
-    if posterior.cut is not None and is_path(_first_part(source)):
+    if posterior.cut is not None and is_path(first_part(source)):
         return posterior  # A run's files were judged as they were read.
     if posterior.cut is None and _has_missing_values(posterior):
         return prepare(posterior)  # A document keeps no warning of them, so they are counted again.
@@ -107,14 +107,14 @@ def with_parameter_columns(source: Any, options: LoadOptions, keys: Sequence[str
     return replace(options, parameter_columns=[*(options.parameter_columns or ()), *names])
 
 
-def _first_part(source: Any) -> Any:
+def first_part(source: Any) -> Any:
     """The first file, chain or row of a list; any other source as it is."""
     return source[0] if isinstance(source, list | tuple) and source else source
 
 
 def _column_names(source: Any) -> list[str] | None:
     """The names in a table in memory; None for any other source."""
-    table = _first_part(source)
+    table = first_part(source)
     if isinstance(table, Posterior | SummaryData) or is_document(table):
         return None
     if isinstance(table, dict):
@@ -129,13 +129,13 @@ def _column_names(source: Any) -> list[str] | None:
 
 
 def _is_table(source: Any, format: str | None) -> bool:
-    if not is_path(_first_part(source)):
+    if not is_path(first_part(source)):
         return _column_names(source) is not None
     from posterior_skills.io.samplers.detect import TABLE_FORMATS, detect
     from posterior_skills.io.samplers.layouts import split_group
     from posterior_skills.io.samplers.paths import chain_files
 
-    path = Path(_first_part(source))
+    path = Path(first_part(source))
     if format is None and not names_document(path):
         first_file = split_group(chain_files([path])[0])[0]
         with reading(first_file):
