@@ -72,7 +72,7 @@ def _without_ignored(items: dict[Any, Any]) -> dict[Any, Any]:
     ignored = [
         name for name, usual in usual_roles(list(map(str, items))).items() if usual.role is Role.IGNORE
     ]
-    # The one that stays shows whose arrays these are.
+    # dynesty's other names count only beside one of its own, so samples_u stays until the roles are given.
     return {key: item for key, item in items.items() if key not in ignored or key == "samples_u"}
 
 

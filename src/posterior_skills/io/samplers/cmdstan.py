@@ -83,7 +83,7 @@ def _count(settings: dict[str, str], *keys: str) -> int | None:
 
 def _warmup_rows(settings: dict[str, str], rows: NumericText, path: Path) -> int:
     marker = next((comment.row for comment in rows.comments if "Adaptation terminated" in comment.text), None)
-    if marker:
+    if marker:  # At row 0 it says nothing of saved warm-up, so the settings decide.
         return marker
     if settings.get("save_warmup") not in ("1", "true") or "fixed_param" in settings.values():
         return 0

@@ -55,11 +55,13 @@ def _lines_of_variables(index: Path) -> dict[str, slice]:
         words = line.rsplit(maxsplit=2)
         if not words:
             continue
-        first, last = (int(word) if word.isdecimal() else 0 for word in ["", "", *words][-2:])
-        if len(words) != 3 or not 0 < first <= last:
+        name, *cells = words
+        numbers = [int(cell) for cell in cells if cell.isdecimal()]
+        if len(numbers) != 2 or not 0 < numbers[0] <= numbers[1]:
             message = f"{index} has the line {line!r:.80}."
             raise InputError("invalid_metadata", message, "Each line has a name and two line numbers.")
-        names.append(words[0].strip().strip('"'))
+        first, last = numbers
+        names.append(name.strip().strip('"'))
         spans.append(slice(first - 1, last))
     if not names:
         raise InputError("no_parameters", f"{index} lists no variables.", "Set monitors before sampling.")

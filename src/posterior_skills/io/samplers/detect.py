@@ -172,6 +172,7 @@ def _by_numbers(text: str) -> str:
 
 
 def _column(lines: list[str], index: int) -> list[float]:
+    """The numbers in the first or second column. The last line is left out, since it may be cut short."""
     rows = (line.split(maxsplit=2) for line in lines[:-1])
     numbers = (to_number(from_fortran(row[index])) for row in rows if len(row) > index)
     return [number for number in numbers if number is not None]

@@ -105,13 +105,13 @@ def _fits(table: Table, name: str, usual: Mapping[str, UsualRole], is_guess: boo
         return False
     if not is_guess or not is_everyday(name) or column.dtype.kind != "f" or name in table.index_names:
         return True
-    company = {found.role for found in usual.values()}
+    present = {found.role for found in usual.values()}
     if role is Role.WEIGHT:
         return are_typical_weights(column) or not (_writes_no_weights(usual) or is_measurement(column))
     if role is Role.LOG_PRIOR:  # No sampler writes a log prior alone.
-        return bool(company & {*DENSITY_ROLES, *WEIGHT_ROLES, Role.LOG_TARGET})
+        return bool(present & {*DENSITY_ROLES, *WEIGHT_ROLES, Role.LOG_TARGET})
     if role is Role.NESTED_LEVEL:  # It may be a log volatility, or the volume of something real.
-        has_nested_columns = company & {Role.LOG_WEIGHT, Role.LIVE_POINTS, Role.LOG_EVIDENCE}
+        has_nested_columns = present & {Role.LOG_WEIGHT, Role.LIVE_POINTS, Role.LOG_EVIDENCE}
         return bool(has_nested_columns) or _shrinks_as_likelihood_rises(table, column, usual)
     if role is Role.STEP:  # It may be a change point.
         changes = np.diff(column)

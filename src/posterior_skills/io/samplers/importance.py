@@ -14,7 +14,7 @@ _MIN_ROWS = 50  # Fewer show nothing, and are too few for a good verdict anyway.
 _MAX_UNIFORM_DISTANCE = 2.2  # Kolmogorov's statistic times √n, which uniform draws pass once in 8,000 times.
 # The log density of draws from a normal has the standard deviation √(d/2). Prior draws spread far wider.
 _MAX_POSTERIOR_SPREAD = 5.0
-_NORMAL_DECILE_RANGE = 2.56
+_NORMAL_DECILE_RANGE = 2.56  # From the 10th to the 90th percentile, in standard deviations.
 
 
 def original_sampling(sampled: Floats, log_posterior: Floats, log_prior: Floats | None) -> Sampling | None:

@@ -49,7 +49,7 @@ class Vocabulary(NamedTuple):
 
     Attributes
     ----------
-    company
+    required_columns
         The names count only in a table that has all the columns of one of these sets. If there are no sets,
         they count in any table.
     names
@@ -57,7 +57,7 @@ class Vocabulary(NamedTuple):
     """
 
     sampler: str
-    company: tuple[str, ...]
+    required_columns: tuple[str, ...]
     names: dict[Role, str]
 
 
@@ -185,7 +185,7 @@ _EVERYDAY_WORDS = re.compile(
     "|energy|depth|scale|bound|information|insertion|tune|logz|logvol"
 )
 _SHORT_LOGARITHMS = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
-_PERIODS = ("logP", "lnP")  # In this letter case they nearly always are one, unless a sampler's company says.
+_PERIODS = ("logP", "lnP")  # In this letter case, nearly always a period, unless beside a sampler's columns.
 _IGNORED_STARTS = ("chi2__", "minuslogprior_")  # Cobaya's terms of the likelihood and the prior.
 _IDENTIFIER_ENDS = ("_id", " id", "_index")
 _PUNCTUATION = str.maketrans("", "", " _-.")
@@ -221,37 +221,39 @@ def is_short_logarithm(name: str) -> bool:
 
 
 def usual_roles(names: Collection[str]) -> dict[str, UsualRole]:
-    """The role that each of a table's names suggests in the company of the others, if it suggests any.
+    """The role that each of a table's names suggests beside the others, if it suggests any.
 
     >>> list(usual_roles(["mass", "energy"])), list(usual_roles(["mass", "energy", "lp", "diverging"]))
     ([], ['energy', 'lp', 'diverging'])
     """
     # The elements of a vector, such as samples_u[0], go by the vector's name.
     stems = {name: plain_name(name.partition("[")[0]) for name in names if SECTION_MARK not in name}
-    known, by_company = _known_names(set(stems.values()))
+    known, sampler_specific = _known_names(set(stems.values()))
     roles = {}
     for name, stem in stems.items():
         usual = known.get(stem) or _role_by_pattern(name)
         if usual is None or ("[" in name and usual.role is not Role.IGNORE):
             continue
-        if name not in _PERIODS or stem in by_company:
+        if name not in _PERIODS or stem in sampler_specific:
             roles[name] = usual
     return roles
 
 
 def _known_names(present: set[str]) -> tuple[dict[str, UsualRole], set[str]]:
-    """The names that count beside these, and those of them that count only for their company."""
+    """The names that count beside these, and those of them that are of one sampler only."""
     known: dict[str, UsualRole] = {}
-    by_company = set()
+    sampler_specific = set()
     for vocabulary in VOCABULARIES:
-        if vocabulary.company and not any(present.issuperset(each.split()) for each in vocabulary.company):
+        if vocabulary.required_columns and not any(
+            present.issuperset(each.split()) for each in vocabulary.required_columns
+        ):
             continue
         for role, names in vocabulary.names.items():
             for name in names.split():
                 known.setdefault(name, UsualRole(role, vocabulary.sampler, len(known)))
-                if vocabulary.company:
-                    by_company.add(name)
-    return known, by_company
+                if vocabulary.required_columns:
+                    sampler_specific.add(name)
+    return known, sampler_specific
 
 
 def _role_by_pattern(name: str) -> UsualRole | None:

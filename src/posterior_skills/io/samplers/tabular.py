@@ -30,7 +30,7 @@ from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful
 
-_ROLES_OF_MANY = (Role.PARAMETER, Role.IGNORE)
+_PATTERN_ROLES = (Role.PARAMETER, Role.IGNORE)  # These may be given to a whole vector, or by a pattern.
 
 
 def run_from_table(table: Table, options: ColumnOptions | None = None) -> SamplePosterior:
@@ -101,7 +101,7 @@ def _declared_roles(table: Table, options: ColumnOptions, must_exist: bool) -> d
         try:
             found = (
                 [names[index] for index in lookup.require(key)]
-                if role in _ROLES_OF_MANY
+                if role in _PATTERN_ROLES
                 else [table.find(key)]
             )
         except InputError:

@@ -22,7 +22,7 @@ from posterior_skills.posterior.statements.marginal import (
 )
 from posterior_skills.posterior.statements.sampled import KeyQuantiles, SampledAxis
 from posterior_skills.posterior.statements.shapes import ends_abruptly, status_of
-from posterior_skills.posterior.statements.ties import is_rounded
+from posterior_skills.posterior.statements.ties import mostly_repeats
 from posterior_skills.stats.quantiles import EmpiricalDistribution
 
 _NORMAL_QUARTILE_RANGE = 1.349  # In standard deviations.
@@ -98,7 +98,7 @@ def of_continuous(batch: Sequence[SampledAxis], levels: ProbabilityLevels) -> li
 
 def _unrounded(draws: EmpiricalDistribution) -> SampledDistribution:
     """Rounded values are spread over the cells that they stand for, or each would be a peak of its own."""
-    return GridDistribution(*draws.distinct_values()) if is_rounded(draws) else draws
+    return GridDistribution(*draws.distinct_values()) if mostly_repeats(draws) else draws
 
 
 def _histogram(

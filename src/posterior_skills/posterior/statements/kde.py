@@ -51,7 +51,7 @@ def bandwidths(masses: Floats, effective_sizes: Floats, spreads: Floats) -> Floa
     bins = masses.shape[1]
     spectrum = np.fft.rfft(masses, 2 * bins)[:, 1 : _COSINE_TERMS + 1]
     power = 2 * np.square((spectrum * _half_bin_shift(bins)).real)
-    variances = (np.maximum(spreads, 1) / bins) ** 2 * effective_sizes**-0.4  # The normal reference rule.
+    variances = (np.maximum(spreads, 1) / bins) ** 2 * effective_sizes ** (-2 / 5)  # Normal reference rule.
     for _ in range(_PLUG_IN_ROUNDS):
         variances = _plug_in_variances(power, effective_sizes, variances)
     # Correcting the bias lets the width shrink as n^(−1/9) instead of n^(−1/5).
@@ -71,7 +71,7 @@ def _plug_in_variances(power: Floats, sizes: Floats, variances: Floats) -> Float
     for derivative in range(_HIGHEST_DERIVATIVE - 1, 1, -1):
         pilot_variances = (_pilot_constant(derivative) / (sizes * roughness)) ** (2 / (3 + 2 * derivative))
         roughness = _roughness(power, derivative, pilot_variances)
-    optimal = (2 * math.sqrt(math.pi) * sizes * roughness) ** -0.4
+    optimal = (2 * math.sqrt(math.pi) * sizes * roughness) ** (-2 / 5)
     return np.asarray(np.minimum(optimal, _MAX_PLUG_IN_VARIANCE))
 
 

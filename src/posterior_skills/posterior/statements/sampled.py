@@ -22,7 +22,17 @@ NO_POSITIONS = np.empty(0, dtype=np.intp)  # For draws of which no percentile's 
 
 
 class SampledAxis(NamedTuple):
-    """The draws of a parameter, and how many independent ones they are worth, and the chain of each row."""
+    """The draws of one parameter.
+
+    Attributes
+    ----------
+    draws
+        Sorted, with their weights, and without missing values.
+    effective_size
+        How many independent draws they are worth.
+    column, chain
+        The value and the chain of every row, in the order of the rows.
+    """
 
     draws: EmpiricalDistribution
     axis: AxisSpec

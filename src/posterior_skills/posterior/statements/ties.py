@@ -34,8 +34,8 @@ class DiscreteValues(NamedTuple):
         return self.step == 1 and float(self.values[0]).is_integer()
 
 
-def is_rounded(draws: EmpiricalDistribution) -> bool:
-    """Whether the same values recur throughout."""
+def mostly_repeats(draws: EmpiricalDistribution) -> bool:
+    """Whether the same values recur throughout, be it from rounding, discreteness or rejected proposals."""
     values = draws.values
     start = values[:_SCREENED_DRAWS]
     if not (start[1:] == start[:-1]).any() and not _has_long_tie(values):
@@ -52,7 +52,7 @@ def _has_long_tie(values: Floats) -> bool:
 
 def discrete_values(sampled: SampledAxis) -> DiscreteValues | None:
     """The values of finite draws that are discrete, or rounded too coarsely to pass for a continuum."""
-    if not is_rounded(sampled.draws):
+    if not mostly_repeats(sampled.draws):
         return None
     values, probabilities = sampled.draws.distinct_values()
     if len(values) < 2 or probabilities.max() < _MIN_COARSE_PROBABILITY:

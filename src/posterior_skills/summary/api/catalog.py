@@ -84,7 +84,8 @@ def summarize_catalog(
     (['near', 'far'], [0.5, 3.0])
     """
     folder = None if out is None else Path(out)
-    refuse(given(fits=fits and folder is None), "without a folder to write to", "Give out.")
+    if folder is None:
+        refuse(given(fits=fits), "without a folder to write to", "Give out.")
     evidence, unused = evidence_options(estimate_evidence or None, evidence_method, assume_normalised, seed)
     for notice in unused:
         warnings.warn(f"{notice.message} {notice.hint}", stacklevel=2)
@@ -156,7 +157,8 @@ def make_catalog(
     """Every row. `workers` is by default one for each core, and without a folder no journal is kept."""
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise InputError("invalid_option", f"workers is {workers!r}.", "Give a whole number from 1.")
-    refuse(given(workers=workers and scheduler), "with a scheduler", "Leave it out: the cluster has its own.")
+    if scheduler:
+        refuse(given(workers=workers), "with a scheduler", "Leave it out: the cluster has its own.")
     store, journal = RowStore(), None
     if journal_folder is not None:
         journal = Journal(journal_folder, recipe.settings())

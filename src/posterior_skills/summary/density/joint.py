@@ -92,7 +92,9 @@ def _smoothed(masses: Floats, x: JointAxis, y: JointAxis) -> Floats:
     own_widths = np.array([axis.density.bandwidth / axis.density.bin_width(len(masses)) for axis in (y, x)])
     spreads, correlation = _spreads_and_correlation(masses)
     # The best width goes as n^(−1/9) in one dimension, and as n^(−1/10) in two.
-    widths = np.minimum(own_widths * size ** (1 / 9 - 1 / 10), _MAX_WIDTH_FACTOR * spreads * size**-0.1)
+    widths = np.minimum(
+        own_widths * size ** (1 / 9 - 1 / 10), _MAX_WIDTH_FACTOR * spreads * size ** (-1 / 10)
+    )
     return smooth_pair(masses, widths + _MIN_SPREAD, correlation, (y.density.periodic, x.density.periodic))
 
 
