@@ -10,11 +10,13 @@ from posterior_skills.posterior.axes import unwrapped
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful
+from posterior_skills.stats.abandoned_mode import holds_mode
 from posterior_skills.stats.chains import transient_steps
 from posterior_skills.stats.moments import mean_and_std
 
 _SAFETY_FACTOR = 2  # A chain that has just crossed its median has not yet forgotten where it started.
 _NOTICEABLE_DISTORTION = 0.1  # Standard deviations.
+_ROWS_FOR_MODES = 10_000
 _HAVE_NO_START = {
     Sampling.NESTED: "a nested run, whose early rows already have the small weights they deserve",
     Sampling.GRID: "a grid, whose first rows are a corner of the parameter space",
@@ -83,6 +85,23 @@ def judge_given_steps(
     names = listing(run.names[index] for index in np.flatnonzero(distorted))
     message = f"The burn-in that was given keeps an initial transient, which distorts the moments of {names}."
     return doubtful("burn_in_too_short", message, f"Leave the burn-in out, or cut {max(advised)} steps.")
+
+
+def judge_automatic_steps(run: SamplePosterior, chains: list[Integers], steps: list[int]) -> Trust:
+    """Whether the automatic cut takes a mode with it."""
+    cut = np.concatenate([rows[:count] for rows, count in zip(chains, steps, strict=True)])
+    kept = np.concatenate([rows[count:] for rows, count in zip(chains, steps, strict=True)])
+    cut, kept = (rows[:: len(rows) // _ROWS_FOR_MODES + 1] for rows in (cut, kept))
+    densities = None if run.logpost is None else (run.logpost[cut], np.nan_to_num(run.logpost[kept]))
+    lost = [
+        axis.name
+        for axis, values in zip(run.axes, run.samples.T, strict=True)
+        if not axis.derived and not axis.period and holds_mode(values[cut], values[kept], densities)
+    ]
+    if not lost:
+        return Trust()
+    message = f"The burn-in that was cut holds another mode of {listing(lost)}, whose share is not known."
+    return doubtful("mode_in_burn_in", message, "Use a sampler that moves between modes, or run for longer.")
 
 
 def _longest_transient(run: SamplePosterior, chains: list[Integers]) -> int:

@@ -13,6 +13,7 @@ from posterior_skills.posterior.axes import AxisSpec, require_distinct
 from posterior_skills.posterior.burn_in import (
     automatic_steps,
     given_steps,
+    judge_automatic_steps,
     judge_given_steps,
     may_have_transient,
 )
@@ -45,15 +46,15 @@ def prepare(run: SamplePosterior, burn_in: float | str = "auto") -> SamplePoster
     if is_raw:
         kept = with_fitting_density(_with_unresolved_axes(kept))
     provenance = run.provenance._replace(lineage=lineage)
-    if is_raw and (doubt := judge_funnels(kept)):
-        provenance = provenance._replace(trust=worst([doubt, provenance.trust]))
     if is_raw or any(steps):
         reading = {key: value for key, value in kept.reading().items() if key != "kind"}
         provenance = provenance.after({"operation": "read", **reading})
+    findings = [judge_funnels(kept) if is_raw else None]
     if mode == "given":
-        trust = worst([judge_given_steps(run, chains, steps, kept), provenance.trust])
-        provenance = provenance._replace(trust=trust)
-    return judged(kept.annotated(provenance=provenance))
+        findings.append(judge_given_steps(run, chains, steps, kept))
+    elif any(steps):
+        findings.append(judge_automatic_steps(run, chains, steps))
+    return judged(kept.annotated(provenance=provenance._replace(trust=worst([*findings, provenance.trust]))))
 
 
 def reviewed(posterior: SamplePosterior) -> SamplePosterior:

@@ -13,9 +13,9 @@ from posterior_skills.aliases import Floats
 from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import normalised_weights
 
-_MAX_ROWS, _MIN_ROWS = 2000, 200
+_MAX_ROWS, _MIN_ROWS = 4000, 200
 _MAX_COLUMNS = 50
-_MIN_SKEWNESS = 2.5  # In standard errors, which are √(6/n) for normal draws.
+_MIN_SKEWNESS = 2.0  # In standard errors, which are √(6/n) for normal draws.
 # From the narrowest quarter of the draws to the widest. A mean is so in its σ with under seven data points.
 _MIN_WIDENING = 1.8
 _MIN_WIDENING_PER_QUARTER = 1.05  # Two modes of different widths differ in one step only.
@@ -35,7 +35,7 @@ def funnel_without_neck(columns: Floats, weights: Floats | None, effective_size:
     heavy_tailed = np.flatnonzero(_standard_moment(columns, shares, 4) > _MIN_KURTOSIS)
     if effective_size < _MIN_ROWS or not heavy_tailed.size:
         return None
-    count = int(min(effective_size, _MAX_ROWS))
+    count = int(min(2 * effective_size, _MAX_ROWS))
     rows = resampled_rows(weights, columns.shape[1], count, np.random.default_rng(0))
     draws = np.unique(columns[:, rows], axis=1)
     if draws.shape[1] < _MIN_ROWS / 2:
@@ -70,7 +70,7 @@ def _skewness_of_log_width(values: Floats, shares: Floats) -> float:
 
 def _widens(values: Floats) -> bool:
     """Whether their scatter grows all along them. Differences of neighbours are free of any trend."""
-    widths = np.array([np.median(part) for part in np.array_split(np.abs(np.diff(values)), 4)])
+    widths = np.array([part.mean() for part in np.array_split(np.abs(np.diff(values)), 4)])
     is_steady = (widths[1:] > _MIN_WIDENING_PER_QUARTER * widths[:-1]).all()
     # Under a tight correlation the differences are those of the other parameter, and grow in its tail.
     is_scatter = widths[-1] > np.median(np.abs(values - np.median(values)))
