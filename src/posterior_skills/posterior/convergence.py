@@ -9,7 +9,7 @@ from posterior_skills.errors import listing
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import DOUBTFUL_ESS, Trust, doubtful, judge_sample_size, unreliable
 from posterior_skills.stats.chains import MIN_STEPS, chain_rows
-from posterior_skills.stats.diagnostics import Diagnostics
+from posterior_skills.stats.diagnostics import Diagnostics, WeightedColumns, block_errors
 from posterior_skills.stats.quantiles import chi_square_quantile, normal_quantiles
 
 UNRELIABLE_RHAT = 1.1  # The customary limit since Gelman and Rubin.
@@ -25,6 +25,7 @@ _FEW_PARAMETERS = 20  # The limit of 400 is meant for the least of about this ma
 _STUCK_RANGES, _STUCK_NATS = 8, 10
 _STEPS_FOR_STUCK = 1000  # Each chain is thinned to about this many.
 _STEPS_FOR_COPY = 50  # Even two chains of one yes-or-no parameter do not end alike for so long.
+_MAX_BLOCK_ERROR = 2.1  # Over the stated error. From 16 blocks, chance gives that twice in 10⁸ times.
 _RUN_LONGER = "Run the sampler for longer."
 
 
@@ -42,6 +43,8 @@ def chain_findings(posterior: SamplePosterior) -> Iterator[Trust]:
     yield _judge_rhat(names, diagnostics)
     yield _judge_sizes(names, diagnostics, posterior.ess)
     yield _judge_ensemble_length(names, diagnostics)
+    if diagnostics.chains == 1 or any(notice.code == "walkers_found" for notice in posterior.notices):
+        yield _judge_distant_dependence(posterior)
     if diagnostics.short_chains:
         message = f"{diagnostics.short_chains} chains are too short to be compared with the rest."
         yield doubtful("short_chain", message, "Leave those chains out, or let them run on.")
@@ -118,6 +121,20 @@ def _judge_ensemble_length(names: list[str], diagnostics: Diagnostics) -> Trust:
         "chains, so their number does not make up for it."
     )
     return doubtful("ensemble_too_short", message, f"Run at least {needed:.0f} steps.")
+
+
+def _judge_distant_dependence(posterior: SamplePosterior) -> Trust:
+    """Walkers no longer take turns evenly once rows are removed, and then no autocorrelation shows them."""
+    draws = WeightedColumns(posterior.columns, posterior.weights, posterior.mean, posterior.std)
+    stated = posterior.diagnostics.mcse_mean
+    hidden = np.flatnonzero((stated > 0) & (block_errors(draws) > _MAX_BLOCK_ERROR * stated))
+    if not hidden.size:
+        return Trust()
+    message = (
+        f"Distant rows of {listing(posterior.names[index] for index in hidden)} depend on each other, as "
+        "those of walkers do once some are removed. The effective size is overstated."
+    )
+    return doubtful("hidden_walkers", message, "Give the run with all its rows, or with a column of walkers.")
 
 
 def _stuck_chains(logpost: Floats | None, chains: dict[int, Integers]) -> list[int]:

@@ -23,7 +23,7 @@ from posterior_skills.posterior.provenance import source_id
 from posterior_skills.posterior.row_order import with_tested_order
 from posterior_skills.posterior.samples import Cut, SamplePosterior
 from posterior_skills.posterior.trust import worst
-from posterior_skills.posterior.verdict import judge_funnels, judged
+from posterior_skills.posterior.verdict import judge_funnels, judge_lost_rows, judged
 from posterior_skills.stats.chains import chain_rows
 from posterior_skills.stats.covariance import ROUNDING
 from posterior_skills.stats.precision import lost_precision
@@ -45,7 +45,7 @@ def prepare(run: SamplePosterior, burn_in: float | str = "auto") -> SamplePoster
     kept = _with_observed_axes(_kept_rows(run, chains, steps, mode))
     if is_raw:
         kept = with_fitting_density(_with_unresolved_axes(kept))
-    provenance = run.provenance._replace(lineage=lineage)
+    provenance = kept.provenance._replace(lineage=lineage)
     if is_raw or any(steps):
         reading = {key: value for key, value in kept.reading().items() if key != "kind"}
         provenance = provenance.after({"operation": "read", **reading})
@@ -109,6 +109,7 @@ def _kept_rows(run: SamplePosterior, chains: list[Integers], steps: list[int], m
         message = "No row has a positive weight, a finite log posterior and finite parameters."
         raise InputError("no_draws", message, "Check the weights, and that the sampler found a likely point.")
     notices = run.notices
+    trust = worst([judge_lost_rows(run.weights, broken.sum() / wanted.sum()), run.provenance.trust])
     if broken.any():
         message = (
             f"{broken.sum()} rows were dropped: their log posterior, weight or parameters are not finite."
@@ -121,7 +122,8 @@ def _kept_rows(run: SamplePosterior, chains: list[Integers], steps: list[int], m
         earlier.burn_in.rows + sum(steps),
     )
     origin = replace(run.origin, warmed_up=True, adaptation_rows=())
-    marked = replace(run, origin=origin, cut=earlier._replace(burn_in=burn_in), notices=notices)
+    cut, provenance = earlier._replace(burn_in=burn_in), run.provenance._replace(trust=trust)
+    marked = replace(run, origin=origin, cut=cut, notices=notices, provenance=provenance)
     kept = marked if len(rows) == len(run.samples) else marked.take(rows)
     if kept.weights is not None:
         require_weights(kept.weights)

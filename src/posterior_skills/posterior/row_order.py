@@ -59,11 +59,17 @@ def _as_independent(run: SamplePosterior) -> SamplePosterior:
     hint = "If they are a Markov chain, give them in the order in which they were drawn."
     sorted_run = replace(run, sampling=Sampling.INDEPENDENT, chain=None)
     is_counted = run.weights is not None and bool(np.ptp(run.weights))
-    if not is_counted and row_order.repeated_share(run.samples.T) <= _MAX_REPEATS:
+    if is_counted or row_order.repeated_share(run.samples.T) > _MAX_REPEATS:
+        message = (
+            "The rows repeat as a Markov chain's do, but are sorted, so its convergence cannot be judged."
+        )
+        doubt = doubtful("order_lost", message, hint)
+    elif row_order.shrinks_like_dead_points(_columns(run)):
+        message = "The rows close in on the peak as a nested run's do, but have no weights."
+        doubt = doubtful("weights_missing", message, "Give the run's weights, or its equally weighted draws.")
+    else:
         return replace(sorted_run, notices=(*run.notices, Notice("sorted_rows", message, hint)))
-    message = "The rows repeat as a Markov chain's do, but are sorted, so its convergence cannot be judged."
-    trust = worst([doubtful("order_lost", message, hint), run.provenance.trust])
-    return replace(sorted_run, provenance=run.provenance._replace(trust=trust))
+    return replace(sorted_run, provenance=run.provenance._replace(trust=worst([doubt, run.provenance.trust])))
 
 
 def _as_chain_if_dependent(run: SamplePosterior) -> SamplePosterior:
@@ -96,11 +102,14 @@ def _with_walkers(run: SamplePosterior) -> SamplePosterior:
     interleaved = count is not None
     if count is None and all(len(rows) == len(longest) for rows in chains):
         count = row_order.concatenated_walkers(columns)
-    if count is None:
-        return run
     labels = np.empty(len(run.samples), dtype=np.int32)
-    for number, rows in enumerate(chains):
-        labels[rows] = number * count + row_order.walker_labels(len(rows), count, interleaved)
+    if count is not None:
+        for number, rows in enumerate(chains):
+            labels[rows] = number * count + row_order.walker_labels(len(rows), count, interleaved)
+    elif len(chains) == 1 and (starts := row_order.restarts(columns)).size:
+        labels[:], count = starts.searchsorted(np.arange(len(labels)), side="right"), len(starts) + 1
+    else:
+        return run
     is_ensemble = count > _MAX_INDEPENDENT_CHAINS
     how = "take turns" if interleaved else "follow one another"
     message = f"The rows are {count} {'walkers' if is_ensemble else 'chains'} that {how}, and were judged so."

@@ -12,6 +12,7 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, judge_sample_size, unreliable, worst
 from posterior_skills.stats.funnel_neck import funnel_without_neck
 from posterior_skills.stats.pareto import pareto_shape, shape_limit, tail_length
+from posterior_skills.stats.precision import share_rounded_away
 from posterior_skills.stats.repeats import distinct_size
 from posterior_skills.stats.row_order import is_serially_dependent
 from posterior_skills.stats.weights import kish_size, normalised_weights
@@ -20,6 +21,7 @@ _MAX_MASS_AT_GRID_END = 0.05  # Of the peak's, which a normal falls to 2.4 stand
 _MAX_MISSING_SHARE = 0.05  # More could hold a whole tail of a 90% interval.
 _MAX_DIVERGENT_SHARE = 0.25  # Beyond this, the sampler fails over much of the posterior and not in a corner.
 _FINITE_VARIANCE = 0.5  # The Pareto k below which weights have one.
+_MAX_ROUNDED_SHARE = 0.005  # A normal without this much of its tails is 2% narrower.
 _MAX_WEIGHTED_COLUMNS = 50
 
 
@@ -128,6 +130,19 @@ def _judge_divergences(posterior: SamplePosterior) -> Trust:
     message = f"{divergences} transitions diverged, so part of the posterior may have been missed."
     finding = unreliable if is_common else doubtful
     return finding("divergences", message, "Reparameterise the model, or raise the target acceptance rate.")
+
+
+def judge_lost_rows(weights: Floats | None, broken_share: float) -> Trust:
+    """Whether too many of a run's rows are left out, for a density that is no number or a rounded weight."""
+    if broken_share > _MAX_MISSING_SHARE:
+        message = f"{broken_share:.0%} of the rows had to be dropped, and the results describe only the rest."
+        return doubtful("many_missing", message, "Find out why their density or weight is not finite.")
+    if weights is not None and share_rounded_away(weights) > _MAX_ROUNDED_SHARE:
+        message = "The weights were saved with so few decimal places that the posterior's tails have none."
+        return doubtful(
+            "precision_lost", message, "Save the weights in exponent notation, or their logarithms."
+        )
+    return Trust()
 
 
 def _judge_missing_values(posterior: SamplePosterior) -> Trust:

@@ -16,6 +16,7 @@ from posterior_skills.stats.weights import as_multiplicities, kish_size, normali
 
 _NUMBERS_PER_BATCH = 100_000  # Parameters are taken in batches whose working arrays stay in the cache.
 _MAX_EXPANDED_STEPS = 2_000_000  # Chains whose multiplicities add up to more are thinned.
+_BLOCKS = 16
 _MAX_LENGTH_RATIO = 20  # A chain this many times shorter than the longest is not compared with it.
 
 
@@ -137,6 +138,18 @@ def _independent_errors(draws: WeightedColumns) -> Floats:
 
     map_threads(fill, _batches(np.flatnonzero(np.isfinite(std) & (std > 0)), columns.shape[1]))
     return errors
+
+
+def block_errors(draws: WeightedColumns) -> Floats:
+    """The errors of the means from the scatter of long blocks of rows, which sees dependence at any lag."""
+    columns, weights, mean, _ = draws
+    starts = np.arange(_BLOCKS) * columns.shape[1] // _BLOCKS
+    shares = normalised_weights(weights, columns.shape[1])
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = np.array(
+            [np.add.reduceat((row - m) * shares, starts) for row, m in zip(columns, mean, strict=True)]
+        )
+        return np.asarray(np.sqrt(np.square(sums).sum(axis=1) * _BLOCKS / (_BLOCKS - 1)))
 
 
 def _batches(parameters: Integers, size: int) -> list[Integers]:

@@ -76,3 +76,22 @@ def _lost_in_print(values: Floats, std: float, digits: int, decimals: int) -> bo
     # Few posteriors are narrower than a part in ten million, so a constant with more digits is one.
     needs_all_digits = digits <= _SINGLE_DIGITS and own_digits >= max(digits - 1, _MIN_PRINTED_DIGITS + 1)
     return has_lost_its_fraction or needs_all_digits
+
+
+def share_rounded_away(weights: Floats) -> float:
+    """At most how much weight was lost where weights were printed to a few decimal places, and became 0.
+
+    >>> weights = np.geomspace(1, 1e-2, 5000) / 1075
+    >>> share_rounded_away(weights), share_rounded_away(weights.round(3)) > 0.05
+    (0.0, True)
+    """
+    zeros, positive = np.count_nonzero(weights == 0), weights[weights > 0]
+    if not zeros or not positive.size:
+        return 0.0
+    step, total = positive.min(), float(positive.sum())
+    is_decimal_place = step < 1 and abs(np.log10(step) - round(np.log10(step))) < 1e-6
+    if not is_decimal_place or not np.allclose(np.rint(positive / step) * step, positive, rtol=1e-6, atol=0):
+        return 0.0
+    most = float(zeros * step / 2 / total)
+    was_normalised = 1 / 2 < total < 2
+    return min(most, abs(1 - total)) if was_normalised else most

@@ -7,6 +7,7 @@ from posterior_skills.stats.weights import kish_size
 
 _ROWS_TO_LOOK_AT = 2048  # If none of these repeat, there are over a million distinct rows, or no repeats.
 _MAX_COLUMNS = 8
+_MAX_POINT_MASSES, _MIN_CONTINUUM = 3, 100  # Resampling repeats many rows, not a few among many single ones.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, the usual multiplier for hashing.
 
 
@@ -14,7 +15,7 @@ def distinct_size(columns: Floats, weights: Floats | None) -> float:
     """Kish's effective size once equal rows of (d, n) are merged; infinite if they were not resampled.
 
     A Markov chain repeats only the row before, which its autocorrelation allows for. Discrete and rounded
-    parameters repeat by nature.
+    parameters repeat by nature, and so does a point mass.
 
     >>> points = np.random.default_rng(0).standard_normal((2, 20))
     >>> round(distinct_size(np.tile(points, 50), None)), distinct_size(np.tile(points.round(), 50), None)
@@ -24,8 +25,10 @@ def distinct_size(columns: Floats, weights: Floats | None) -> float:
     sample = columns[:, :: max(columns.shape[1] // _ROWS_TO_LOOK_AT, 1)]
     keys = _row_keys(sample)
     moves = keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
-    distinct = len(np.unique(moves))
-    if distinct == len(moves) or not _are_continuous(sample, distinct):
+    visits = np.unique(moves, return_counts=True)[1]
+    recurring = np.count_nonzero(visits > 1)
+    are_point_masses = recurring <= _MAX_POINT_MASSES and len(visits) > _MIN_CONTINUUM
+    if not recurring or are_point_masses or not _are_continuous(sample, len(visits)):
         return np.inf
     row = np.unique(_row_keys(columns), return_inverse=True)[1]
     return kish_size(np.bincount(row, weights).astype(float))

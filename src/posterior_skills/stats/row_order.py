@@ -12,8 +12,9 @@ from posterior_skills.aliases import Floats, Integers
 from posterior_skills.stats.density_fit import density_agreement
 from posterior_skills.stats.quantiles import chi_square_quantile
 
-_MAX_COLUMNS = 6  # Walkers show in every parameter, so a few that are spread over the table will do.
+_FEW_COLUMNS = 6  # Enough for what shows in every parameter at once.
 _MAX_ROWS = 2**15
+_MAX_NUMBERS, _FEWEST_ROWS = 2**18, 2**12  # Of a wide table, fewer rows are looked at, down to these.
 _MIN_ROWS = 32
 _MIN_STEPS = 4  # Of each walker, for it to be seen at all.
 _SIGNIFICANCE = 6.0  # Standard errors. Thousands of lags are tried, and a false find changes the diagnostics.
@@ -24,6 +25,9 @@ _CLIP = 1.5  # Times the range from the 10th to the 90th percentile, which is 3.
 _BLOCKS = 16
 _FALSE_ALARM = 1e-6
 _MIN_LOG_RATIO = 14.0  # Exceeded by chance for about one in a million of the lengths that are tried.
+_ROUNDING = 1e-5  # Of a sum of squares in single precision.
+_IN_BULK, _FAR_OUT = 1.5, 2.5  # In ranges from the 10th to the 90th percentile: 4σ and 6σ of a normal.
+_MIN_CHAIN_ROWS = 40
 _FAR_LAG = 16
 _SMOOTH_PATH = 0.5  # The mean squared step over that at a far lag. It is 1 for independent draws.
 # Half the mean squared step over the variance, which is also 1 for them. Order by density lowers it to a half
@@ -32,20 +36,32 @@ _MIN_INDEPENDENT_STEP = 0.35
 # The width of the densest quarter of a posterior over that of the whole is 0.4 for two normal parameters, 0.1
 # for two distant modes, and nearer 1 the more parameters there are.
 _MIN_LATE_WIDTH, _MAX_LATE_WIDTH = 0.04, 0.9
+_MAX_SHRINKAGE, _MAX_VOLUME_COLUMNS = 1.3, 20
 _MIN_CLIMB = 0.25  # The rank correlation of row and density in each half. For a chain it is 0 ± 0.1 at most.
 
 
-def bounded_scores(columns: Floats) -> Floats:
-    """A few of the columns that vary, with zero mean, unit variance and no outliers. NaN becomes 0."""
+def bounded_scores(columns: Floats, most: int | None = _FEW_COLUMNS) -> Floats:
+    """At `most` so many of the columns that vary, with zero mean, unit variance and no outliers or NaN."""
+    centre, span = _centres_and_spans(columns)
+    varied = np.flatnonzero((span > 0) & np.isfinite(span))
+    chosen = varied if most is None else varied[:: math.ceil(len(varied) / most) or 1]
+    with np.errstate(invalid="ignore", over="ignore"):
+        scaled = (columns[chosen] - centre[chosen]) / span[chosen]
+        scores = np.nan_to_num(np.clip(scaled, -_CLIP, _CLIP).astype(np.float32), copy=False)
+    scores -= scores.mean(axis=1, keepdims=True)
+    return np.asarray(scores / scores.std(axis=1, keepdims=True))
+
+
+def _centres_and_spans(columns: Floats) -> tuple[Floats, Floats]:
+    """Roughly the medians, and the ranges from the 10th to the 90th percentile, as (d, 1)."""
     sample = np.sort(columns[:, :: max(columns.shape[1] // 256, 1)], axis=1)
     low, centre, high = (sample[:, int(level * sample.shape[1]), None] for level in (0.1, 0.5, 0.9))
     with np.errstate(invalid="ignore", over="ignore"):
-        varied = np.flatnonzero((high > low) & np.isfinite(high - low))
-        chosen = varied[:: math.ceil(len(varied) / _MAX_COLUMNS) or 1]
-        scaled = (columns[chosen] - centre[chosen]) / (high[chosen] - low[chosen])
-        scores = np.nan_to_num(np.clip(scaled, -_CLIP, _CLIP).astype(np.float32))
-    scores -= scores.mean(axis=1, keepdims=True)
-    return np.asarray(scores / scores.std(axis=1, keepdims=True))
+        return centre, high - low
+
+
+def _row_budget(columns: Floats) -> int:
+    return min(max(_MAX_NUMBERS // len(columns), _FEWEST_ROWS), _MAX_ROWS)
 
 
 def interleaved_walkers(columns: Floats) -> int | None:
@@ -57,16 +73,17 @@ def interleaved_walkers(columns: Floats) -> int | None:
     >>> interleaved_walkers(steps.reshape(1, -1)), interleaved_walkers(steps.T.reshape(1, -1))
     (8, None)
     """
-    scores = bounded_scores(columns[:, -_MAX_ROWS:])
+    scores = bounded_scores(columns[:, -_row_budget(columns) :], most=None)
     size = scores.shape[1]
     if not len(scores) or size < _MIN_ROWS:
         return None
-    differences = _variogram(scores, size // _MIN_STEPS + 1)
+    differences = _variograms(scores, size // _MIN_STEPS + 1)
     # An antithetic chain is like itself two steps on, but no more so than it is unlike its neighbour.
-    neighbour = 1 - abs(1 - differences[1])
-    beside = np.minimum(np.minimum(differences[1:-2], differences[3:]), neighbour)
+    neighbour = 1 - np.abs(1 - differences[:, 1:2])
+    beside = np.minimum(np.minimum(differences[:, 1:-2], differences[:, 3:]), neighbour)
     with np.errstate(invalid="ignore", divide="ignore"):
-        likeness = np.nan_to_num(1 - differences[2:-1] / beside, neginf=0.0)
+        by_column = np.nan_to_num(1 - differences[:, 2:-1] / beside, neginf=0.0)
+    likeness = by_column[by_column.max(axis=1).argmax()]  # They may show in one parameter only.
     least = max(_SIGNIFICANCE / math.sqrt(size), _MIN_CORRELATION)
     best = int(likeness.argmax()) + 2
     if likeness[best - 2] < least:
@@ -76,15 +93,14 @@ def interleaved_walkers(columns: Floats) -> int | None:
     return next(lag for lag in range(2, best + 1) if best % lag == 0 and likeness[lag - 2] >= threshold)
 
 
-def _variogram(scores: Floats, max_lag: int) -> Floats:
-    """Half the mean squared difference of rows at each lag from 0, averaged over the columns."""
+def _variograms(scores: Floats, max_lag: int) -> Floats:
+    """Half the mean squared difference of each column's rows, at each lag from 0."""
     size, lags = scores.shape[1], np.arange(max_lag + 1)
     length = 2 ** (size + max_lag).bit_length()
-    power = np.square(np.abs(np.fft.rfft(scores, length))).mean(axis=0, dtype=float)
-    products = np.fft.irfft(power, length)[lags]
-    squares = np.concatenate([[0], np.cumsum(np.square(scores).mean(axis=0), dtype=float)])
-    totals = squares[size - lags] + squares[size] - squares[lags] - 2 * products
-    return np.asarray(np.maximum(totals, 0) / (2 * (size - lags)))
+    products = np.fft.irfft(np.square(np.abs(np.fft.rfft(scores, length))), length)[:, : max_lag + 1]
+    squares = np.pad(np.cumsum(np.square(scores), axis=1, dtype=float), ((0, 0), (1, 0)))
+    totals = squares[:, size - lags] + squares[:, size, None] - squares[:, lags] - 2 * products
+    return np.asarray(np.maximum(totals, _ROUNDING * size) / (2 * (size - lags)))
 
 
 def concatenated_walkers(columns: Floats) -> int | None:
@@ -118,6 +134,25 @@ def concatenated_walkers(columns: Floats) -> int | None:
     return counts[int(np.argmax(ratios))] if max(ratios) > _MIN_LOG_RATIO else None
 
 
+def restarts(columns: Floats) -> Integers:
+    """The rows at which chains of any length begin after the first, if all start far out and come back.
+
+    >>> chain = 30 * 0.8 ** np.arange(100) + np.random.default_rng(0).standard_normal(100)
+    >>> restarts(np.concatenate([chain, chain[:70], chain])[None])
+    array([100, 170])
+    """
+    centre, span = _centres_and_spans(columns)
+    with np.errstate(invalid="ignore", over="ignore"):
+        watched = np.flatnonzero((span > 0) & (np.abs(columns[:, :1] - centre) > _FAR_OUT * span))
+        if not watched.size:
+            return np.empty(0, dtype=np.intp)
+        distance = (np.abs(columns[watched] - centre[watched]) / span[watched]).max(axis=0)
+    # A lone draw from a heavy tail is followed by one in the bulk.
+    leaves = (distance[:-2] < _IN_BULK) & (distance[1:-1] > _FAR_OUT) & (distance[2:] > _IN_BULK)
+    rows = np.flatnonzero(leaves) + 1
+    return rows if np.diff(rows, prepend=0, append=len(distance)).min() >= _MIN_CHAIN_ROWS else rows[:0]
+
+
 def _divisors(number: int) -> list[int]:
     small = [divisor for divisor in range(1, math.isqrt(number) + 1) if number % divisor == 0]
     return sorted({*small, *(number // divisor for divisor in small)})
@@ -128,11 +163,11 @@ def is_serially_dependent(columns: Floats) -> bool:
     size = columns.shape[1]
     if size < _MIN_ROWS:
         return False
-    late = bounded_scores(columns[:, -_MAX_ROWS:])
+    late = bounded_scores(columns[:, -_row_budget(columns) :], most=None)
     correlations = (late[:, 1:] * late[:, :-1]).mean(axis=1)
     if (correlations > max(_SIGNIFICANCE / math.sqrt(late.shape[1]), _MIN_CORRELATION)).any():
         return True
-    spread = bounded_scores(columns[:, :: math.ceil(size / _MAX_ROWS)])
+    spread = bounded_scores(columns[:, :: math.ceil(size / _row_budget(columns))], most=None)
     length = spread.shape[1] // _BLOCKS
     means = spread[:, : length * _BLOCKS].reshape(len(spread), _BLOCKS, length).mean(axis=2)
     statistics = length * np.square(means).sum(axis=1)
@@ -173,6 +208,23 @@ def closes_in_on_peak(columns: Floats) -> bool:
     return all(each is not None and each[0] > _MIN_CLIMB for each in found)
 
 
+def shrinks_like_dead_points(columns: Floats) -> bool:
+    """Whether rows in order of likelihood fill a volume that shrinks too fast for equally weighted draws.
+
+    From the densest three quarters of a normal posterior to the densest quarter, the log volume falls by
+    about √d, and by up to twice that for a funnel or two modes. Dead points lose a fixed share at each row.
+    """
+    scores = bounded_scores(columns[:, :: math.ceil(columns.shape[1] / _MAX_ROWS)], most=_MAX_VOLUME_COLUMNS)
+    count, quarter = len(scores), scores.shape[1] // 4
+    if not count or quarter < 4 * count:
+        return False
+    # Either end may be the peak. A floor keeps a column that follows from the others out of the volume.
+    floor = _ROUNDING * np.eye(count)
+    parts = (scores[:, quarter:], scores[:, -quarter:], scores[:, :-quarter], scores[:, :quarter])
+    late, last, early, first = (np.linalg.slogdet(np.cov(part) + floor)[1] / 2 for part in parts)
+    return bool(max(late - last, early - first) > 1 + _MAX_SHRINKAGE * math.sqrt(count))
+
+
 def is_sorted(values: Floats) -> bool:
     """Whether values that mostly differ never fall, or never rise."""
     ends = values[:: max(len(values) // 64, 1)]
@@ -186,7 +238,7 @@ def time_axis(draws: Floats) -> int | None:
     """Which of the first two axes of (a, b, d) draws is the steps of chains; None if neither shows it."""
     if min(draws.shape[:2]) < _MIN_TIME_AXIS:
         return None
-    corner = draws[:_CORNER, :_CORNER, :: max(draws.shape[2] // _MAX_COLUMNS, 1)]
+    corner = draws[:_CORNER, :_CORNER, :: max(draws.shape[2] // _FEW_COLUMNS, 1)]
     scores = bounded_scores(corner.reshape(-1, corner.shape[2]).T)
     if not len(scores):
         return None
