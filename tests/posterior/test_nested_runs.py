@@ -66,3 +66,21 @@ def test_other_skewed_shapes_are_no_funnel(rng):
         (skewed, rng.standard_t(3, 6000)),
     ):
         assert reasons_when_resampled(rng, np.column_stack(draws)) == []
+
+
+@pytest.mark.parametrize("has_likelihood", [False, True])
+def test_dead_points_without_weights_are_doubtful(rng, has_likelihood):
+    squared_radii = 400 * np.exp(-np.arange(3000) / 300)
+    angles = rng.uniform(0, 2 * np.pi, 3000)
+    table = {"a": np.sqrt(squared_radii) * np.cos(angles), "b": np.sqrt(squared_radii) * np.sin(angles)}
+    posterior = load_posterior(table | {"logl": -squared_radii / 2} if has_likelihood else table)
+    assert [reason.code for reason in posterior.provenance.trust.reasons] == ["weights_missing"]
+
+
+@pytest.mark.parametrize("form", [np.exp, np.positive], ids=["weights", "log weights"])
+def test_normalised_weights_are_known_under_any_name(rng, form):
+    points, _, log_weights = perfect_run(rng, 2, 300)
+    log_weights -= np.logaddexp.reduce(log_weights)
+    posterior = load_posterior({"a": points[:, 0], "b": points[:, 1], "w": form(log_weights)})
+    assert (posterior.names, posterior.std) == (["a", "b"], pytest.approx([1, 1], abs=0.15))
+    assert "column_role" in [notice.code for notice in posterior.warnings]

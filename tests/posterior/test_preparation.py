@@ -131,3 +131,8 @@ def test_chains_of_unequal_length_are_all_examined(rng):
 def test_rows_of_zero_probability_are_dropped_and_counted():
     draws = prepare(run_of([[1.0, 50, 3]], logpost=np.array([0, -np.inf, 0])))
     assert (draws.mean[0], [notice.code for notice in draws.notices]) == (2, ["rows_dropped"])
+
+
+def test_draws_that_are_no_chain_gain_nothing_by_adjacent_repeats(rng):
+    rows = np.repeat(rng.standard_normal(30), 100)
+    assert prepare(run_of([rows], Sampling.NESTED)).ess == pytest.approx(30)

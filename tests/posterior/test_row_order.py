@@ -157,3 +157,43 @@ def test_rows_in_order_of_density_need_no_column_of_it(rng):
 def test_other_rows_that_close_in_are_not_taken_for_sorted(rng, shift, width):
     posterior = load_posterior((shift + width * rng.standard_normal((2, 3000))).T, burn_in=0)
     assert "not_converged" in codes(posterior)
+
+
+@pytest.mark.parametrize("position", range(10))
+def test_every_column_is_tested(rng, position):
+    draws = rng.standard_normal((1000, 4, 10))
+    draws[:, 0, position] += 3
+    assert load_posterior(draws.reshape(-1, 10)).trust == "unreliable"
+    draws = rng.standard_normal((4000, 10))
+    draws[:, position] = autoregressive(rng, (4000,), 0.998)
+    assert load_posterior(draws, weights=rng.uniform(0.9, 1, 4000)).trust == "unreliable"
+
+
+def test_a_running_time_does_not_hide_a_weighted_chain(rng):
+    table = {"x": autoregressive(rng, (4000,), 0.998), "elapsed": rng.random(4000).cumsum()}
+    assert load_posterior(table, weights=rng.uniform(0.9, 1, 4000)).trust == "unreliable"
+
+
+def test_weighted_draws_may_be_sorted_by_a_parameter(rng):
+    x = np.sort(rng.standard_normal(4000))
+    table = {"x": x, "y": x + 0.3 * rng.standard_normal(4000)}
+    assert load_posterior(table, weights=rng.uniform(0.9, 1, 4000)).trust == "ok"
+
+
+@pytest.mark.parametrize("keep", [lambda rng, x: rng.random(len(x)) < 0.95, lambda rng, x: x[:, 0] > -1.5])
+def test_walkers_with_rows_removed_are_not_ok(rng, keep):
+    flat = ensemble(rng, 32, 1500, 0.97).reshape(-1, 2)
+    assert "hidden_walkers" in codes(load_posterior(flat[keep(rng, flat)]))
+
+
+@pytest.mark.parametrize("lengths", [(6000, 6000), (8000, 5000, 6500)])
+def test_each_of_a_few_concatenated_chains_loses_its_transient(rng, lengths):
+    chains = [autoregressive(rng, (2, size), 0.7) + 50 * 0.9 ** np.arange(size) for size in lengths]
+    posterior = load_posterior(np.concatenate(chains, axis=1).T)
+    assert (posterior.diagnostics.chains, posterior.trust) == (len(lengths), "ok")
+    assert posterior.std == pytest.approx([1, 1], abs=0.06)
+
+
+def test_a_point_mass_is_not_resampling(rng):
+    posterior = load_posterior({"m": (rng.random(4000) < 0.7) * rng.lognormal(size=4000)})
+    assert (posterior.trust, posterior.ess > 2500) == ("ok", True)

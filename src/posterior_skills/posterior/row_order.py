@@ -10,8 +10,8 @@ from posterior_skills.posterior.axes import unwrapped
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import doubtful, worst
-from posterior_skills.stats import row_order
 from posterior_skills.stats.chains import chain_rows
+from posterior_skills.stats.order import dependence, sorting, walkers
 
 _MAX_INDEPENDENT_CHAINS = 8  # People run a handful of chains, and ensembles of dozens of walkers.
 _MAX_REPEATS = 0.1  # Resampling without replacement repeats no row; a Metropolis chain repeats most.
@@ -41,17 +41,17 @@ def _is_sorted_by_density(run: SamplePosterior) -> bool:
     if run.chain is not None and run.chain.any():
         return False
     keys = (key for key in (run.loglike, run.logpost, run.weights) if key is not None)
-    if any(map(row_order.is_sorted, keys)):
+    if any(map(sorting.is_sorted, keys)):
         return not _is_path(run)
     columns = _columns(run)
-    return row_order.closes_in_on_peak(columns) and not row_order.interleaved_walkers(columns)
+    return sorting.closes_in_on_peak(columns) and not walkers.interleaved_walkers(columns)
 
 
 def _is_path(run: SamplePosterior) -> bool:
     """One parameter may rise with the likelihood, and then the order cannot be told from a path."""
     columns = _columns(run)
     is_new = np.concatenate([[True], (columns[:, 1:] != columns[:, :-1]).any(axis=0)])
-    return row_order.is_smooth_path(columns[:, is_new])
+    return dependence.is_smooth_path(columns[:, is_new])
 
 
 def _as_independent(run: SamplePosterior) -> SamplePosterior:
@@ -59,12 +59,12 @@ def _as_independent(run: SamplePosterior) -> SamplePosterior:
     hint = "If they are a Markov chain, give them in the order in which they were drawn."
     sorted_run = replace(run, sampling=Sampling.INDEPENDENT, chain=None)
     is_counted = run.weights is not None and bool(np.ptp(run.weights))
-    if is_counted or row_order.repeated_share(run.samples.T) > _MAX_REPEATS:
+    if is_counted or dependence.repeated_share(run.samples.T) > _MAX_REPEATS:
         message = (
             "The rows repeat as a Markov chain's do, but are sorted, so its convergence cannot be judged."
         )
         doubt = doubtful("order_lost", message, hint)
-    elif row_order.shrinks_like_dead_points(_columns(run)):
+    elif _are_dead_points(run):
         message = "The rows close in on the peak as a nested run's do, but have no weights."
         doubt = doubtful("weights_missing", message, "Give the run's weights, or its equally weighted draws.")
     else:
@@ -72,20 +72,31 @@ def _as_independent(run: SamplePosterior) -> SamplePosterior:
     return replace(sorted_run, provenance=run.provenance._replace(trust=worst([doubt, run.provenance.trust])))
 
 
+def _are_dead_points(run: SamplePosterior) -> bool:
+    density = run.logpost if run.loglike is None else run.loglike
+    if density is None:
+        return sorting.shrinks_like_dead_points(_columns(run))
+    return sorting.spreads_like_dead_points(density, len(run.axes))
+
+
 def _as_chain_if_dependent(run: SamplePosterior) -> SamplePosterior:
     """Weights do not make rows independent: a chain may have been reweighted, or its weights normalised."""
-    if _is_sorted_by_density(run) or any(map(row_order.is_sorted, run.samples.T[:_SORT_KEYS])):
-        return run  # Whoever sorted weighted draws had no use for their order.
-    as_chain, columns = replace(run, sampling=Sampling.MCMC), _columns(run)
-    if row_order.is_serially_dependent(columns) or row_order.interleaved_walkers(columns):
-        return _with_walkers(as_chain)
-    return run
+    if _is_sorted_by_density(run):
+        return run
+    columns = _columns(run)
+    if keys := [index for index, column in enumerate(columns[:_SORT_KEYS]) if sorting.is_sorted(column)]:
+        # Sorting gives other columns a trend, but no small steps. A chain's running time is sorted too.
+        others = np.delete(columns, keys, axis=0)
+        is_chain = bool(len(others)) and dependence.is_smooth_path(others)
+    else:
+        is_chain = dependence.is_serially_dependent(columns) or bool(walkers.interleaved_walkers(columns))
+    return _with_walkers(replace(run, sampling=Sampling.MCMC)) if is_chain else run
 
 
 def _is_weighted_chain(run: SamplePosterior) -> bool:
     """A chain's burn-in can pass for the start of a nested run, whose rows do not follow on each other."""
-    is_sorted = any(row_order.is_sorted(key) for key in (run.loglike, run.logpost) if key is not None)
-    return len(run.axes) > 1 and not is_sorted and row_order.is_smooth_path(_columns(run))
+    is_sorted = any(sorting.is_sorted(key) for key in (run.loglike, run.logpost) if key is not None)
+    return len(run.axes) > 1 and not is_sorted and dependence.is_smooth_path(_columns(run))
 
 
 def _with_walkers(run: SamplePosterior) -> SamplePosterior:
@@ -98,15 +109,15 @@ def _with_walkers(run: SamplePosterior) -> SamplePosterior:
     if len(chains) > 1:
         is_one_piece = longest[-1] - longest[0] == len(longest) - 1
         columns = columns[:, longest[0] : longest[-1] + 1] if is_one_piece else columns[:, longest]
-    count = row_order.interleaved_walkers(columns)
+    count = walkers.interleaved_walkers(columns)
     interleaved = count is not None
     if count is None and all(len(rows) == len(longest) for rows in chains):
-        count = row_order.concatenated_walkers(columns)
+        count = walkers.concatenated_walkers(columns)
     labels = np.empty(len(run.samples), dtype=np.int32)
     if count is not None:
         for number, rows in enumerate(chains):
-            labels[rows] = number * count + row_order.walker_labels(len(rows), count, interleaved)
-    elif len(chains) == 1 and (starts := row_order.restarts(columns)).size:
+            labels[rows] = number * count + walkers.walker_labels(len(rows), count, interleaved)
+    elif len(chains) == 1 and (starts := walkers.restarts(columns)).size:
         labels[:], count = starts.searchsorted(np.arange(len(labels)), side="right"), len(starts) + 1
     else:
         return run

@@ -11,10 +11,10 @@ from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, judge_sample_size, unreliable, worst
 from posterior_skills.stats.funnel_neck import funnel_without_neck
+from posterior_skills.stats.order.dependence import is_serially_dependent
 from posterior_skills.stats.pareto import pareto_shape, shape_limit, tail_length
 from posterior_skills.stats.precision import share_rounded_away
 from posterior_skills.stats.repeats import distinct_size
-from posterior_skills.stats.row_order import is_serially_dependent
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
 _MAX_MASS_AT_GRID_END = 0.05  # Of the peak's, which a normal falls to 2.4 standard deviations out.
@@ -33,7 +33,7 @@ def judged(posterior: SamplePosterior) -> SamplePosterior:
     elif posterior.sampling not in (Sampling.GRID, Sampling.POINTS):
         ess = posterior.effective_size()
         if posterior.ess is None:
-            ess = min(ess, distinct_size(posterior.samples.T, posterior.weights))
+            ess = min(ess, distinct_size(posterior.samples.T, posterior.weights, is_chain=False))
     earlier = posterior.provenance.trust
     trust = worst([*(found for found in _findings(posterior, ess) if not _is_known(found, earlier)), earlier])
     return posterior.annotated(provenance=posterior.provenance._replace(trust=trust), ess=ess)
@@ -174,11 +174,14 @@ def _unresolved_axes(posterior: SamplePosterior) -> Iterator[Trust]:
 
 def _grid_findings(posterior: SamplePosterior) -> Iterator[Trust]:
     """A grid has no Monte Carlo error, but may be too coarse or too small."""
+    whole = posterior.whole_run  # It has the nodes whose weight was too small to keep.
+    every_value = dict(zip(whole.names, whole.samples.T, strict=True))
     for axis, values, width in zip(posterior.axes, posterior.samples.T, posterior.std, strict=True):
-        nodes, cell = np.unique(values, return_inverse=True)
+        nodes = np.union1d(values, every_value.get(axis.name, values))
+        nodes = nodes[np.isfinite(nodes)]
         if axis.derived or len(nodes) < 2:
             continue
-        mass = np.bincount(cell, posterior.weights)
+        mass = np.bincount(nodes.searchsorted(values), posterior.weights, len(nodes))
         spacing = float(np.gradient(nodes)[mass.argmax()])
         if spacing > width:
             finding = unreliable if spacing > 2 * width else doubtful

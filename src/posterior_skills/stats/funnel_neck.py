@@ -5,7 +5,7 @@ miss the narrow end, and then meet their own criteria with a biased result. The 
 is left with a short tail on that side, whereas a whole funnel's is at least as long there as on the other.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def funnel_without_neck(columns: Floats, weights: Floats | None, effective_size:
     return None
 
 
-def _standard_moment(values: Floats, shares: Floats, order: int) -> Floats:
+def _standard_moment(values: Floats, shares: Floats, order: Literal[3, 4]) -> Floats:
     deviations = values - (values @ shares)[..., None]
     deviations /= np.abs(deviations).max(axis=-1, keepdims=True)
     squares = np.square(deviations)

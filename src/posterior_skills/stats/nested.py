@@ -60,7 +60,7 @@ def look_nested(weights: Floats, log_density: Floats | None) -> bool:
     mostly_repeats = 2 * len(np.unique(log_density)) <= len(log_density)
     if mostly_repeats or not np.ptp(weights):
         return False
-    # Spearman's correlation with the row number.
+    # The sorting permutation and its inverse, the ranks, correlate equally with the row number.
     climb = np.corrcoef(np.argsort(log_density), np.arange(len(log_density)))[0, 1]
     return bool(climb > (_MIN_CLIMB_AFTER_LIGHT_START if starts_light else _MIN_CLIMB))
 

@@ -13,6 +13,7 @@ _MIN_PRINTED_DIGITS = 4  # With fewer throughout, the numbers are scores or coun
 _SINGLE_DIGITS = 7
 # Rounding to steps of q adds q²/12 to the variance: 4% to the width at q = σ, and without limit beyond.
 _MAX_STEP = 1.0
+_MIN_STEPS_IN_WEIGHT = 10
 
 
 def lost_precision(columns: Floats, std: Floats) -> Booleans:
@@ -93,5 +94,8 @@ def share_rounded_away(weights: Floats) -> float:
     if not is_decimal_place or not np.allclose(np.rint(positive / step) * step, positive, rtol=1e-6, atol=0):
         return 0.0
     most = float(zeros * step / 2 / total)
-    was_normalised = 1 / 2 < total < 2
-    return min(most, abs(1 - total)) if was_normalised else most
+    # Weights that summed to 1 show their loss, unless they are so coarse that rounding up hides it.
+    is_fine = np.square(positive).sum() / total > _MIN_STEPS_IN_WEIGHT * step
+    if abs(1 - total) < 1e-9 or (is_fine and 1 / 2 < total < 2):
+        return min(most, abs(1 - total))
+    return most

@@ -224,3 +224,10 @@ def test_a_doubt_about_walkers_does_not_replace_one_about_weights(rng):
     x, step = series(rng), rng.permutation(np.arange(SIZE) // 8)
     posterior = load_posterior({"x": x, "weight": 3 + np.tanh(x), "iteration": step})
     assert {"ambiguous_column", "no_walkers"} <= set(codes(posterior))
+
+
+def test_chi2_beside_chi1_is_a_spin_and_otherwise_is_reported():
+    first, second = np.random.default_rng(0).uniform(0, 1, (2, 2000))
+    assert load_posterior({"chi1": first, "chi2": second}).names == ["chi1", "chi2"]
+    posterior = load_posterior({"mass": first, "chi2": second})
+    assert (posterior.names, [notice.code for notice in posterior.warnings]) == (["mass"], ["column_role"])

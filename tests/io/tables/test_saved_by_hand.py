@@ -72,3 +72,8 @@ def test_json_rows_are_draws(tmp_path):
 def test_cells_that_are_nearly_numbers_are_not_passed_over(text, tmp_path):
     with pytest.raises(SkillError, match="column of numbers"):
         load_table(written(text, tmp_path))
+
+
+def test_decimal_commas_between_blanks(tmp_path):
+    (tmp_path / "t.txt").write_text("0,1257 5,8520\n-1,05 4,5\n2,25 6,0\n")
+    assert load_table(tmp_path / "t.txt").matrix().tolist() == [[0.1257, 5.852], [-1.05, 4.5], [2.25, 6]]

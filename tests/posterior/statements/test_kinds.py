@@ -188,3 +188,21 @@ def test_montepython_s_factor_is_in_the_statement(tmp_path):
     assert r"$A_{s }$ & $(2." in summarize_results(posterior).to_latex()
     elsewhere = replace(posterior, provenance=posterior.provenance._replace(receipts=()))
     assert "scale" not in statement_fields(describe_axes(elsewhere)[0])
+
+
+def test_a_mode_outside_the_hdi_is_mentioned():
+    rng = np.random.default_rng(0)
+    marginal, _, codes = stated(np.where(rng.random(N) < 0.22, rng.normal(20, 5, N), rng.normal(size=N)))
+    assert (len(marginal.hdi), codes) == (1, ["multimodal"])
+
+
+def test_midnight_is_hour_zero():
+    hours = np.round(np.random.default_rng(0).normal(-0.2, 1.5, N)) % 24
+    (marginal,) = summarize_results({"h": hours}, periods={"h": 24}, bounds={"h": (0, 24)}).marginals
+    assert (marginal.median, marginal.point_masses[0].value, marginal.point_masses[-1].value) == (0, 0, 23)
+
+
+def test_degrees_under_a_period_in_radians_are_pointed_out():
+    draws = {"p": np.random.default_rng(0).normal(100, 10, N)}
+    for period, expected in ((2 * np.pi, ["many_turns"]), (360, [])):
+        assert [notice.code for notice in load_posterior(draws, periods={"p": period}).warnings] == expected

@@ -13,7 +13,7 @@ from posterior_skills.io.tables.columns import NAME_KEYS, as_array, column_units
 from posterior_skills.io.tables.objects import object_table
 from posterior_skills.io.tables.table import Column, Table
 from posterior_skills.posterior.names import made_up_names
-from posterior_skills.stats.row_order import time_axis
+from posterior_skills.stats.order.walkers import time_axis
 
 _NAMED_DRAWS_KEYS = ("samples", "chain", "chains", "draws", "posterior", "points")
 _DRAWS_KEYS = (*_NAMED_DRAWS_KEYS, "arr_0")  # NumPy's key for an array that was saved without one.

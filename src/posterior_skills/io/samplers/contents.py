@@ -16,6 +16,7 @@ from posterior_skills.stats.weights import are_whole, kish_size
 MIN_ROWS_TO_JUDGE = 20  # Fewer numbers can look like anything.
 # The limits on weights were chosen empirically. They hold for samplers' weights, and for few parameters.
 _NORMALISATION_ERROR = 0.01  # Of a sum or a largest weight of 1, after printing.
+_MIN_ROWS_TO_SUM, _SUM_ERROR = 100, 1e-5  # For a column whose name says nothing: six printed digits.
 _RATIO_ERROR = 0.1  # Ratios of two normalised densities have a mean of about 1.
 _MAX_EFFECTIVE_SHARE = 0.55  # Exponential weights have 0.5, and a half-normal parameter has 0.64.
 _VANISHING_WEIGHT = 1e-3  # Of the median. A hundredth of a half-normal lies under 0.02 of it.
@@ -71,6 +72,17 @@ def fits_role(column: Column, role: Role) -> bool:
 def are_normalised(column: Floats) -> bool:
     """Whether numbers sum to 1, or to less, as weights do once rows have been cut or thinned."""
     return bool(np.nansum(column) < 1 + _NORMALISATION_ERROR)
+
+
+def normalised_weight_role(column: Floats) -> Role | None:
+    """The role of numbers that sum to 1, or whose exponentials do, more nearly than a parameter's could."""
+    if len(column) < _MIN_ROWS_TO_SUM:
+        return None
+    if 0 <= column[0] < 1 and abs(column.sum() - 1) < _SUM_ERROR and 0 <= column.min() < column.max():
+        return Role.WEIGHT
+    if column[0] < 0 and column.min() < column.max() < 0 and abs(np.exp(column).sum() - 1) < _SUM_ERROR:
+        return Role.LOG_WEIGHT
+    return None
 
 
 def are_typical_weights(column: Floats) -> bool:

@@ -14,6 +14,7 @@ from posterior_skills.io.samplers.contents import (
     fits_role,
     group_numbers,
     is_measurement,
+    normalised_weight_role,
     weighting_matters,
 )
 from posterior_skills.io.samplers.counters import counts, find_counters
@@ -78,6 +79,12 @@ def identify_columns(table: Table, declared: Mapping[str, Role], prefix: str, na
     usual = {name: found for name, found in usual.items() if name not in misfits}
     roles, notices = _fill_roles(table, usual, declared)
     free = [name for name in table.numeric_names if name not in usual and name not in declared]
+    if is_guess and not roles.keys() & WEIGHT_ROLES and (found := _unnamed_weights(table, free)):
+        name, role = found
+        roles[role] = name
+        free.remove(name)
+        message = f"Column {name!r} was taken as the {_spelt(role)}, since the weights then sum to 1."
+        notices.append(Notice("column_role", message, ROLES_HINT.format(f"{name}=parameter")))
     free = [name for name in free if not (name in misfits and _is_reserved(name))]
     counters = [] if marked else _counters(table, free, roles)
     wanted = {*(marked or free), *(name for name, role in declared.items() if role is Role.PARAMETER)}
@@ -91,6 +98,15 @@ def identify_columns(table: Table, declared: Mapping[str, Role], prefix: str, na
     is_weight_guessed = is_guess and roles.get(Role.WEIGHT) in usual and Role.LOG_WEIGHT not in roles
     doubt = _judge_weights(table, roles[Role.WEIGHT], parameters, usual) if is_weight_guessed else None
     return Columns(roles, parameters, counters + identifiers, tuple(notices), doubt)
+
+
+def _unnamed_weights(table: Table, names: list[str]) -> tuple[str, Role] | None:
+    """The column of normalised weights or of their logarithms, whatever it is called."""
+    if len(names) > 1:
+        for name in names:
+            if role := normalised_weight_role(table.columns[name]):
+                return name, role
+    return None
 
 
 def _is_reserved(name: str) -> bool:

@@ -8,7 +8,8 @@ from posterior_skills.aliases import Floats
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.stats.distances import ks_from_uniform
 from posterior_skills.stats.grids import find_grid
-from posterior_skills.stats.row_order import interleaved_walkers, is_serially_dependent
+from posterior_skills.stats.order.dependence import is_serially_dependent
+from posterior_skills.stats.order.walkers import interleaved_walkers
 
 _MIN_ROWS = 50  # Fewer show nothing, and are too few for a good verdict anyway.
 _MAX_UNIFORM_DISTANCE = 2.2  # Kolmogorov's statistic times √n, which uniform draws pass once in 8,000 times.

@@ -161,7 +161,7 @@ VOCABULARIES = (
             Role.LOG_PRIOR: "prior logprior lnprior",
             Role.LOG_LIKELIHOOD: "like loglike loglikelihood lnlike lnlikelihood loglik logl lnl",
             Role.WEIGHT: "weight weights multiplicity sampleweight sampleweights importanceweight "
-            "importanceweights",
+            "importanceweights posteriorweight posteriorweights",
             Role.LOG_WEIGHT: "logweight logweights lnweight lnweights logwt logw",
             Role.OLD_WEIGHT: "oldweight",
             Role.OLD_LOG_WEIGHT: "oldlogweight",
@@ -182,7 +182,7 @@ VOCABULARIES = (
 # A parameter may well have one of these names. Astronomers write logP for a period.
 _EVERYDAY_WORDS = re.compile(
     "weights?|logweight|multiplicity|chain|walker|step|post|prior|like|posterior|likelihood|joint|state"
-    "|energy|depth|scale|bound|information|insertion|tune|logz|logvol"
+    "|energy|depth|scale|bound|information|insertion|tune|logz|logvol|chi2"
 )
 _SHORT_LOGARITHMS = frozenset(("logp", "lnp", "lp", "logl", "lnl", "logw"))
 _PERIODS = ("logP", "lnP")  # In this letter case, nearly always a period, unless beside a sampler's columns.
@@ -234,7 +234,9 @@ def usual_roles(names: Collection[str]) -> dict[str, UsualRole]:
         usual = known.get(stem) or _role_by_pattern(name)
         if usual is None or ("[" in name and usual.role is not Role.IGNORE):
             continue
-        if name not in _PERIODS or stem in sampler_specific:
+        is_period = name in _PERIODS and stem not in sampler_specific
+        is_second_spin = stem == "chi2" and "chi1" in stems.values()
+        if not is_period and not is_second_spin:
             roles[name] = usual
     return roles
 

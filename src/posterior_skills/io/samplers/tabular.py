@@ -23,6 +23,7 @@ from posterior_skills.io.samplers.statistics import judge_frozen_chains
 from posterior_skills.io.samplers.table_evidence import StatedEvidence, table_evidence
 from posterior_skills.io.samplers.weighting import WeighedRows, weigh_rows
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS
+from posterior_skills.io.tables.footers import refuse_unlabelled_footer
 from posterior_skills.io.tables.table import Table
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.names import AxisLookup
@@ -116,6 +117,8 @@ def _declared_roles(table: Table, options: ColumnOptions, must_exist: bool) -> d
 
 def _run(draws: DrawsTable, declared: Mapping[str, Role], warmup_rows: int) -> SamplePosterior:
     samples, densities = draws.table.matrix(draws.parameters), draws.log_densities()
+    if draws.sampler == "unknown":
+        refuse_unlabelled_footer(samples, "the table")
     if densities.posterior is not None and not np.isfinite(densities.posterior).any():
         hint = "Check that the sampler found a point of nonzero probability, or else drop that column."
         raise InputError("no_draws", "The table's log posterior has no finite row.", hint)

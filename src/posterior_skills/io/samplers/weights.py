@@ -28,9 +28,7 @@ def checked_weights(weights: Floats, origin: str) -> Floats:
     """A copy of weights, none of which may be negative."""
     if (negative := np.flatnonzero(weights < 0)).size:
         message = f"{origin} has the negative weight {weights[negative[0]]:g} in row {negative[0] + 1}."
-        hint = (
-            "Weights cannot be negative. Declare the column a log_weight or a parameter, with --column-roles."
-        )
+        hint = "Exponentiate log weights, or declare the column a log_weight or a parameter: --column-roles."
         raise InputError("invalid_weights", message, hint)
     return np.array(weights, dtype=np.float64)
 

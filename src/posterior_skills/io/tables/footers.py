@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
 from posterior_skills.io.tables.numbers import to_number
 from posterior_skills.io.tables.table import Column, Table
 
 MAX_FOOTER_ROWS = 12
+_RECENT_ROWS = 1000
+_PRINTING_ERROR = 1e-3
+_HINT = "Delete such rows, or if they are data, move them up."
 _SUMMARY = re.compile(
     r"(?:(?:grand |sub)?totals?|sums?|means?|averages?|avg|median|variance|minimum|maximum"
     r"|st(?:an)?d(?:ard)?[. _]*(?:dev(?:iation)?|err(?:or)?)?(?:\.?[sp])?)[.:]?",
@@ -31,7 +35,7 @@ def refuse_footer(table: Table, origin: object) -> None:
     for name, column in table.columns.items():
         if column.dtype.kind != "f" and len(column) > 2 and (label := _footer_label(column)):
             message = f"A row at the end of {origin} has {label!r} in column {name!r}, as totals do."
-            raise InputError("totals_row", message, "Delete such rows, or if they are data, move them up.")
+            raise InputError("totals_row", message, _HINT)
 
 
 def refuse_frame_footer(source: Any, origin: str) -> None:
@@ -39,6 +43,25 @@ def refuse_frame_footer(source: Any, origin: str) -> None:
     index = getattr(source, "index", None) if hasattr(source, "iloc") else None
     if index is not None and index.nlevels == 1 and index.dtype.kind == "O":
         refuse_footer(Table({"index": np.array(list(map(str, index)), dtype=object)}), origin)
+
+
+def refuse_unlabelled_footer(rows: Floats, origin: object) -> None:
+    """Refuse numbers, (n, d), that end in the sum, count or standard deviation of those above."""
+    start = len(rows) - MAX_FOOTER_ROWS
+    if start < MAX_FOOTER_ROWS:
+        return
+    with np.errstate(all="ignore"):
+        recent = rows[max(start - _RECENT_ROWS, 0) : start]
+        low, high = recent.min(axis=0), recent.max(axis=0)
+        is_outlier = (np.abs(rows[start:] - (low + high) / 2) > high - low).any(axis=1)
+        for row in (start + np.flatnonzero(is_outlier)).tolist():
+            # Rows of means and the like may stand between the data and this one.
+            for data in (rows[:end] for end in range(start, row + 1)):
+                statistics = {"sum": data.sum(axis=0), "count": len(data), "spread": data.std(axis=0, ddof=1)}
+                for name, value in statistics.items():
+                    if np.allclose(rows[row], value, rtol=_PRINTING_ERROR, atol=0):
+                        message = f"Row {row + 1} of {origin} is the {name} of the rows above it."
+                        raise InputError("totals_row", message, _HINT)
 
 
 def _footer_label(column: Column) -> str | None:

@@ -21,6 +21,7 @@ _ENOUGH_SPLIT_ROWS = 3  # A delimiter that splits fewer, and under half, may onl
 _ROWS_FOR_LONE_COLUMN = 1000
 _MIN_FRACTIONS = 10  # So many after one whole part are decimals: a column that never changes is rarer.
 _LONE_NUMBER = re.compile(r"[-+−]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
+_SPACED_DECIMALS = re.compile(rf"{_LONE_NUMBER.pattern}(?: +{_LONE_NUMBER.pattern})+")  # 0,13 5,85
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[,.]\d{3}")
 
@@ -159,6 +160,9 @@ def _delimiter(lines: Sequence[str]) -> str | None:
     """The one that splits the most rows into equally many cells."""
     if _is_one_column_of_decimals(lines):
         return "\t"  # Any that the lines do not hold.
+    rows = [line.strip() for line in lines[:_SAMPLE_ROWS] if line.strip()]
+    if 2 * sum("," in row and bool(_SPACED_DECIMALS.fullmatch(row)) for row in rows) > len(rows):
+        return None
     best: str | None = ","
     best_share = 0.0
     for delimiter in DELIMITERS:

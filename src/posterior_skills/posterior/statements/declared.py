@@ -93,7 +93,7 @@ def in_declared_range(marginal: Marginal, posterior: AnyPosterior, column: int) 
 
 
 def _turned(marginal: Marginal, turn: Turn, is_declared: bool) -> Marginal:
-    median = turn.wrapped(marginal.median)
+    median = turn.named(marginal.median)
 
     def placed(value: float) -> float:
         return turn.wrapped(value) if is_declared else value + (median - marginal.median)
@@ -103,7 +103,7 @@ def _turned(marginal: Marginal, turn: Turn, is_declared: bool) -> Marginal:
         regions = [piece for arc in arcs for piece in _pieces_in_turn(arc, turn)]
     else:
         regions = [_about_its_middle(arc, turn) for arc in arcs]
-    masses = [PointMass(turn.wrapped(value), probability) for value, probability in marginal.point_masses]
+    masses = [PointMass(turn.named(value), probability) for value, probability in marginal.point_masses]
     return replace(
         marginal,
         percentiles=np.array([placed(value) for value in marginal.percentiles.tolist()]),

@@ -28,6 +28,8 @@ from posterior_skills.stats.quantiles import EmpiricalDistribution
 _NORMAL_QUARTILE_RANGE = 1.349  # In standard deviations.
 
 # The rest were chosen empirically.
+# An equal-tailed interval that is so much longer than the HDI may reach to a mode that the HDI leaves out.
+_MAX_EXCESS, _MASS_FOR_MINOR_MODES = 1.5, 0.95
 _WHOLE_TURN = 0.8  # An angle whose draws span this much of a turn gets a density that wraps round.
 _MAX_BIN_MASS = 0.03  # A bin that holds more than this,
 _BIN_MASS_NOISE = 5  # plus this many effective draws, hides the shape of a peak.
@@ -125,8 +127,13 @@ def _continuous_marginal(
     regions = _densest_regions(distribution, sampled.effective_size, density, levels.interval_mass)
     status = status_of(density, regions, sampled.axis)
     is_cut = status is MarginalStatus.TWO_SIDED and ends_abruptly(sampled, density)
+    reaches_far = quantiles.interval_high - quantiles.interval_low > _MAX_EXCESS * np.ptp(regions)
+    has_minor_mode = bool(reaches_far) and (
+        len(_densest_regions(distribution, sampled.effective_size, density, _MASS_FOR_MINOR_MODES)) > 1
+    )
+    fields = sampled.marginal_fields(levels)
     return quantiles.marginal(
-        status, regions, density, undeclared_edge=is_cut, **sampled.marginal_fields(levels)
+        status, regions, density, undeclared_edge=is_cut, has_minor_mode=has_minor_mode, **fields
     )
 
 

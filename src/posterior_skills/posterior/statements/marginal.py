@@ -70,6 +70,11 @@ class Turn(NamedTuple):
             return min(max(value, self.start), end)
         return self.start + (value - self.start) % self.period
 
+    def named(self, value: float) -> float:
+        """As `wrapped`, but the seam is called by the start of the range: hour 0, not 24."""
+        wrapped = self.wrapped(value)
+        return self.start if wrapped == self.start + self.period else wrapped
+
 
 class ProbabilityLevels(NamedTuple):
     """The levels of the percentiles to give, and the probability in each interval; all as fractions."""
@@ -153,6 +158,8 @@ class Marginal:
         The number of independent draws that any smoothing allows for.
     percentile_rows
         The row of the draw at each percentile; None if there are no draws.
+    has_minor_mode
+        Whether a mode of some weight lies outside the HDI.
     point_masses
         The values that have a probability of their own, in ascending order.
     remainder
@@ -185,6 +192,7 @@ class Marginal:
     remainder: "Marginal | None" = None
     steps: Steps | None = None
     modes: int = 1
+    has_minor_mode: bool = False
     matched_prior: DeclaredPrior | None = None
     unresolved: str | None = None
     power: int = 0

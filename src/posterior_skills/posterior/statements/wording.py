@@ -164,6 +164,6 @@ def caveats(
             "an open side."
         )
         yield Notice("undeclared_bound", message, hint)
-    if split := [name for name, marginal in by_name.items() if marginal.modes > 1]:
+    if split := [name for name, marginal in by_name.items() if marginal.modes > 1 or marginal.has_minor_mode]:
         message = f"The posterior of {listing(split)} has several modes."
         yield Notice("multimodal", message, "Quote the HDI: the mean may lie between the modes.")

@@ -115,7 +115,8 @@ def _judged(
         details["cross_check"] = {"method": check.method.value, "logz": second.logz, "logz_err": second.error}
         if method in _BIASED_METHODS:  # Their bias is far larger than their noise.
             error = math.hypot(error, estimate.logz - second.logz)
-    trust = worst(_findings(method, estimate, check, posterior.trust or "ok"))
+    of_density = None if method is EvidenceMethod.SAMPLER else _judge_density(posterior)
+    trust = worst([*_findings(method, estimate, check, posterior.trust or "ok"), of_density])
     stated_error = error if math.isfinite(error) else None
     return Evidence(method.value, estimate.logz, stated_error, details, trust.verdict, trust.reasons)
 
@@ -142,6 +143,22 @@ def _findings(
         size = f"{estimate.error:.2f}" if is_error_known else "unknown"
         hint = "Use a nested sampler, with enough live points."
         yield doubtful("evidence_imprecise", f"The error of log Z is {size}.", hint)
+
+
+def _judge_density(posterior: SamplePosterior) -> Trust | None:
+    """Whether the log density may be that of another posterior than the one that the draws follow."""
+    if any(notice.code == "log_density_negated" for notice in posterior.notices):
+        cause = "had the wrong sign, so it may be off by a factor too, as a χ² is"
+    elif posterior.origin.reweighted and posterior.origin.sampler != "importance" and _is_uneven(posterior):
+        cause = "does not know of the weights that were given, which may have changed the posterior"
+    else:
+        return None
+    hint = "Give a column of the log likelihood plus the normalised log prior, and the weights in the file."
+    return doubtful("evidence_density_unsure", f"The log density {cause}.", hint)
+
+
+def _is_uneven(posterior: SamplePosterior) -> bool:
+    return posterior.weights is not None and bool(np.ptp(posterior.weights))
 
 
 def _judge_agreement(method: EvidenceMethod, estimate: LogEvidence, check: _CrossCheck) -> Trust:
