@@ -20,6 +20,7 @@ ALWAYS_NEEDED = (
     "click",
     "h5py",
     "jsonschema",
+    "jsonschema-rs",
     "numpy",
     "orjson",
     "pyarrow",

@@ -4,7 +4,8 @@ import jsonschema
 import pytest
 
 from posterior_skills.bundle import SCHEMAS
-from posterior_skills.io.schemas import load_schema
+from posterior_skills.io.schema_faults import find_fault
+from posterior_skills.io.schemas import _retrieve, _validator, load_schema
 
 
 @pytest.mark.parametrize("path", sorted(SCHEMAS.glob("*.json")), ids=lambda path: path.stem)
@@ -26,3 +27,10 @@ def test_an_operation_stands_for_its_request_and_its_result(cli):
         "validate.output",
     ]
     assert cli("schema", "validat").error["code"] == "usage"
+
+
+@pytest.mark.parametrize("path", sorted(SCHEMAS.glob("*.json")), ids=lambda path: path.stem)
+def test_each_schema_compiles_with_all_that_it_refers_to(path):
+    assert _validator(path.stem).is_valid(None) == (
+        find_fault(None, load_schema(path.stem), _retrieve) is None
+    )

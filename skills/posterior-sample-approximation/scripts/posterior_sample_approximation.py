@@ -6,6 +6,7 @@
 #     "click>=8.1",
 #     "h5py>=3.11",
 #     "jsonschema>=4.18",
+#     "jsonschema-rs>=0.37",
 #     "matplotlib>=3.9",
 #     "numpy>=2.0",
 #     "orjson>=3.10",

@@ -7,6 +7,7 @@
 #     "filelock>=3.13",
 #     "h5py>=3.11",
 #     "jsonschema>=4.18",
+#     "jsonschema-rs>=0.37",
 #     "matplotlib>=3.9",
 #     "numpy>=2.0",
 #     "orjson>=3.10",

@@ -24,6 +24,8 @@ from posterior_skills.version import __version__
 # Each command by name, as a function that builds it: building one imports its skill.
 Commands: TypeAlias = Mapping[str, Callable[[], click.Command]]
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's 700 has it search again and again during the imports.
+
 
 class _LazyGroup(click.Group):
     """A group that builds only the command that is called."""
@@ -165,6 +167,7 @@ def answer(arguments: Sequence[str], call: Call, skill: str | None = None) -> Re
 
 def main(skill: str | None = None) -> NoReturn:
     """The entry point of the command and of every skill's script."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = run(sys.argv[1:], skill)
     gc.freeze()  # The process is ending, and need not search its objects for cycles first.
     sys.exit(status)

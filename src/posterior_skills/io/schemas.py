@@ -1,18 +1,19 @@
-"""Checking JSON against the bundled JSON Schemas."""
+"""Checking JSON against the bundled JSON Schemas.
+
+jsonschema takes a quarter of a small call to import, so a compiled validator passes what is right, and
+jsonschema is asked only about the rest.
+"""
 
 import functools
 import json
+from contextlib import suppress
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError
-from jsonschema.exceptions import best_match
-from referencing import Registry, Resource
+from jsonschema_rs import Draft202012Validator
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.bundle import SCHEMAS
-from posterior_skills.errors import InputError, listing
-
-_LONGEST_VALUE = 80
+from posterior_skills.errors import InputError
 
 
 @functools.cache
@@ -22,14 +23,13 @@ def load_schema(name: str) -> JsonObject:
     return schema
 
 
-@functools.cache
-def _retrieve(uri: str) -> Resource[Any]:
-    return Resource.from_contents(load_schema(uri.removesuffix(".json")))
+def _retrieve(uri: str) -> JsonObject:
+    return load_schema(uri.rpartition("/")[2].removesuffix(".json"))
 
 
 @functools.cache
 def _validator(name: str) -> Draft202012Validator:
-    return Draft202012Validator(load_schema(name), registry=Registry(retrieve=_retrieve))  # type: ignore[call-arg]
+    return Draft202012Validator(load_schema(name), retriever=_retrieve)
 
 
 def check_schema(value: Any, name: str, origin: str, code: str = "invalid_document") -> None:
@@ -47,11 +47,14 @@ def check_schema(value: Any, name: str, origin: str, code: str = "invalid_docume
         The error's code.
     """
     _check_version(value, name, origin)
-    error = best_match(_validator(name).iter_errors(value))
-    if error is not None:
-        where = error.json_path.removeprefix("$").removeprefix(".")
-        message = f"{origin}{', ' if where else ''}{where}: {_cause(error)}."
-        raise InputError(code, message, f"{_fix(error)} `schema {name}` prints the format.".lstrip())
+    with suppress(ValueError):  # It knows only Python's own types, and not NumPy's numbers.
+        if _validator(name).is_valid(value):
+            return
+    from posterior_skills.io.schema_faults import find_fault
+
+    if fault := find_fault(value, load_schema(name), _retrieve):
+        message = f"{origin}{', ' if fault.where else ''}{fault.where}: {fault.cause}."
+        raise InputError(code, message, f"{fault.fix} `schema {name}` prints the format.".lstrip())
 
 
 def _check_version(value: Any, name: str, origin: str) -> None:
@@ -60,21 +63,3 @@ def _check_version(value: Any, name: str, origin: str) -> None:
     if known is not None and isinstance(found, int) and found > known:
         message = f"{origin} has schema_version {found}; this release reads up to {known}."
         raise InputError("newer_format", message, "Upgrade posterior-skills.")
-
-
-def _cause(error: ValidationError) -> str:
-    shown = repr(error.instance)
-    if len(shown) <= _LONGEST_VALUE:
-        return error.message
-    return error.message.replace(shown, shown[:_LONGEST_VALUE] + "...")
-
-
-def _fix(error: ValidationError) -> str:
-    schema = error.schema if isinstance(error.schema, dict) else {}
-    fields = schema.get("properties", {})
-    if error.validator == "additionalProperties":
-        return f"The fields allowed there are {listing(fields, most=30)}."
-    if error.validator == "required" and isinstance(error.instance, dict):
-        missing = next(field for field in schema["required"] if field not in error.instance)
-        return f"Add {missing!r}. {fields.get(missing, {}).get('description', '')}".rstrip()
-    return f"Correct that value. {schema.get('description', '')}".rstrip()

@@ -94,7 +94,7 @@ def _chance_rhat(diagnostics: Diagnostics) -> Floats:
 def _size_allowance(sizes: Floats) -> float:
     """How many times lower than among a few parameters the least of these estimates may be by chance."""
     known = sizes[~np.isnan(sizes)]
-    if len(known) <= _FEW_PARAMETERS or np.median(known) < DOUBTFUL_ESS:
+    if len(known) <= _FEW_PARAMETERS or np.mean(known < DOUBTFUL_ESS) > 0.5:
         return 1.0
     among_few, among_all = normal_quantiles([1 - 1 / (2 * count) for count in (_FEW_PARAMETERS, len(known))])
     return float(np.exp(_ESS_SCATTER * (among_all - among_few)))

@@ -7,6 +7,7 @@ chains agree, and the mode is lost.
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.stats.quantiles import weighted_quantiles
 
 _FAR = 3.0  # Interquartile ranges from the median, which is 4σ of a normal.
 _MIN_SHARE = 0.05  # Of the burn-in, for a stay rather than a passage.
@@ -22,11 +23,11 @@ def holds_mode(cut: Floats, kept: Floats, log_densities: tuple[Floats, Floats] |
     """
     if not (np.isfinite(cut).all() and np.isfinite(kept).all()):
         return False
-    low, centre, high = np.quantile(kept, [0.25, 0.5, 0.75])
+    low, centre, high = weighted_quantiles(kept, None, [0.25, 0.5, 0.75])
     for side in (-1, 1):
         is_far, is_far_in_kept = (side * (values - centre) > _FAR * (high - low) for values in (cut, kept))
         if log_densities is not None:
-            is_far &= log_densities[0] > np.quantile(log_densities[1], _LOW_DENSITY)
+            is_far &= log_densities[0] > weighted_quantiles(log_densities[1], None, [_LOW_DENSITY])
         is_stay = high > low and is_far.mean() > max(_MIN_SHARE, _MIN_EXCESS * is_far_in_kept.mean())
         if is_stay and (log_densities is not None or _is_revisited(cut[is_far], kept, centre)):
             return True
@@ -35,7 +36,7 @@ def holds_mode(cut: Floats, kept: Floats, log_densities: tuple[Floats, Floats] |
 
 def _is_revisited(place: Floats, kept: Floats, centre: float) -> bool:
     """More draws lie there than half-way there, as they would not in a tail."""
-    start, end = np.quantile(place, [0.25, 0.75])
+    start, end = weighted_quantiles(place, None, [0.25, 0.75])
     middle, reach = (start + end) / 2, (end - start) / 2
     there, half_way = (np.sum(np.abs(kept - point) <= reach) for point in (middle, (middle + centre) / 2))
     return bool(there >= _MIN_RETURNS and there > half_way)

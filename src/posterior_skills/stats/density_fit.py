@@ -3,14 +3,14 @@
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.stats.quantiles import weighted_quantiles
 
 _MAX_ROWS, _MIN_ROWS = 600, 100
 _MAX_COLUMNS = 200
 _NEIGHBOUR = 8
 _CLEAR_FIT = 0.3  # A rank correlation that needs no second look.
-_MIN_DEVIATION = (
-    0.1  # Nats, from the median. One normal parameter gives 0.2; less is a nearly flat posterior.
-)
+# Half the interquartile range, in nats. One normal parameter gives 0.3; far less is a nearly flat posterior.
+_MIN_DEVIATION = 0.12
 
 
 def density_agreement(columns: Floats, log_density: Floats) -> tuple[float, int] | None:
@@ -25,12 +25,13 @@ def density_agreement(columns: Floats, log_density: Floats) -> tuple[float, int]
     points = points[points.min(axis=1) < points.max(axis=1)]
     if not 0 < len(points) <= _MAX_COLUMNS or not np.isfinite(heights).all():
         return None
-    # A chain that stays put would seem crowded there.
+    # A chain that stays put would seem crowded there. Two coordinates are enough to tell rows apart.
     first_of_each = np.unique(points[0] + points[-1], return_index=True)[1]
     points, heights = points[:, first_of_each], heights[first_of_each]
     if len(heights) < max(_MIN_ROWS, 3 * len(points)):
         return None
-    if np.median(np.abs(heights - np.median(heights))) < _MIN_DEVIATION:
+    low, high = weighted_quantiles(heights, None, [0.25, 0.75])
+    if (high - low) / 2 < _MIN_DEVIATION:
         return None
     white = _whitened(points)
     norms = np.square(white).sum(axis=0)

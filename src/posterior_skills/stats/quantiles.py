@@ -109,7 +109,7 @@ def empirical_distributions(columns: Floats, weights: Floats | None) -> list[Emp
     return distributions
 
 
-def chi_square_quantile(level: float, degrees: int) -> float:
+def chi_square_quantile(level: float, degrees: float) -> float:
     """By Wilson and Hilferty's approximation, that the cube root of χ² is normal.
 
     >>> round(chi_square_quantile(0.99, 7), 1)

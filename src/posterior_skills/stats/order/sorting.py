@@ -34,7 +34,7 @@ def is_sorted(values: Floats) -> bool:
     if len(values) < MIN_ROWS or not ((ends[1:] >= ends[:-1]).all() or (ends[1:] <= ends[:-1]).all()):
         return False
     is_monotonic = (values[1:] >= values[:-1]).all() or (values[1:] <= values[:-1]).all()
-    return bool(is_monotonic and 2 * len(np.unique(ends)) > len(ends))
+    return bool(is_monotonic and 2 * len(set(ends.tolist())) > len(ends))
 
 
 def closes_in_on_peak(columns: Floats) -> bool:

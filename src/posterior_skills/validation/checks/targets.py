@@ -10,7 +10,6 @@ from posterior_skills.contract.receipts import Run
 from posterior_skills.io.files import anchored, confined
 from posterior_skills.validation.checks.audit import Audit
 from posterior_skills.validation.checks.subjects import Subject
-from posterior_skills.validation.harness.attempts import check_attempt
 from posterior_skills.validation.runs.pipelines import check_pipeline
 from posterior_skills.validation.runs.scope import Scope
 from posterior_skills.validation.runs.stages import check_against_receipt, check_run, open_run
@@ -51,6 +50,8 @@ def _check(subject: Subject, scope: Scope) -> Findings:
     if subject.kind == "run":
         yield from check_run(subject.path, scope)
     elif subject.kind == "attempt":
+        from posterior_skills.validation.harness.attempts import check_attempt
+
         yield from check_attempt(subject.path, scope)
     else:
         with confined(scope.given):
