@@ -9,7 +9,7 @@ from posterior_skills.aliases import Floats
 MIN_ROWS, MAX_ROWS = 32, 2**15
 FEW_COLUMNS = 6  # Enough for what shows in every parameter at once.
 SINGLE_ROUNDING = 1e-5  # Of a sum of squared scores, which are in single precision.
-_MAX_NUMBERS, _FEWEST_ROWS = 2**18, 2**12  # Of a wide table, fewer rows are looked at, down to these.
+_MAX_NUMBERS, _FEWEST_ROWS = 100_000, 6000  # Of a wide table, fewer rows are looked at, down to these.
 _ROWS_FOR_SCALE = 256
 _CLIP = 1.5  # Times the range from the 10th to the 90th percentile, which is 3.8σ of a normal.
 _SIGNIFICANCE = 6.0  # Standard errors. Thousands of lags are tried, and a false find changes the diagnostics.
