@@ -66,7 +66,7 @@ def test_everyday_forms_give_the_clean_table(saved, form, pack):
         ('a,b\n1,2\n3,4\n5,"x\n6,7\n', "malformed_table", "quote"),
         (CLEAN.encode("latin-1"), "not_utf8", "UTF-8"),
         (CLEAN.encode("utf-16"), "unsupported_format", "UTF-16"),
-        (gzip.compress(CLEAN.encode())[:-12], "malformed_gzip", "gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "malformed_gzip", "gzip"),
         ('{"a":' * 40 + "1" + "}" * 40 + '\n{"a":1}\n', "too_large", "nested"),
     ],
 )
