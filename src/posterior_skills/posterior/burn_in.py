@@ -10,13 +10,13 @@ from posterior_skills.posterior.axes import unwrapped
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful
-from posterior_skills.stats.abandoned_mode import holds_mode
+from posterior_skills.stats.abandoned_mode import abandoned_modes
 from posterior_skills.stats.chains import transient_steps
 from posterior_skills.stats.moments import mean_and_std
 
 _SAFETY_FACTOR = 2  # A chain that has just crossed its median has not yet forgotten where it started.
 _NOTICEABLE_DISTORTION = 0.1  # Standard deviations.
-_ROWS_FOR_MODES = 10_000
+_ROWS_FOR_MODES = 5000
 _HAVE_NO_START = {
     Sampling.NESTED: "a nested run, whose early rows already have the small weights they deserve",
     Sampling.GRID: "a grid, whose first rows are a corner of the parameter space",
@@ -93,11 +93,8 @@ def judge_automatic_steps(run: SamplePosterior, chains: list[Integers], steps: l
     kept = np.concatenate([rows[count:] for rows, count in zip(chains, steps, strict=True)])
     cut, kept = (rows[:: len(rows) // _ROWS_FOR_MODES + 1] for rows in (cut, kept))
     densities = None if run.logpost is None else (run.logpost[cut], np.nan_to_num(run.logpost[kept]))
-    lost = [
-        axis.name
-        for axis, values in zip(run.axes, run.samples.T, strict=True)
-        if not axis.derived and not axis.period and holds_mode(values[cut], values[kept], densities)
-    ]
+    found = abandoned_modes(run.samples[cut].T, run.samples[kept].T, densities)
+    lost = [run.names[index] for index in found if not (run.axes[index].derived or run.axes[index].period)]
     if not lost:
         return Trust()
     message = f"The burn-in that was cut holds another mode of {listing(lost)}, whose share is not known."

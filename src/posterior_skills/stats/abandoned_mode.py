@@ -16,13 +16,19 @@ _MIN_RETURNS = 3
 _LOW_DENSITY = 0.05  # The quantile of the kept draws' log density that a mode has to pass.
 
 
-def holds_mode(cut: Floats, kept: Floats, log_densities: tuple[Floats, Floats] | None) -> bool:
+def abandoned_modes(cut: Floats, kept: Floats, log_densities: tuple[Floats, Floats] | None) -> list[int]:
+    """The parameters whose burn-in holds a mode, given the cut and the kept draws, each (d, n)."""
+    with np.errstate(invalid="ignore", over="ignore"):  # What is not finite is never far.
+        centre, spread = kept.mean(axis=1, keepdims=True), kept.std(axis=1, keepdims=True)
+        suspects = np.flatnonzero((np.abs(cut - centre) > _FAR * spread).mean(axis=1) > _MIN_SHARE)
+    return [index for index in suspects.tolist() if _holds_mode(cut[index], kept[index], log_densities)]
+
+
+def _holds_mode(cut: Floats, kept: Floats, log_densities: tuple[Floats, Floats] | None) -> bool:
     """Whether one parameter's values in the burn-in stay at a distant place that is probable too.
 
     That is shown by the `log_densities` of the cut and the kept draws, or else by a chain's return there.
     """
-    if not (np.isfinite(cut).all() and np.isfinite(kept).all()):
-        return False
     low, centre, high = weighted_quantiles(kept, None, [0.25, 0.5, 0.75])
     for side in (-1, 1):
         is_far, is_far_in_kept = (side * (values - centre) > _FAR * (high - low) for values in (cut, kept))

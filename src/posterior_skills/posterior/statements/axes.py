@@ -6,6 +6,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.parallel import map_threads
+from posterior_skills.posterior.axes import unwrapped
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
@@ -74,7 +75,9 @@ def _describe_draws(
 ) -> list[Marginal]:
     rows = len(posterior.samples)
     weights = None if posterior.weights is None else normalised_weights(posterior.weights, rows)
-    sizes, values = _smoothing_sizes(posterior), posterior.columns
+    sizes = _smoothing_sizes(posterior)
+    # Each column is copied to be sorted, so `posterior.columns` would only double the memory.
+    values = unwrapped(posterior.axes, posterior.samples, posterior.weights).T
     needs_rows = weights is not None or levels.percentiles.size > 0
     even_steps = None if needs_rows else np.arange(rows + 1) / rows
 

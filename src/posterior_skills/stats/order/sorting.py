@@ -48,7 +48,8 @@ def closes_in_on_peak(columns: Floats) -> bool:
     scores, size = bounded_scores(columns), columns.shape[1]
     if not len(scores) or (mean_square_step(scores, 1) / 2 < _MIN_INDEPENDENT_STEP).any():
         return False
-    if not _MIN_LATE_WIDTH < scores[:, -size // 4 :].std(axis=1).min() < _MAX_LATE_WIDTH:
+    late_widths = scores[:, -size // 4 :].std(axis=1)
+    if late_widths.min() < _MIN_LATE_WIDTH or late_widths.mean() > _MAX_LATE_WIDTH:
         return False
     halves = np.array_split(columns, 2, axis=1)
     found = (density_agreement(half, np.arange(half.shape[1], dtype=float)) for half in halves)
