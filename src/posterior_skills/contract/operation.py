@@ -1,8 +1,9 @@
 """An operation, declared once. Its flags, help, receipt and replay all follow from this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from posterior_skills.aliases import JsonObject
@@ -65,6 +66,9 @@ class Operation(Generic[Request, Product]):
         Its schemas are ``<prefix><name>.input.json`` and ``<prefix><name>.output.json``.
     replay
         What the validator calls in place of a `compute` that has side effects, such as starting workers.
+    pruned
+        The files in a past run's receipt that later runs have deleted by design. Their absence is no
+        forgery, but the run can then be checked only at the level ``consistent``.
     """
 
     name: str
@@ -75,6 +79,7 @@ class Operation(Generic[Request, Product]):
     lock: Callable[[Request], AbstractContextManager[object]] = lambda request: nullcontext()
     schema_prefix: str = ""
     replay: Callable[[Request], Outcome[Product]] | None = None
+    pruned: Callable[[Run], Collection[Path]] = lambda run: ()
 
     @property
     def input_schema(self) -> str:

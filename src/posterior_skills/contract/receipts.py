@@ -13,7 +13,9 @@ from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.schemas import check_schema
 
 RECEIPT_NAME = "receipt.json"
-_FIELDS_ADDED_AFTER = {"0.1.0": ("constraint", "probabilities", "infinite_share", "scale", "pareto_k")}
+_FIELDS_ADDED_AFTER = {
+    "0.1.0": ("constraint", "probabilities", "infinite_share", "scale", "pareto_k", "oldest_step")
+}
 
 
 class Run(NamedTuple):

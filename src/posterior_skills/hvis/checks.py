@@ -10,14 +10,21 @@ import numpy as np
 from posterior_skills.contract.checks import Check, close, equal, holds, skipped
 from posterior_skills.contract.comparison import Tolerance, agrees
 from posterior_skills.contract.operation import Outcome
-from posterior_skills.contract.receipts import Run
+from posterior_skills.contract.receipts import Run, as_in_release
 from posterior_skills.hvis.atlas.alignment import align
 from posterior_skills.hvis.atlas.settings import MAX_DIMENSIONS
 from posterior_skills.hvis.atlas.spline import spline_coefficients
 from posterior_skills.hvis.operations.add import compute_add
-from posterior_skills.hvis.operations.folder import ATLAS_FILE, SavedStream, StateChange, load_stream
+from posterior_skills.hvis.operations.folder import (
+    ATLAS_FILE,
+    SavedStream,
+    StateChange,
+    current_retention,
+    load_stream,
+)
 from posterior_skills.hvis.operations.init import compute_init
 from posterior_skills.hvis.operations.products import StreamProduct, axis_names
+from posterior_skills.hvis.operations.pruning import expired
 from posterior_skills.hvis.operations.requests import AddRequest, ExtendRequest, InitRequest, RefreshRequest
 from posterior_skills.hvis.operations.results import StreamStatus
 from posterior_skills.hvis.operations.update import compute_extend, compute_refresh
@@ -44,30 +51,47 @@ _RELATIVE_ERROR, _DENSITY_ERROR, _PLACEMENT_ERROR, _SPLINE_ERROR = 1e-5, 2e-6, 1
 _ALIGNMENT_ERROR, _ZERO = 1e-6, 1e-9
 
 
+def pruned_files(run: Run) -> list[Path]:
+    """The files in a run's receipt that are gone, and that its stream says it no longer keeps."""
+    folder = Path(run.request["state"])
+    absent = [path for path in run.listed_files() if path.is_relative_to(folder) and not path.exists()]
+    return expired(folder, absent, current_retention(folder).oldest_step) if absent else []
+
+
 def check_view(run: Run) -> Iterator[Check]:
     """The reply of status or plot is what the step that it read gives."""
-    yield from _reply_matches(run, _before(run))
+    if _has_steps(run, made=0):
+        yield from _reply_matches(run, _before(run))
+    if pruned_files(run):
+        yield from _no_replay()
 
 
 def check_add(run: Run) -> Iterator[Check]:
     """The atlas is the same before and after, and each counter grew by what the placements show."""
-    request, before = AddRequest(**run.request), _before(run)
+    request = AddRequest(**run.request)
     is_repeat = request.counted_at is not None
-    after = before if is_repeat else _after(run)
     placements, counters = load_table(run.folder / "placements.csv"), read_json(run.folder / "counters.json")
     placed = len(placements)
     novel = int(placements.numbers("novel").sum()) if placed else 0
-    yield equal("atlas_unmoved", after.step.sha256, before.step.sha256)
     yield equal("records_placed", run.result["batch"]["n_records"], placed)
     yield equal("records_novel", run.result["batch"]["n_novel"], novel)
-    counted, counted_novel = (0, 0) if is_repeat else (placed, novel)
-    yield equal("seen_adds_up", after.stream.seen_count, before.stream.seen_count + counted)
-    yield equal("novel_adds_up", after.stream.novel_count, before.stream.novel_count + counted_novel)
-    for side, saved in (("before", before), ("after", after)):
-        found = counters_of(saved.stream)
-        yield equal(f"counters_{side}", {name: counters[side][name] for name in found}, found)
-    yield from _reply_matches(run, after)
-    if _is_from_elsewhere(run):
+    if _has_steps(run, made=0 if is_repeat else 1):
+        before = _before(run)
+        after = before if is_repeat else _after(run)
+        yield equal("atlas_unmoved", after.step.sha256, before.step.sha256)
+        old, new = counters_of(before.stream), counters_of(after.stream)
+        for side, found in (("before", old), ("after", new)):
+            yield equal(f"counters_{side}", {name: counters[side][name] for name in found}, found)
+        reply_checks = _reply_matches(run, after)
+    else:
+        old, new = counters["before"], counters["after"]
+        reply_checks = (equal(name, run.result[name], found) for name, found in new.items())
+    yield equal("seen_adds_up", new["n_seen"], old["n_seen"] + (0 if is_repeat else placed))
+    yield equal("novel_adds_up", new["n_novel"], old["n_novel"] + (0 if is_repeat else novel))
+    yield from reply_checks
+    if pruned_files(run):
+        yield from _no_replay()
+    elif _is_from_elsewhere(run):
         yield from _loose_replay(run, compute_add(request), unstable=())
 
 
@@ -82,28 +106,57 @@ def check_init(run: Run) -> Iterator[Check]:
 
 def check_extend(run: Run) -> Iterator[Check]:
     """The old landmarks are where they were, and the new ones follow them."""
+    if not _has_steps(run, made=1):
+        yield from _pruned_generation(run)
+        return
     before, after = _before(run), _after(run)
     old, new = before.stream.atlas.coordinates, after.stream.atlas.coordinates
     yield equal("nothing_counted", after.stream.seen_count, before.stream.seen_count)
     yield holds("atlas_unmoved", np.array_equal(new[: len(old)], old), "A landmark moved.")
     yield equal("landmarks_add_up", run.result["n_added"], len(new) - len(old))
     yield from _generation_matches(run, after, layout=before.step.layout)
-    if _is_from_elsewhere(run):
+    if pruned_files(run):
+        yield from _no_replay()
+    elif _is_from_elsewhere(run):
         yield _spline_fits_atlas(after)
         yield from _loose_replay(run, compute_extend(ExtendRequest(**run.request)), _FOLLOWS_ROUNDING)
 
 
 def check_refresh(run: Run) -> Iterator[Check]:
     """The map moved as far as the reply says."""
+    if not _has_steps(run, made=1):
+        yield from _pruned_generation(run)
+        return
     before, after = _before(run), _after(run)
     old, new = before.stream.atlas.coordinates, after.stream.atlas.coordinates
     yield equal("nothing_counted", after.stream.seen_count, before.stream.seen_count)
     stated = [run.result["alignment_residual_rms"], run.result["atlas_spread"]]
     yield close("alignment", stated, [align(new, old).residual, old.std()], rtol=_ALIGNMENT_ERROR, atol=_ZERO)
     yield from _generation_matches(run, after, layout=after.step.sha256[ATLAS_FILE])
-    if _is_from_elsewhere(run):
+    if pruned_files(run):
+        yield from _no_replay()
+    elif _is_from_elsewhere(run):
         yield _spline_fits_atlas(after)
         yield from _loose_replay(run, compute_refresh(RefreshRequest(**run.request)), _FOLLOWS_LAYOUT)
+
+
+def _has_steps(run: Run, made: int) -> bool:
+    """Whether pruning has spared the step that a run started from, and the `made` steps that it wrote."""
+    if not pruned_files(run):
+        return True
+    retention, start = current_retention(Path(run.request["state"])), run.request["at_step"]
+    return retention.keeps(start) and retention.keeps(start + made)
+
+
+def _pruned_generation(run: Run) -> Iterator[Check]:
+    yield equal("n_landmarks", run.result["n_landmarks"], len(load_table(run.folder / "atlas.csv")))
+    yield from _no_replay()
+
+
+def _no_replay() -> Iterator[Check]:
+    why = "The stream no longer keeps the steps that the run read."
+    yield skipped("recomputation", why, _RECOMPUTED)
+    yield skipped("replay", why, "replayed")
 
 
 def _before(run: Run) -> SavedStream:
@@ -126,7 +179,7 @@ def _generation_matches(run: Run, after: SavedStream, layout: str) -> Iterator[C
 
 
 def _reply_matches(run: Run, saved: SavedStream) -> Iterator[Check]:
-    found = plain(status_json(StreamStatus.of(saved)))
+    found = as_in_release(plain(status_json(StreamStatus.of(saved))), run)
     yield close("drift_score", run.result["drift_score"], found["drift_score"], atol=_ZERO)
     for name in sorted(found.keys() - {"drift_score", *_INTERPRETED}):
         yield equal(name, run.result[name], found[name])

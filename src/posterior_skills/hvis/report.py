@@ -56,6 +56,7 @@ def status_json(status: StreamStatus) -> JsonObject:
         "n_components": status.n_components,
         "generation": status.generation,
         "step": status.step,
+        "oldest_step": status.oldest_step,
         "atlas_sha256": status.atlas_sha256,
     }
 
@@ -157,9 +158,11 @@ def tie_notices(count: int) -> tuple[Notice, ...]:
     return (Notice("tied_records", message, hint),)
 
 
-def duplicate_notice(counted_at: int) -> Notice:
+def duplicate_notice(counted_at: int, *, lands_as_before: bool) -> Notice:
     """Say that a batch was a retry."""
     message = f"This batch was counted at step {counted_at}. It is placed again, not counted."
+    if not lands_as_before:
+        message += " The state no longer reaches back that far, so the current atlas and model were used."
     return Notice("duplicate_batch", message, "Nothing needs doing.")
 
 

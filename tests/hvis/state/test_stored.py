@@ -1,4 +1,4 @@
-"""The stored form is that of 0.1.0, key for key and array for array."""
+"""The stored form holds that of 0.1.0, key for key and array for array."""
 
 import json
 from dataclasses import replace
@@ -38,7 +38,8 @@ def test_a_released_state_is_written_back_as_it_was_read(path):
     stream = replace(stored.stream_from_stored(generation, step), recent=stored.recent_records(step.arrays))
 
     step_again = stored.step_to_stored(stored.step_from_stored(step.document), stream)
-    assert plain(step_again.document) == step.document
+    retention = {"keep_steps": 32, "oldest_step": 0, "checkpoints_from": step.document["step"] + 1}
+    assert plain(step_again.document) == step.document | {"retention": retention}
     assert_same_arrays(step_again.arrays, step.arrays)
     generation_again = stored.generation_to_stored(stream)
     assert (generation_again.document, generation_again.model) == (generation.document, generation.model)

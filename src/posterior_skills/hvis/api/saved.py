@@ -55,6 +55,7 @@ def init_stream(
     alpha: float = 1.0,
     emb_dim: int = 2,
     max_its: int = 400,
+    keep_steps: int = 32,
     out: Folder | None = None,
 ) -> StartedStream:
     """Start a stream: fit a mixture to ordinary records, and lay out a frozen atlas of landmarks.
@@ -108,6 +109,8 @@ def init_stream(
         The map's dimensions.
     max_its
         The layout's most steps.
+    keep_steps
+        At least this many of the latest calls stay replayable. Older steps are deleted from the state.
     out
         A folder for ``atlas.csv``.
     """
@@ -140,6 +143,7 @@ def init_stream(
         alpha=alpha,
         emb_dim=emb_dim,
         max_its=max_its,
+        keep_steps=keep_steps,
         out=out,
     )
     # For these two, None is a choice, and not a request for the default.
@@ -161,6 +165,7 @@ def add_to_stream(
     eta: float | None = None,
     at_step: int | None = None,
     counted_at: int | None = None,
+    keep_steps: int | None = None,
     out: Folder | None = None,
 ) -> AddedBatch:
     """Place arriving records in the frozen atlas, flag the novel ones, and update the drift alarm.
@@ -181,6 +186,8 @@ def add_to_stream(
         Refuse to go on unless this is the current step.
     counted_at
         The step that first counted a repeated batch, as a receipt records it.
+    keep_steps
+        Changes that of `init_stream`, from this call on.
     out
         A folder for ``placements.csv`` and ``counters.json``.
     """
@@ -196,6 +203,7 @@ def add_to_stream(
         eta=eta,
         at_step=at_step,
         counted_at=counted_at,
+        keep_steps=keep_steps,
         out=out,
     )
     return _run(ADD, request)

@@ -9,14 +9,14 @@ from posterior_skills.contract.operation import Outcome
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.hvis.atlas.placement import PlacementOptions
 from posterior_skills.hvis.model.columns import as_text
+from posterior_skills.hvis.operations.batches import counted_batch
 from posterior_skills.hvis.operations.folder import (
     ATLAS_FILE,
     SavedStream,
     batch_change,
     current_step,
+    has_step,
     load_stream,
-    read_step,
-    step_that_counted,
 )
 from posterior_skills.hvis.operations.products import StreamProduct, outcome_of, placements_table
 from posterior_skills.hvis.operations.records import RecordSource, content_sha256, distinct_notices
@@ -24,7 +24,7 @@ from posterior_skills.hvis.operations.requests import AddRequest
 from posterior_skills.hvis.operations.results import AddedBatch, worst_verdict
 from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
 from posterior_skills.hvis.report import duplicate_notice, new_category_notices, tie_notices
-from posterior_skills.hvis.state.stored import FORMAT_VERSION, BatchIdentity, counters_of, step_from_stored
+from posterior_skills.hvis.state.stored import FORMAT_VERSION, BatchIdentity, counters_of
 from posterior_skills.hvis.state.stream import Placements, Stream, joined_placements
 from posterior_skills.io.files import add_to_record, is_path, recording
 from posterior_skills.io.tables import Column, Table
@@ -44,21 +44,23 @@ class _PlacedBatch(NamedTuple):
 
 @one_blas_thread()
 def compute_add(request: AddRequest) -> Outcome[StreamProduct[AddedBatch]]:
-    """A batch that was counted before is placed from the step before that, so that it lands as it did."""
+    """A batch that was counted before lands as it did, if the step before that is still kept."""
     current = load_stream(request.folder, request.at_step)
     counted_at = _counted_at(request, current)
-    start = current if counted_at is None else load_stream(request.folder, counted_at - 1)
+    start = current
+    if counted_at is not None and has_step(request.folder, counted_at - 1):
+        start = load_stream(request.folder, counted_at - 1)
     batch = _place_batch(start, request)
     notices = (*batch.notices, *new_category_notices(start.stream.columns, batch.stream.columns))
     resolved = {"at_step": current.step.number}
     if counted_at is None:
-        change = batch_change(current.step, batch.stream, batch.identity)
+        change = batch_change(request.folder, current.step, batch.stream, batch.identity, request.keep_steps)
         after = change.saved
     else:
         _require_same_batch(request, counted_at, batch.identity)
         change, after = None, current
         resolved["counted_at"] = counted_at
-        notices += (duplicate_notice(counted_at),)
+        notices += (duplicate_notice(counted_at, lands_as_before=start is not current),)
     result = AddedBatch.of(
         after,
         placements=batch.placements,
@@ -83,7 +85,8 @@ def _counted_at(request: AddRequest, current: SavedStream) -> int | None:
         return request.counted_at
     if request.at_step is not None and request.at_step != current_step(request.folder):
         return None  # A replay of the call that counted it; any other call from a past step is refused.
-    return step_that_counted(request.folder, request.batch_id, current.step.number)
+    counted = counted_batch(request.folder, request.batch_id, current.step.number)
+    return None if counted is None else counted.step
 
 
 def _place_batch(start: SavedStream, request: AddRequest) -> _PlacedBatch:
@@ -123,7 +126,8 @@ def _joined_text(chunks: list[dict[str, Column]], lengths: list[int]) -> Table:
 
 
 def _require_same_batch(request: AddRequest, counted_at: int, batch: BatchIdentity | None) -> None:
-    if batch is None or batch != step_from_stored(read_step(request.folder, counted_at)).batch:
+    counted = None if batch is None else counted_batch(request.folder, batch.name, counted_at)
+    if batch is None or counted is None or counted.step != counted_at or not counted.has_content_of(batch):
         message = f"This batch id was counted at step {counted_at}, for a different file."
         raise InputError("batch_id_reused", message, "Give each batch an id of its own.")
 

@@ -68,6 +68,7 @@ ADD: Operation[AddRequest, StreamProduct[AddedBatch]] = Operation(
     compute=_on_demand("operations.add:compute_add"),
     write=write_product,
     checks=_on_demand("checks:check_add"),
+    pruned=_on_demand("checks:pruned_files"),
     lock=_exclusive,
     schema_prefix=_PREFIX,
 )
@@ -77,6 +78,7 @@ EXTEND: Operation[ExtendRequest, StreamProduct[ExtendedStream]] = Operation(
     compute=_on_demand("operations.update:compute_extend"),
     write=write_product,
     checks=_on_demand("checks:check_extend"),
+    pruned=_on_demand("checks:pruned_files"),
     lock=_exclusive,
     schema_prefix=_PREFIX,
 )
@@ -86,6 +88,7 @@ REFRESH: Operation[RefreshRequest, StreamProduct[RefreshedStream]] = Operation(
     compute=_on_demand("operations.update:compute_refresh"),
     write=write_product,
     checks=_on_demand("checks:check_refresh"),
+    pruned=_on_demand("checks:pruned_files"),
     lock=_exclusive,
     schema_prefix=_PREFIX,
 )
@@ -95,6 +98,7 @@ STATUS: Operation[StatusRequest, StreamProduct[StreamStatus]] = Operation(
     compute=_on_demand("operations.status:compute_status"),
     write=write_product,
     checks=_on_demand("checks:check_view"),
+    pruned=_on_demand("checks:pruned_files"),
     schema_prefix=_PREFIX,
 )
 PLOT: Operation[StreamPlotRequest, StreamProduct[PlottedStream]] = Operation(
@@ -103,5 +107,6 @@ PLOT: Operation[StreamPlotRequest, StreamProduct[PlottedStream]] = Operation(
     compute=_on_demand("operations.plot:compute_plot"),
     write=_on_demand("operations.plot:write_plots"),
     checks=_on_demand("checks:check_view"),
+    pruned=_on_demand("checks:pruned_files"),
     schema_prefix=_PREFIX,
 )

@@ -1,11 +1,11 @@
-"""The state folder. Only ``state.json`` ever changes: it names the current step, and is replaced last.
+"""The state folder. ``state.json`` names the current step, and is replaced last. No step ever changes.
 
 ::
 
     state.json
     generations/N/{generation.json, model.json, atlas.npy, arrays.npz}
     steps/N.json, steps/N.npz
-    batches/<hash of a batch id>.json
+    batches/<hash of a batch id>.json, batches/earlier.npz
 
 A change is first prepared in memory, and written only when a run's outputs are committed. The validator's
 replay never commits, so it writes nothing here and takes no lock.
@@ -13,7 +13,6 @@ replay never commits, so it writes nothing here and takes no lock.
 
 import hashlib
 import io
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,6 +23,10 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import InputError
+from posterior_skills.hvis.operations.batches import marker_name
+from posterior_skills.hvis.operations.files import npz_bytes, step_name, write_whole
+from posterior_skills.hvis.operations.pruning import prune
+from posterior_skills.hvis.state.retention import Retention
 from posterior_skills.hvis.state.stored import (
     FORMAT_VERSION,
     BatchIdentity,
@@ -101,21 +104,27 @@ def current_step(folder: Path) -> int:
     return int(content["step"])
 
 
-def step_that_counted(folder: Path, batch_id: str, current: int) -> int | None:
-    """The step that counted this batch, if any."""
-    marker = folder / _marker_name(batch_id)
-    if not marker.is_file():
-        return None
+def current_retention(folder: Path) -> Retention:
+    """Which steps are kept now. That changes, so what says it stays out of the run's receipt."""
     with recording():
-        number: int = read_json(marker)["step"]
-        # A killed call can leave a marker for a step that never became current, or that another call took.
-        was_counted = number <= current and read_step(folder, number).get("batch_id") == batch_id
-    return number if was_counted else None
+        return step_from_stored(_checked_step(folder, current_step(folder))).retention
 
 
 def read_step(folder: Path, number: int) -> JsonObject:
     """The checked JSON of one step."""
-    path = folder / _step_name(number, "json")
+    if not has_step(folder, number) and not (retention := current_retention(folder)).keeps(number):
+        message = f"Step {number} has been pruned: {folder} keeps those from {retention.oldest_step} on."
+        raise InputError("step_pruned", message, "Use a later step. To keep more, give `add` --keep-steps.")
+    return _checked_step(folder, number)
+
+
+def has_step(folder: Path, number: int) -> bool:
+    """Whether a step is still in the folder."""
+    return (folder / step_name(number, "json")).is_file()
+
+
+def _checked_step(folder: Path, number: int) -> JsonObject:
+    path = folder / step_name(number, "json")
     document: JsonObject = read_json(path)
     check_schema(document, "hvis-step", str(path))
     return document
@@ -134,11 +143,11 @@ def load_stream(folder: Path, number: int | None, *, with_recent: bool = False) 
 
 
 def _gather_recent(folder: Path, number: int) -> Floats:
-    """Go back over the adds, as far as is needed and as old steps have not been deleted."""
+    """Go back over the adds, as far as is needed and as old steps have not been deleted by hand."""
     newest_first = [recent_records(_step_arrays(folder, number))]
     while sum(map(len, newest_first)) < MAX_RECENT:
-        is_add = read_json(folder / _step_name(number, "json"))["operation"] == "add"
-        if not is_add or not (folder / _step_name(number - 1, "json")).exists():
+        step = step_from_stored(read_json(folder / step_name(number, "json")))
+        if step.holds_all_recent or not has_step(folder, number - 1):
             break
         number -= 1
         newest_first.append(recent_records(_step_arrays(folder, number)))
@@ -146,7 +155,7 @@ def _gather_recent(folder: Path, number: int) -> Floats:
 
 
 def _step_arrays(folder: Path, number: int) -> NamedArrays:
-    return dict(read_numpy(folder / _step_name(number, "npz")))
+    return dict(read_numpy(folder / step_name(number, "npz")))
 
 
 def _read_generation(folder: Path, sha256: Mapping[str, str]) -> StoredGeneration:
@@ -166,19 +175,32 @@ def _read_generation(folder: Path, sha256: Mapping[str, str]) -> StoredGeneratio
     )
 
 
-def first_change(stream: Stream, carried: tuple[str, ...]) -> StateChange:
+def first_change(stream: Stream, carried: tuple[str, ...], keep_steps: int) -> StateChange:
     """Step 0, which init makes."""
     files = _generation_files(stream)
     hashes = _hashes(files)
     step = StreamStep(
-        number=0, operation="init", generation=0, sha256=hashes, layout=hashes[ATLAS_FILE], carried=carried
+        number=0,
+        operation="init",
+        generation=0,
+        sha256=hashes,
+        layout=hashes[ATLAS_FILE],
+        carried=carried,
+        retention=Retention(keep_steps=keep_steps),
     )
     return _change(SavedStream(stream, step), files)
 
 
-def batch_change(before: StreamStep, stream: Stream, batch: BatchIdentity | None) -> StateChange:
-    """The step that an add makes, within the same generation."""
-    step = replace(before, number=before.number + 1, operation="add", batch=batch)
+def batch_change(
+    folder: Path, before: StreamStep, stream: Stream, batch: BatchIdentity | None, keep_steps: int | None
+) -> StateChange:
+    """The step that an add makes, within the same generation. `stream` holds only that batch's records."""
+    number = before.number + 1
+    retention = replace(before.retention, keep_steps=keep_steps or before.retention.keep_steps)
+    step = replace(before, number=number, operation="add", retention=retention.at_step(number), batch=batch)
+    if step.holds_all_recent and len(stream.recent) < MAX_RECENT:
+        recent = np.vstack([_gather_recent(folder, before.number), stream.recent])
+        stream = replace(stream, recent=recent[-MAX_RECENT:])
     return _change(SavedStream(stream, step), {})
 
 
@@ -193,6 +215,7 @@ def generation_change(before: StreamStep, stream: Stream, operation: str) -> Sta
         sha256=hashes,
         layout=before.layout if operation == "extend" else hashes[ATLAS_FILE],
         carried=before.carried,
+        retention=before.retention.at_step(before.number + 1),
     )
     return _change(SavedStream(stream, step), files)
 
@@ -201,8 +224,8 @@ def _change(saved: SavedStream, generation_files: Mapping[str, bytes]) -> StateC
     step = saved.step
     stored = step_to_stored(step, saved.stream)
     files = {f"generations/{step.generation}/{name}": content for name, content in generation_files.items()}
-    files[_step_name(step.number, "npz")] = _npz_bytes(stored.arrays)
-    files[_step_name(step.number, "json")] = dump_json(stored.document)
+    files[step_name(step.number, "npz")] = npz_bytes(stored.arrays)
+    files[step_name(step.number, "json")] = dump_json(stored.document)
     return StateChange(saved, files)
 
 
@@ -213,14 +236,8 @@ def _generation_files(stream: Stream) -> dict[str, bytes]:
         "generation.json": dump_json(stored.document),
         "model.json": dump_json(stored.model),
         ATLAS_FILE: coordinates.getvalue(),
-        "arrays.npz": _npz_bytes(stored.arrays),
+        "arrays.npz": npz_bytes(stored.arrays),
     }
-
-
-def _npz_bytes(arrays: Mapping[str, Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    return buffer.getvalue()
 
 
 def _hashes(files: Mapping[str, bytes]) -> dict[str, str]:
@@ -244,6 +261,9 @@ def _commit(folder: Path, change: StateChange) -> None:
             _write_change(folder, change)
     elif current_step(folder) == number - 1:
         _write_change(folder, change)
+        oldest_step = change.saved.step.retention.oldest_step
+        if oldest_step > 1 and has_step(folder, oldest_step - 1):
+            prune(folder, oldest_step)
     else:
         raise InputError("stale_step", f"Step {number - 1} is not the current one.", "Leave out --at-step.")
 
@@ -252,26 +272,7 @@ def _write_change(folder: Path, change: StateChange) -> None:
     step = change.saved.step
     pointer = dump_json({"schema_version": FORMAT_VERSION, "step": step.number})
     for name, content in change.files.items():
-        _write_whole(folder, name, content)
+        write_whole(folder, name, content)
     if step.batch is not None:
-        _write_whole(folder, _marker_name(step.batch.name), pointer)
-    _write_whole(folder, _POINTER_FILE, pointer)
-
-
-def _write_whole(folder: Path, name: str, content: bytes) -> None:
-    """A file appears under its name only once all of it is on the disk."""
-    path, partial = folder / name, folder / "partial"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
-def _step_name(number: int, suffix: str) -> str:
-    return f"steps/{number:08d}.{suffix}"
-
-
-def _marker_name(batch_id: str) -> str:
-    return f"batches/{hashlib.sha256(batch_id.encode(errors='backslashreplace')).hexdigest()}.json"
+        write_whole(folder, marker_name(step.batch.name), pointer)
+    write_whole(folder, _POINTER_FILE, pointer)

@@ -61,7 +61,7 @@ def compute_init(request: InitRequest) -> Outcome[StreamProduct[StartedStream]]:
     stream = baseline.start_stream(
         settings, coordinates, rng, learns=request.estimator, threshold_nats=request.drift_threshold_nats
     )
-    change = first_change(stream, tuple(first.carried))
+    change = first_change(stream, tuple(first.carried), request.keep_steps)
     result = StartedStream.of(
         change.saved,
         n_records=record_count,

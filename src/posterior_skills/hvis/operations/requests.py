@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from posterior_skills.hvis.state.retention import DEFAULT_KEEP_STEPS
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StreamRequest:
@@ -52,6 +54,7 @@ class InitRequest(StreamRequest):
     alpha: float = 1.0
     emb_dim: int = 2
     max_its: int = 400
+    keep_steps: int = DEFAULT_KEEP_STEPS
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -72,6 +75,7 @@ class AddRequest(StatusRequest):
     max_its: int = 250
     eta: float | None = None
     counted_at: int | None = None
+    keep_steps: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

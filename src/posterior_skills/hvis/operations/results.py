@@ -47,6 +47,8 @@ class StreamStatus:
         The sizes of the atlas, the reference and the model.
     generation, step, atlas_sha256
         Where the state folder stands.
+    oldest_step
+        Runs that started from this step or a later one can still be replayed, and so can init.
     input_trust
         The worst verdict of any posterior that this call took records from, or None.
     warnings
@@ -70,6 +72,7 @@ class StreamStatus:
     n_components: int
     generation: int
     step: int
+    oldest_step: int
     atlas_sha256: str
     input_trust: str | None = None
     warnings: tuple[Notice, ...] = ()
@@ -95,6 +98,7 @@ class StreamStatus:
             n_components=len(stream.model.weights),
             generation=step.generation,
             step=step.number,
+            oldest_step=step.retention.oldest_step,
             atlas_sha256=step.sha256[ATLAS_FILE],
             **own_fields,
         )

@@ -23,6 +23,7 @@ from posterior_skills.hvis.drift.reference import DriftReference
 from posterior_skills.hvis.drift.sequential_test import WindowEvidence
 from posterior_skills.hvis.model.columns import RecordColumns
 from posterior_skills.hvis.model.document import mixture_document, mixture_from_document
+from posterior_skills.hvis.state.retention import Retention
 from posterior_skills.hvis.state.stream import Stream
 
 FORMAT_VERSION = 1
@@ -84,6 +85,8 @@ class StreamStep:
         The hash of the atlas that the last init or refresh made. Placements with the same one share a map.
     carried
         The columns that init left out of the model.
+    retention
+        Which steps the folder keeps.
     batch
         That of an add, if it was named.
     """
@@ -94,7 +97,13 @@ class StreamStep:
     sha256: Mapping[str, str]
     layout: str
     carried: tuple[str, ...]
+    retention: Retention
     batch: BatchIdentity | None = None
+
+    @property
+    def holds_all_recent(self) -> bool:
+        """Whether it stores all the recent records, and not just its own batch's."""
+        return self.operation != "add" or self.retention.is_checkpoint(self.number)
 
 
 def counters_of(stream: Stream) -> JsonObject:
@@ -149,6 +158,11 @@ def step_to_stored(step: StreamStep, stream: Stream) -> StoredStep:
         "alarm_at": monitor.alarm_at or 0,
         "levels": {name: list(levels) for name, levels in stream.columns.levels.items()},
         "carried": list(step.carried),
+        "retention": {
+            "keep_steps": step.retention.keep_steps,
+            "oldest_step": step.retention.oldest_step,
+            "checkpoints_from": step.retention.checkpoints_from,
+        },
     }
     if step.batch is not None:
         document |= {"batch_id": step.batch.name, "batch_sha256": list(step.batch.sha256)}
@@ -166,9 +180,6 @@ def step_to_stored(step: StreamStep, stream: Stream) -> StoredStep:
 
 def step_from_stored(document: JsonObject) -> StreamStep:
     """What a step's checked JSON says of its call."""
-    batch = None
-    if "batch_id" in document:
-        batch = BatchIdentity(document["batch_id"], tuple(document.get("batch_sha256", ())))
     return StreamStep(
         number=document["step"],
         operation=document["operation"],
@@ -176,12 +187,31 @@ def step_from_stored(document: JsonObject) -> StreamStep:
         sha256=document["sha256"],
         layout=document["layout"],
         carried=tuple(document["carried"]),
-        batch=batch,
+        retention=_retention(document),
+        batch=batch_from_stored(document),
+    )
+
+
+def batch_from_stored(document: JsonObject) -> BatchIdentity | None:
+    """The named batch that a step counted, if any."""
+    if "batch_id" not in document:
+        return None
+    return BatchIdentity(document["batch_id"], tuple(document.get("batch_sha256", ())))
+
+
+def _retention(document: JsonObject) -> Retention:
+    if "retention" not in document:  # A step of 0.1.0.
+        return Retention(checkpoints_from=document["step"] + 1)
+    stored = document["retention"]
+    return Retention(
+        keep_steps=stored["keep_steps"],
+        oldest_step=stored["oldest_step"],
+        checkpoints_from=stored["checkpoints_from"],
     )
 
 
 def recent_records(step_arrays: NamedArrays) -> Floats:
-    """The records that a step holds: an add's own, and for any other step all the recent ones."""
+    """The records that a step holds: its batch's, or all the recent ones. See `holds_all_recent`."""
     return step_arrays["recent"]
 
 

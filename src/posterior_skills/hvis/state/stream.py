@@ -72,7 +72,7 @@ class Stream:
     seen_count, novel_count
         Records added, and how many of them were novel.
     recent
-        The latest records, encoded.
+        The latest records, encoded, in order and without gaps. See `recent_positions`.
     pending_statistics
         The sufficient statistics of the records since the last M-step.
     """
@@ -118,6 +118,11 @@ class Stream:
     def dimensions(self) -> int:
         """Those of the map."""
         return int(self.atlas.coordinates.shape[1])
+
+    @property
+    def recent_positions(self) -> Integers:
+        """Where each of the `recent` records stands in the stream: how many had arrived before it."""
+        return np.arange(self.seen_count - len(self.recent), self.seen_count)
 
     @property
     def pending_count(self) -> int:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from posterior_skills.contract.checks import Check, passed
+from posterior_skills.contract.checks import Check, passed, skipped
 from posterior_skills.contract.findings import Finding, Findings, any_failed, guarded
 from posterior_skills.contract.operation import AnyOperation
 from posterior_skills.contract.receipts import RECEIPT_NAME, Run, read_receipt
@@ -43,7 +43,7 @@ def check_run(folder: Path, scope: Scope) -> list[Finding]:
         return [unreadable("receipt", error, run)]
     findings: list[Finding] = [passed("receipt", f"A run of {run.operation}.")]
     with confined(access.readable):
-        findings += guarded("hashes", check_hashes(run, scope.time_limit), "recomputed")
+        findings += guarded("hashes", _check_kept_files(run, operation, scope), "recomputed")
     with confined(scope.given):
         findings += guarded("documents", check_documents(run))
     findings += [*release_warnings(run), *_unlisted_files(run)]
@@ -62,6 +62,19 @@ def check_against_receipt(path: Path, scope: Scope) -> Iterator[Check]:
         return
     if sha256:
         yield files_match("output_hashes", {path: sha256})
+
+
+def _check_kept_files(run: Run, operation: AnyOperation, scope: Scope) -> Findings:
+    """Check the hashes, apart from those of files that the operation's later runs have pruned."""
+    pruned = set(operation.pruned(run))
+    inputs = {path: sha256 for path, sha256 in run.inputs.items() if path not in pruned}
+    outputs = {path: sha256 for path, sha256 in run.outputs.items() if path not in pruned}
+    yield from check_hashes(run._replace(inputs=inputs, outputs=outputs), scope.time_limit)
+    if pruned:
+        why = f"Later runs have pruned {len(pruned)} of the files that this one read or wrote."
+        yield skipped("pruned_files", why, "recomputed")
+        hint = "Validate a run while it is recent, or keep more of them with --keep-steps."
+        yield Notice("run_pruned", f"{why} It cannot be replayed, which is no sign of forgery.", hint)
 
 
 def _require_schemas(run: Run, operation: AnyOperation) -> None:
