@@ -31,7 +31,7 @@ OUTLINE = {"skill", "api", "operations", "checks", "report", "selftest"}
 SUBPACKAGES = {
     "approximation": {"affine", "neural", "priors", "diagnostics"},
     "composition": {"adapt", "join"},
-    "hvis": {"model", "atlas", "drift", "state"},
+    "hvis": {"model", "atlas", "drift", "novelty", "state"},
     "summary": {"density", "evidence", "exports", "plots", "catalog"},
     "validation": {"runs", "traces", "harness"},
 }

@@ -14,7 +14,15 @@ from posterior_skills.io.schemas import check_schema
 
 RECEIPT_NAME = "receipt.json"
 _FIELDS_ADDED_AFTER = {
-    "0.1.0": ("constraint", "probabilities", "infinite_share", "scale", "pareto_k", "oldest_step")
+    "0.1.0": (
+        "constraint",
+        "probabilities",
+        "infinite_share",
+        "scale",
+        "pareto_k",
+        "oldest_step",
+        "most_novel_fields",
+    )
 }
 
 

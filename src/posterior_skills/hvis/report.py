@@ -98,12 +98,13 @@ def _own_fields(result: StreamStatus) -> JsonObject:
 
 def _batch_json(placed: Placements) -> JsonObject:
     novel_rows = np.flatnonzero(placed.novel)
-    most_novel_first = novel_rows[np.argsort(placed.p_value[novel_rows], kind="stable")]
+    most_novel_first = novel_rows[np.argsort(placed.p_value[novel_rows], kind="stable")][:_MAX_NOVEL_ROWS]
     return {
         "n_records": len(placed.novel),
         "n_novel": len(novel_rows),
         "n_tied": int(placed.tied.sum()),
-        "most_novel_rows": most_novel_first[:_MAX_NOVEL_ROWS].tolist(),
+        "most_novel_rows": most_novel_first.tolist(),
+        "most_novel_fields": placed.novel_field[most_novel_first].tolist(),
     }
 
 

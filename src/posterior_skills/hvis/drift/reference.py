@@ -16,21 +16,17 @@ from posterior_skills.hvis.drift.indicators import (
 )
 from posterior_skills.hvis.model.em import FINAL_TOLERANCE, run_em
 from posterior_skills.hvis.model.fields import TINY_COUNT
-from posterior_skills.hvis.model.mixture import DENSITY_DECIMALS, FieldMixture, ScoredRecords
+from posterior_skills.hvis.model.mixture import DENSITY_DECIMALS, FieldMixture
+from posterior_skills.hvis.novelty.order import dependence_gap, dependence_time, folds
+from posterior_skills.hvis.novelty.scoring import NoveltyScale
 
-NOVELTY_LEVEL = 0.01
-"""A record is novel if its p-value is at most this."""
 MIN_REFERENCE, MAX_REFERENCE = 4, 10_000
 SMALL_REFERENCE = 200
 """With fewer records than this, only large drift is caught."""
 
-_FOLDS = 10
 # Refits start from the model, so a few steps do. These were chosen empirically.
 _REFIT_STEPS = 20
 _FOLD_STEPS, _FOLD_TOLERANCE = 6, 1e-3
-_MIN_TAIL_RECORDS = 3
-_MIN_TAIL_SCALE = 1.0  # Nats: the scale of the tail of a normal's log density.
-_MIN_LOG_P = -690  # Keeps a p-value above 1e-300 or so.
 # Thinning, chosen empirically: smaller components do not set its rate, and it must leave this many records.
 _MIN_COMPONENT_RECORDS, _MIN_THINNED_RECORDS = 10, 30
 # It takes a G statistic this many standard deviations above its mean, plus a margin for a χ²'s long tail.
@@ -44,7 +40,7 @@ class DriftReference:
     Attributes
     ----------
     records
-        The encoded records.
+        The encoded records, in the order of their table. Those of a feed follow each other without gaps.
     log_densities
         Their held-out adjusted log densities, in ascending order.
     indicators
@@ -52,6 +48,8 @@ class DriftReference:
     min_counts, max_counts
         How many reference records have each indicator. The two differ when the model may have been fitted
         to the records, and the alarm then tests against whichever is nearer.
+    novelty
+        What single records are judged by.
     """
 
     records: Floats
@@ -59,33 +57,13 @@ class DriftReference:
     indicators: Indicators
     min_counts: Integers
     max_counts: Integers
-
-    def p_values(self, model: FieldMixture, scored: ScoredRecords) -> Floats:
-        """The chance that an ordinary record has as low a density: the conformal (1 + rank) / (n + 1).
-
-        Below the lowest reference record it falls off exponentially. For a category that the model has never
-        seen, it is at most the chance of meeting a new one.
-        """
-        density, ordinary = scored.adjusted_log_density, self.log_densities
-        tail_factor = np.exp(np.clip((density - ordinary[0]) / self._tail_scale(), _MIN_LOG_P, 0))
-        rank = np.searchsorted(ordinary, density, side="right")
-        p_values = tail_factor * (1 + rank) / (len(ordinary) + 1)
-        for field in model.categorical_fields:
-            unseen = field.is_unseen(scored.records)
-            p_values[unseen] = np.minimum(p_values[unseen], field.unseen_probability)
-        return np.asarray(p_values)
-
-    def _tail_scale(self) -> float:
-        """The scale of an exponential with the same median as the lowest tenth of the log densities."""
-        tail = self.log_densities[: max(len(self.log_densities) // 10, _MIN_TAIL_RECORDS)]
-        median_depth = float(tail[-1] - tail[(len(tail) - 1) // 2])
-        return float(max(median_depth / np.log(2), _MIN_TAIL_SCALE))
+    novelty: NoveltyScale
 
 
 def held_out_reference(model: FieldMixture, records: Floats) -> DriftReference:
     """The reference from records that the model was not fitted to."""
     watched = _watched(model, _of_allowed_size(records))
-    return _reference(model, [watched], watched.adjusted_log_density)
+    return _reference(model, [watched], watched.adjusted_log_density, dependence_gap(watched.records))
 
 
 def cross_fitted_reference(model: FieldMixture, records: Floats, rng: np.random.Generator) -> DriftReference:
@@ -99,7 +77,8 @@ def cross_fitted_reference(model: FieldMixture, records: Floats, rng: np.random.
     features = model.features(model.without_sentinels(records))
     refit = run_em(model, features, _REFIT_STEPS, FINAL_TOLERANCE).model
     as_given, in_sample = _watched(model, records), _watched(refit, records)
-    out_of_fold = _out_of_fold(refit, records, rng)
+    gap = dependence_gap(records)
+    out_of_fold = _out_of_fold(refit, records, gap, rng)
 
     has_sentinel = model.sentinels(records).any(axis=1)
     density = as_given.adjusted_log_density
@@ -115,7 +94,7 @@ def cross_fitted_reference(model: FieldMixture, records: Floats, rng: np.random.
         component=out_of_fold.component if share > 0.5 else as_given.component,
     )
     corrected = np.round(density - share * optimism, DENSITY_DECIMALS)
-    return _reference(model, [as_given, without_optimism], corrected)
+    return _reference(model, [as_given, without_optimism], corrected, gap)
 
 
 def in_model_proportions(model: FieldMixture, records: Floats, rng: np.random.Generator) -> Floats:
@@ -138,21 +117,25 @@ def _watched(model: FieldMixture, records: Floats) -> WatchedQuantities:
 
 
 def _of_allowed_size(records: Floats) -> Floats:
-    """Refuse too few records, and thin too many evenly."""
+    """Refuse too few records, and cut down too many: a feed to its latest, and any others evenly."""
     if len(records) < MIN_REFERENCE:
         message = f"The reference has {len(records)} records."
         raise InputError("too_few_records", message, "Give a few hundred ordinary records, or more.")
+    if len(records) > MAX_REFERENCE and dependence_time(records[-MAX_REFERENCE:]) > 1:
+        return records[-MAX_REFERENCE:]
     rows = np.linspace(0, len(records) - 1, min(len(records), MAX_REFERENCE)).astype(int)
     return records.take(rows, axis=0)
 
 
-def _out_of_fold(model: FieldMixture, records: Floats, rng: np.random.Generator) -> WatchedQuantities:
+def _out_of_fold(
+    model: FieldMixture, records: Floats, gap: int, rng: np.random.Generator
+) -> WatchedQuantities:
     """Score each record under a refit to the other folds."""
     features = model.features(model.without_sentinels(records))
     residuals = np.empty_like(records)
     density, component = np.empty(len(records)), np.empty(len(records), int)
-    for rows in np.array_split(rng.permutation(len(records)), min(_FOLDS, len(records))):
-        other_folds = [np.delete(part, rows, axis=0) for part in features]
+    for rows, left_out in folds(len(records), gap, rng):
+        other_folds = [np.delete(part, left_out, axis=0) for part in features]
         fold = _watched(run_em(model, other_folds, _FOLD_STEPS, _FOLD_TOLERANCE).model, records[rows])
         residuals[rows] = fold.residuals
         density[rows] = fold.adjusted_log_density
@@ -161,10 +144,13 @@ def _out_of_fold(model: FieldMixture, records: Floats, rng: np.random.Generator)
 
 
 def _reference(
-    model: FieldMixture, scorings: list[WatchedQuantities], log_densities: Floats
+    model: FieldMixture, scorings: list[WatchedQuantities], log_densities: Floats, gap: int
 ) -> DriftReference:
     """`scorings` are the same records under each assumption about what the model has seen."""
     records = scorings[0].records
     indicators = choose_indicators(model, records, log_densities)
     counts = np.array([indicators.evaluate(scoring).sum(axis=0) for scoring in scorings])
-    return DriftReference(records, np.sort(log_densities), indicators, counts.min(axis=0), counts.max(axis=0))
+    novelty = NoveltyScale.of(model, records, log_densities, gap)
+    return DriftReference(
+        records, novelty.log_densities, indicators, counts.min(axis=0), counts.max(axis=0), novelty
+    )

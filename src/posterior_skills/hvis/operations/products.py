@@ -94,6 +94,7 @@ def placements_table(placed: Placements, carried: Mapping[str, Column]) -> Table
         "p_value": placed.p_value,
         "novel": placed.novel.astype(np.int8),
         "tied": placed.tied.astype(np.int8),
+        "novel_field": placed.novel_field,
     }
     return _with_carried(own, carried)
 

@@ -23,6 +23,7 @@ from posterior_skills.hvis.drift.reference import (
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, infer_columns
 from posterior_skills.hvis.model.fitting import fit_records
 from posterior_skills.hvis.model.mixture import FieldMixture
+from posterior_skills.hvis.novelty.order import dependence_time, has_order
 from posterior_skills.hvis.state.stream import Stream
 
 _MIN_RECORDS_TO_HOLD_OUT = 4000  # Half of a table this large is enough for the model, and half for the alarm.
@@ -52,12 +53,16 @@ class ModelToFit(NamedTuple):
 
 
 class StreamBaseline(NamedTuple):
-    """A model, its reference, the encoded landmarks, and their rows in the table that they came from."""
+    """A model, its reference and the encoded landmarks.
+
+    `landmark_rows` and `reference_rows` are their rows in the table. A supplied reference has none.
+    """
 
     model: FieldMixture
     reference: DriftReference
     landmarks: Floats
     landmark_rows: Integers
+    reference_rows: Integers
 
     def start_stream(
         self,
@@ -85,23 +90,43 @@ def baseline_from_table(
     check_range("landmarks", landmark_count, 1, whole=True)
     records = model.columns.encode(table)
     order = rng.permutation(len(records))
-    unseen = None if held_out is None else model.columns.encode(held_out)
-    training_rows = order
-    if unseen is None and isinstance(model, ModelToFit) and len(records) >= _MIN_RECORDS_TO_HOLD_OUT:
-        unseen_rows, training_rows = np.split(order, [min(len(order) // 2, MAX_REFERENCE)])
-        unseen = records[unseen_rows]
+    reference_rows: Integers = np.arange(0)
+    is_held_out = False
+    if held_out is None:
+        reference_rows, is_held_out = _reference_rows(
+            records, order, may_hold_out=isinstance(model, ModelToFit)
+        )
+    training_rows = order[~np.isin(order, reference_rows)] if is_held_out else order
     training = records[training_rows[:_MAX_TRAINING_RECORDS]]
 
     if isinstance(model, ModelToFit):
         model = model.fitted(training, rng)
     model = model.with_training_statistics(training)
-    if unseen is None:
-        reference = cross_fitted_reference(model, training, rng)
+    if held_out is not None:
+        reference = held_out_reference(model, model.columns.encode(held_out))
+    elif is_held_out:
+        reference = held_out_reference(model, records[reference_rows])
     else:
-        reference = held_out_reference(model, unseen)
+        reference = cross_fitted_reference(model, records[reference_rows], rng)
     candidates = order[: max(_MAX_TRAINING_RECORDS, landmark_count)]
     rows = np.sort(candidates[choose_landmarks(model, records[candidates], landmark_count)])
-    return StreamBaseline(model, reference, records[rows], rows)
+    return StreamBaseline(model, reference, records[rows], rows, reference_rows)
+
+
+def _reference_rows(records: Floats, shuffled: Integers, *, may_hold_out: bool) -> tuple[Integers, bool]:
+    """The rows of a table that become its reference, in order, and whether the model is fitted without them.
+
+    The model of a feed needs all of its range, so nothing is held out. Otherwise a large table gives its last
+    rows, or a random choice if it is sorted.
+    """
+    rows = np.arange(len(records))
+    size, is_held_out = MAX_REFERENCE, False
+    if may_hold_out and len(records) >= _MIN_RECORDS_TO_HOLD_OUT:
+        size, is_held_out = min(len(records) // 2, MAX_REFERENCE), True
+    if size >= len(records) or dependence_time(records[-MAX_REFERENCE:]) > 1:
+        return rows[-MAX_REFERENCE:], False
+    is_sorted = has_order(records[:: 1 + len(records) // MAX_REFERENCE])
+    return np.sort(shuffled[:size]) if is_sorted else rows[-size:], is_held_out
 
 
 def stream_from_landmarks(

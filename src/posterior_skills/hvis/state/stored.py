@@ -23,6 +23,8 @@ from posterior_skills.hvis.drift.reference import DriftReference
 from posterior_skills.hvis.drift.sequential_test import WindowEvidence
 from posterior_skills.hvis.model.columns import RecordColumns
 from posterior_skills.hvis.model.document import mixture_document, mixture_from_document
+from posterior_skills.hvis.model.mixture import FieldMixture
+from posterior_skills.hvis.novelty.scoring import NoveltyScale
 from posterior_skills.hvis.state.retention import Retention
 from posterior_skills.hvis.state.stream import Stream
 
@@ -138,6 +140,12 @@ def generation_to_stored(stream: Stream) -> StoredGeneration:
         "low": reference.indicators.low,
         "high": reference.indicators.high,
     }
+    if reference.novelty.extremes is not None:
+        arrays["extremes"] = reference.novelty.extremes
+    if reference.novelty.distances is not None:
+        arrays["distances"] = reference.novelty.distances
+    if reference.novelty.run_length > 1:
+        arrays["run_length"] = np.array(reference.novelty.run_length)
     if atlas.spline is not None:
         arrays["spline"] = atlas.spline
     return StoredGeneration(document, mixture_document(stream.model), atlas.coordinates, arrays)
@@ -222,7 +230,7 @@ def stream_from_stored(generation: StoredGeneration, step: StoredStep) -> Stream
     records_seen, score, evidence, looks = step.arrays["history"].T
     return Stream(
         atlas=atlas,
-        reference=_reference(generation.arrays),
+        reference=_reference(generation.arrays, atlas.landmarks.model),
         learns=generation.document["estimator"],
         threshold_nats=generation.document["drift_threshold_nats"],
         columns=RecordColumns(atlas.landmarks.model.columns.names, levels),
@@ -249,13 +257,21 @@ def _atlas(generation: StoredGeneration) -> FrozenAtlas:
     )
 
 
-def _reference(arrays: NamedArrays) -> DriftReference:
+def _reference(arrays: NamedArrays, model: FieldMixture) -> DriftReference:
     return DriftReference(
         records=arrays["reference"],
         log_densities=arrays["fits"],
         indicators=Indicators(quantity=arrays["quantity"], low=arrays["low"], high=arrays["high"]),
         min_counts=arrays["fewest"],
         max_counts=arrays["most"],
+        novelty=NoveltyScale(
+            model=model,
+            records=arrays["reference"],
+            log_densities=arrays["fits"],
+            extremes=arrays.get("extremes"),
+            distances=arrays.get("distances"),
+            run_length=float(arrays.get("run_length", 1.0)),
+        ),
     )
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.hvis.atlas.frozen import FrozenAtlas, freeze
@@ -13,7 +14,7 @@ from posterior_skills.hvis.drift.findings import DriftFinding, drift_findings
 from posterior_skills.hvis.drift.history import DriftHistory
 from posterior_skills.hvis.drift.indicators import watched_quantities
 from posterior_skills.hvis.drift.monitor import DriftMonitor
-from posterior_skills.hvis.drift.reference import NOVELTY_LEVEL, DriftReference
+from posterior_skills.hvis.drift.reference import DriftReference
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.model.mixture import FieldMixture, ScoredRecords, component_counts
 
@@ -34,6 +35,8 @@ class Placements(NamedTuple):
         The chance that an ordinary record fits as badly, and whether that is at most 1%.
     tied
         Whether the affinity could not tell the record's best landmarks apart.
+    novel_field
+        The name of the field that made a record novel, and "" for any other record.
     """
 
     coordinates: Floats
@@ -42,6 +45,7 @@ class Placements(NamedTuple):
     p_value: Floats
     novel: Booleans
     tied: Booleans
+    novel_field: NDArray[Any]
 
 
 def joined_placements(parts: Sequence[Placements], dimensions: int) -> Placements:
@@ -53,6 +57,7 @@ def joined_placements(parts: Sequence[Placements], dimensions: int) -> Placement
         p_value=np.empty(0),
         novel=np.empty(0, bool),
         tied=np.empty(0, bool),
+        novel_field=np.empty(0, object),
     )
     return Placements(*(np.concatenate(arrays) for arrays in zip(nothing, *parts, strict=True)))
 
@@ -188,9 +193,8 @@ class Stream:
 
     def _place_chunk(self, scored: ScoredRecords, options: PlacementOptions) -> Placements:
         coordinates, tied = self.atlas.place(scored, options)
-        p_value = self.reference.p_values(self.model, scored)
-        novel = p_value <= NOVELTY_LEVEL
-        return Placements(coordinates, scored.component, scored.log_density, p_value, novel, tied)
+        p_value, novel, field = self.reference.novelty.judge(scored)
+        return Placements(coordinates, scored.component, scored.log_density, p_value, novel, tied, field)
 
     def _counted(self, scored: ScoredRecords, novel_count: int) -> "Stream":
         monitor, looks = self.monitor.after(self.reference, watched_quantities(self.model, scored))

@@ -1,0 +1,1 @@
+"""Whether one record is unlike the reference, and in which field."""
