@@ -1,7 +1,7 @@
 """What the operations say: their results as JSON, and their warnings."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -144,8 +144,19 @@ def new_category_notices(before: RecordColumns, after: RecordColumns) -> tuple[N
         new += [f"{name}={level[:_MAX_CATEGORY_LENGTH]}" for level in after.levels[name][len(known) :]]
     if not new:
         return ()
-    hint = "Categories are matched exactly. If these are other spellings of known ones, correct the source."
+    hint = "Case matters. If these are other spellings of known ones, correct the source."
     return (Notice("new_categories", f"First seen in this batch: {listing(new)}.", hint),)
+
+
+def new_column_notices(names: Iterable[str]) -> tuple[Notice, ...]:
+    """Point out a batch's columns that the stream was not started with, unless they have no name."""
+    new = [name for name in names if not name.startswith("Unnamed: ")]
+    if not new:
+        return ()
+    message = f"The stream was started without {listing(new)}, so that is not modelled or watched."
+    return (
+        Notice("new_columns", message, "To watch a new column, `init` a stream from a table that has it."),
+    )
 
 
 def tie_notices(count: int) -> tuple[Notice, ...]:

@@ -137,7 +137,7 @@ def test_an_impossible_call_is_refused(draw, call, code):
     ("batch", "code"),
     [
         ([[1, 2, 3]], "wrong_shape"),
-        ([[1, 2, 3, "four"]], "not_numeric"),
+        ([[1, 2, 3, "four"]] * 2, "not_numeric"),
         ({"x0": [1], "x3": [1]}, "missing_column"),
         (dict.fromkeys(NAMES, 1.0), "wrong_shape"),
     ],

@@ -115,7 +115,7 @@ def test_concurrent_calls_lose_no_update(hvis):
 def test_refusals_name_the_cause_and_change_nothing(hvis, cli):
     hvis("add", "a.csv")
     read("a.csv").drop(columns="hits").to_csv("short.csv", index=False)
-    Path("bad.csv").write_text("size,hits,colour\n1,2,red\nbroken,2,red\n")
+    Path("bad.csv").write_text("size,hits,colour\n1,2,red\nbroken,2,red\nbroken,2,red\n")
     before = snapshot("state")
     assert "'hits'" in hvis("add", "short.csv").error["message"]
     assert "broken" in hvis("add", "bad.csv").error["message"]

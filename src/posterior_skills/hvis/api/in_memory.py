@@ -15,8 +15,8 @@ from posterior_skills.hvis.drift.findings import DriftFinding
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.operations.models import checked_coordinates, load_mixture
 from posterior_skills.hvis.operations.records import RecordSource
-from posterior_skills.hvis.operations.tables import modelled_arrays
-from posterior_skills.hvis.report import refresh_json
+from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
+from posterior_skills.hvis.report import new_column_notices, refresh_json
 from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table, stream_from_landmarks
 from posterior_skills.hvis.state.refresh import refreshed
 from posterior_skills.hvis.state.stream import Placements
@@ -175,7 +175,7 @@ class StreamingHvis:
         options, columns = PlacementOptions(max_its, eta), self._stream.columns
         table = matched_columns(RecordSource(batch, read_as), columns)
         self._stream, placed = self._stream.added(modelled_arrays(table, columns), options)
-        self.warnings = table.notices
+        self.warnings = (*table.notices, *new_column_notices(other_columns(table, columns)))
         return placed
 
     def extend_landmarks(self, data: Any, coords: Any = None, *, read_as: str = "auto") -> None:

@@ -14,6 +14,7 @@ from posterior_skills.io.tables import Table
 # These say that the records are not the rows that were given, or should not be trusted. The functions here
 # return arrays, so such a notice is also raised as a Python warning.
 _RAISED_CODES = {
+    "bad_cells",
     "drawn_records",
     "posterior_records",
     "read_as_records",

@@ -1,6 +1,8 @@
 """Records as one float matrix: numbers as they are, categories as codes, and NaN for a missing value."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +23,10 @@ MAX_LEVELS = 255
 """The categories that one field can name. Stored statistics have a slot for each, so this cannot change."""
 OTHER_CODE = 0
 """The code that all further categories share. Named ones count from 1."""
+TRUTH_VALUES = {"true": 1, "false": 0}
+"""In any case, these are the same as the numbers."""
+
+_WHOLE_DECIMAL = re.compile(r"(-?\d+)\.0+")
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class RecordColumns:
         arrays = []
         for name, values in zip(self.names, records.T, strict=True):
             if name in self.levels:
-                spellings = np.array(["(other)", *self.levels[name], ""])
+                spellings = np.array(["(other)", *self.levels[name], ""], dtype=object)
                 values = spellings[np.nan_to_num(values, nan=len(spellings) - 1).astype(int)]
             arrays.append(values)
         return arrays
@@ -63,9 +69,14 @@ class RecordColumns:
         by_name = dict(zip(self.names, arrays, strict=True))
         levels = {}
         for name, known in self.levels.items():
-            distinct = dict.fromkeys([*known, *as_text(by_name[name]).tolist()])
-            distinct.pop("", None)
-            levels[name] = tuple(distinct)[:MAX_LEVELS]
+            grown, keys = list(known), set(map(category_key, known))
+            for cell in dict.fromkeys(as_text(by_name[name]).tolist()):
+                if len(grown) >= MAX_LEVELS:
+                    break
+                if cell and (key := category_key(cell)) not in keys:
+                    grown.append(cell)
+                    keys.add(key)
+            levels[name] = tuple(grown)
         return RecordColumns(self.names, levels)
 
 
@@ -76,10 +87,32 @@ def infer_columns(
     levels = {}
     for name, values in zip(names, arrays, strict=True):
         if name in categorical or values.dtype.kind != "f":
-            counts = Counter(as_text(values).tolist())
-            counts.pop("", None)
-            levels[name] = tuple(sorted(level for level, _ in counts.most_common(MAX_LEVELS)))
+            levels[name] = tuple(sorted(_commonest_categories(as_text(values))))
     return RecordColumns(tuple(names), levels)
+
+
+def _commonest_categories(cells: NDArray[Any]) -> list[str]:
+    """Each in its commonest spelling."""
+    spellings: dict[str, str] = {}
+    counts = Counter[str]()
+    for cell, count in Counter(cells.tolist()).most_common():
+        if cell:
+            counts[spellings.setdefault(category_key(cell), cell)] += count
+    return [level for level, _ in counts.most_common(MAX_LEVELS)]
+
+
+def category_key(cell: str) -> str:
+    """What all the spellings of one category share. Case matters, except in a truth value.
+
+    >>> [category_key(cell) for cell in ("TRUE", "true", "1.0", "1.10", "Red")]
+    ['1', '1', '1', '1.10', 'Red']
+    >>> category_key("cafe\\N{COMBINING ACUTE ACCENT}") == category_key("café")
+    True
+    """
+    cell = unicodedata.normalize("NFKC", cell)
+    if whole := _WHOLE_DECIMAL.fullmatch(cell):
+        return whole[1]
+    return str(TRUTH_VALUES.get(cell.lower(), cell))
 
 
 def as_text(values: NDArray[Any]) -> NDArray[Any]:
@@ -90,7 +123,8 @@ def as_text(values: NDArray[Any]) -> NDArray[Any]:
     """
     if values.dtype.kind in "UT":
         return values
-    return np.array([_spelling(value) for value in values.tolist()], dtype=str)
+    # Objects stay so, since one long cell would widen every cell of a fixed-width array.
+    return np.array(list(map(_spelling, values.tolist())), dtype=object if values.dtype == object else str)
 
 
 def _spelling(value: Any) -> str:
@@ -112,5 +146,9 @@ def _as_numbers(values: NDArray[Any], name: str) -> Floats:
 
 
 def _category_codes(cells: NDArray[Any], levels: tuple[str, ...]) -> Floats:
-    codes = {"": np.nan} | {level: float(code) for code, level in enumerate(levels, start=1)}
-    return np.array([codes.get(cell, OTHER_CODE) for cell in cells.tolist()], dtype=float)
+    """A level's own spelling comes first: a model from outside may tell two spellings apart."""
+    numbered, texts = list(enumerate(levels, start=1)), cells.tolist()
+    by_key = {category_key(level): float(code) for code, level in reversed(numbered)}
+    codes = {"": np.nan} | {level: float(code) for code, level in numbered}
+    codes |= {cell: by_key.get(category_key(cell), OTHER_CODE) for cell in set(texts) - codes.keys()}
+    return np.array([codes[cell] for cell in texts], dtype=float)

@@ -29,6 +29,9 @@ _SENTINEL_WIDTHS = 10  # How far beyond the central 98% of a column a sentinel l
 _MIN_SENTINEL_COUNT = 50  # In a column of small counts, a jump of less than this is real.
 _CONSTANT_RESOLUTION = 1e-3  # The relative step to which a constant column is taken to be rounded.
 _MIN_VARIANCE_RATIO = 1e-9  # Of a component to its column. Below this, sums of squares cancel badly.
+_MAX_USUAL_SIZE = (
+    MAX_MAGNITUDE / 1e3
+)  # Leaves room for a column's tails below the size at which it is clipped.
 _MAX_EXACT_COUNT = 1e15  # About where floats stop holding every whole number.
 
 
@@ -90,6 +93,19 @@ def _require_enough_data(columns: RecordColumns, records: Floats, components: in
     has_values = (np.abs(records) < MAX_MAGNITUDE).any(axis=0)
     if empty := [columns.names[column] for column in np.flatnonzero(~has_values)]:
         raise InputError("empty_column", f"Column {listing(empty)} has no finite values.", "Leave it out.")
+
+
+def require_usable_scale(name: str, values: Floats) -> None:
+    """Refuse a numeric column, before it is encoded, if the squares of its usual values are beyond floats."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    if not len(sizes):
+        return
+    usual = float(np.quantile(sizes, 0.5, method="lower"))
+    if usual >= _MAX_USUAL_SIZE or sizes.max() <= 1 / _MAX_USUAL_SIZE:
+        message = f"Column {name!r} has values of about {usual:.0e}, which is beyond what can be modelled."
+        limits = f"{1 / _MAX_USUAL_SIZE:g} and {_MAX_USUAL_SIZE:g}"
+        hint = f"Rescale it to lie between {limits}, or take its logarithm."
+        raise InputError("extreme_scale", message, hint)
 
 
 def _require_possible_kinds(columns: RecordColumns, records: Floats, kinds: Mapping[str, str]) -> None:

@@ -23,7 +23,12 @@ from posterior_skills.hvis.operations.records import RecordSource, content_sha25
 from posterior_skills.hvis.operations.requests import AddRequest
 from posterior_skills.hvis.operations.results import AddedBatch, worst_verdict
 from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
-from posterior_skills.hvis.report import duplicate_notice, new_category_notices, tie_notices
+from posterior_skills.hvis.report import (
+    duplicate_notice,
+    new_category_notices,
+    new_column_notices,
+    tie_notices,
+)
 from posterior_skills.hvis.state.stored import FORMAT_VERSION, BatchIdentity, counters_of
 from posterior_skills.hvis.state.stream import Placements, Stream, joined_placements
 from posterior_skills.io.files import add_to_record, is_path, recording
@@ -99,7 +104,10 @@ def _place_batch(start: SavedStream, request: AddRequest) -> _PlacedBatch:
             stream, placements = stream.added(modelled_arrays(chunk, stream.columns), options)
             placed.append(placements)
             carried.append({name: as_text(cells) for name, cells in others.items()})
-            notices += chunk.notices
+            notices += [
+                *chunk.notices,
+                *new_column_notices(name for name in others if name not in start.step.carried),
+            ]
             if request.batch_id is not None and not is_path(request.table):
                 hashes.append(content_sha256(chunk))
     add_to_record(files_read)

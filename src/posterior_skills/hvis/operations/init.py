@@ -1,12 +1,13 @@
 """``hvis init``: from a table of ordinary records to a stream."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.contract.operation import Outcome
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.hvis.atlas.settings import AtlasSettings, without_effect
 from posterior_skills.hvis.model.columns import ColumnArrays
 from posterior_skills.hvis.model.document import column_names, mixture_document
@@ -93,7 +94,7 @@ def _settings(request: InitRequest) -> AtlasSettings:
 
 
 def _divide_to_fit(source: RecordSource, request: InitRequest) -> _FirstTable:
-    table = source.table(text=request.carry or ())
+    table = _read_to_fit(source, request)
     if source.posterior is not None and len(table) < MIN_RECORDS_PER_COMPONENT:
         message = f"{source.subject} is a posterior with an effective size of only {len(table)}."
         raise InputError("too_few_records", message, "Run the sampler for longer.")
@@ -121,6 +122,28 @@ def _divide_to_fit(source: RecordSource, request: InitRequest) -> _FirstTable:
     return _FirstTable(
         ModelToFit.for_columns(names, arrays, request.components, kinds), arrays, carried, notices
     )
+
+
+def _read_to_fit(source: RecordSource, request: InitRequest) -> Table:
+    """A column may mix numbers and words if it is declared categorical, or is not to be modelled."""
+    try:
+        return source.table(text=request.carry or ())
+    except InputError as error:
+        if error.code != "not_numeric":
+            raise
+    table = source.table(text=request.carry or (), mixed=True)
+    kinds = _declared_kinds(table, request)
+    may_mix = {*select_columns(request.categorical, table), *select_columns(request.carry, table)}
+    if request.columns is not None:
+        may_mix |= table.columns.keys() - set(select_columns(request.columns, table))
+    else:
+        guesses = _guessed_reasons(table, is_posterior=False)
+        may_mix |= {name for name, why in guesses.items() if why is CarryReason.NAME and name not in kinds}
+    try:
+        return source.table(text=[name for name in may_mix if table.columns[name].dtype.kind != "f"])
+    except InputError as error:
+        hint = f"{error.hint} If the column holds codes, name it in --categorical or --carry."
+        raise InputError(error.code, error.message, hint) from None
 
 
 def _declared_kinds(table: Table, request: InitRequest) -> dict[str, str]:
@@ -163,7 +186,12 @@ def _supplied_atlas(request: InitRequest, record_count: int) -> Floats:
     if request.landmarks != InitRequest.landmarks and request.landmarks < record_count:
         raise without_effect("landmarks", "with a supplied atlas, which makes every row a landmark")
     table = load_table(request.atlas)
-    axes = axis_names(request.emb_dim) if "x" in table.columns else None
+    axes = None
+    if "x" in table.columns:
+        axes = list(takewhile(lambda name: name in table.columns, axis_names(len(table.columns))))
+        if len(axes) != request.emb_dim:
+            message = f"The atlas has the axes {listing(axes)}, but emb_dim is {request.emb_dim}."
+            raise InputError("bad_coordinates", message, f"Give --emb-dim {len(axes)}, or other columns.")
     return checked_coordinates(table.matrix(axes), "The atlas", (record_count, request.emb_dim))
 
 

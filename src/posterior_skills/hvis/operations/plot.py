@@ -33,9 +33,11 @@ def compute_plot(request: StreamPlotRequest) -> Outcome[StreamProduct[PlottedStr
     else:
         arrivals = _recent_arrivals(stream, request.label)
     title = f"{len(arrivals.novel):,} arrivals on {len(stream.atlas.landmarks):,} landmarks"
+    if len(arrivals.novel):
+        title += f", {arrivals.novel.sum():,} novel ({arrivals.novel.mean():.1%})"
     verdict = "no alarm"
     if stream.drifted:
-        title += ": the stream has drifted"
+        title += "\nThe stream has drifted"
         verdict = "the alarm stands"
     result = PlottedStream.of(
         saved,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from posterior_skills.errors import InputError, MissingNameError, Notice, SkillError, listing
 from posterior_skills.hvis.model.columns import RecordColumns, as_text
+from posterior_skills.hvis.operations.cells import spelled_as_numbers, with_numbers
 from posterior_skills.hvis.operations.tables import matched_table, other_columns
 from posterior_skills.io.files import is_path
 from posterior_skills.io.samplers.roles import Role, role_of
@@ -64,11 +65,11 @@ class RecordSource:
         if read_as == "posterior" or (read_as == "auto" and holds_posterior(self._source)):
             self.posterior = self._load_posterior(column_roles)
 
-    def table(self, text: Collection[str] = ()) -> Table:
+    def table(self, text: Collection[str] = (), *, mixed: bool = False) -> Table:
         """All the records under their own names, with the columns in `text` as they are spelled."""
         if self.posterior is not None:
             return self._draws
-        return _require_columns(load_table(self._source, text=text), self.subject)
+        return _require_columns(load_table(self._source, text=text, mixed=mixed), self.subject)
 
     def chunks(self, columns: RecordColumns, carried: Collection[str] = ()) -> Iterator[Table]:
         """At least one chunk, each with the modelled columns under the model's names, and then the others.
@@ -132,14 +133,19 @@ class RecordSource:
         self, columns: RecordColumns, carried: Collection[str], *notices: Notice
     ) -> Iterator[Table]:
         is_file = is_path(self._source)
-        # A file's categories that are all numbers are read as numbers, so that 3 and 3.0 are the same one.
-        text = [name for name, levels in columns.levels.items() if not (is_file and _are_numbers(levels))]
+        # A file's categories that are all numbers are read as numbers, so that 0.5 and 0.50 are the same one.
+        codes = [name for name, levels in columns.levels.items() if is_file and _are_numbers(levels)]
+        text = [name for name in columns.levels if name not in codes]
         numbers = [name for name in columns.names if name not in columns.levels]
         may_omit_keys = is_file and not _JSON_SUFFIXES.isdisjoint(Path(self._source).suffixes)
-        for chunk in iter_table(self._source, _CHUNK_ROWS, text=[*text, *carried], numbers=numbers):
+        chunks = iter_table(self._source, _CHUNK_ROWS, text=[*text, *carried], numbers=numbers, mixed=True)
+        for index, chunk in enumerate(chunks):
             table = matched_table(
                 _require_columns(chunk, self.subject), columns, carried, may_omit_keys=may_omit_keys
             )
+            table = with_numbers(table, columns, first_row=index * _CHUNK_ROWS)
+            respelled = {name: spelled_as_numbers(table.columns[name]) for name in codes}
+            table = replace(table, columns=table.columns | respelled)
             unexpected = [name for name in other_columns(table, columns) if name not in carried]
             yield replace(table, notices=(*notices, *table.notices, *self.weight_notices(unexpected)))
 

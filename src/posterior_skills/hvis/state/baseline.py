@@ -21,7 +21,7 @@ from posterior_skills.hvis.drift.reference import (
     in_model_proportions,
 )
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, infer_columns
-from posterior_skills.hvis.model.fitting import fit_records
+from posterior_skills.hvis.model.fitting import fit_records, require_usable_scale
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.novelty.order import dependence_time, has_order
 from posterior_skills.hvis.state.stream import Stream
@@ -45,7 +45,11 @@ class ModelToFit(NamedTuple):
         if not names:
             raise InputError("too_few_records", "There are no records to fit.", "Give a table with rows.")
         categorical = [name for name, kind in kinds.items() if kind == "categorical"]
-        return cls(infer_columns(names, arrays, categorical), components, kinds)
+        columns = infer_columns(names, arrays, categorical)
+        for name, values in zip(names, arrays, strict=True):
+            if name not in columns.levels:
+                require_usable_scale(name, values)
+        return cls(columns, components, kinds)
 
     def fitted(self, records: Floats, rng: np.random.Generator) -> FieldMixture:
         """The model of these encoded records."""

@@ -21,7 +21,7 @@ from posterior_skills.hvis.drift.indicators import Indicators
 from posterior_skills.hvis.drift.monitor import DriftMonitor
 from posterior_skills.hvis.drift.reference import DriftReference
 from posterior_skills.hvis.drift.sequential_test import WindowEvidence
-from posterior_skills.hvis.model.columns import RecordColumns
+from posterior_skills.hvis.model.columns import RecordColumns, category_key
 from posterior_skills.hvis.model.document import mixture_document, mixture_from_document
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.novelty.scoring import NoveltyScale
@@ -226,7 +226,8 @@ def recent_records(step_arrays: NamedArrays) -> Floats:
 def stream_from_stored(generation: StoredGeneration, step: StoredStep) -> Stream:
     """The stream after a step, without its recent records, which are spread over several steps."""
     atlas = _atlas(generation)
-    levels = {name: tuple(known) for name, known in step.document["levels"].items()}
+    learned = atlas.landmarks.model.columns.levels
+    levels = {name: _levels(known, learned[name]) for name, known in step.document["levels"].items()}
     records_seen, score, evidence, looks = step.arrays["history"].T
     return Stream(
         atlas=atlas,
@@ -241,6 +242,16 @@ def stream_from_stored(generation: StoredGeneration, step: StoredStep) -> Stream
         recent=atlas.landmarks.records[:0],
         pending_statistics=step.arrays["pending"],
     )
+
+
+def _levels(stored: list[str], learned: tuple[str, ...]) -> tuple[str, ...]:
+    """0.1.0 gave a new code to another spelling of a learned category. Retire it, so that none takes it."""
+    keys = set(map(category_key, learned))
+    arrived = [
+        f"{level} (old spelling)" if category_key(level) in keys else level
+        for level in stored[len(learned) :]
+    ]
+    return (*stored[: len(learned)], *arrived)
 
 
 def _atlas(generation: StoredGeneration) -> FrozenAtlas:

@@ -30,6 +30,11 @@ def is_numberlike(cell: str) -> bool:
     return to_number(_respelled(cell)) is not None or _FORMATTED.fullmatch(cell.strip()) is not None
 
 
+def cell_number(cell: str) -> float | None:
+    """The number in a cell: NaN if it is missing, and None if it holds anything else."""
+    return np.nan if is_missing(cell) else to_number(_respelled(cell))
+
+
 def _respelled(cell: str) -> str:
     return from_fortran(cell.replace("−", "-")) if "." in cell or "−" in cell else cell
 
@@ -43,7 +48,10 @@ def text_column(cells: Sequence[str]) -> Column:
 class ColumnTypes:
     """The type of each column of one file: forced by the caller, or fixed by its first cells with content."""
 
-    def __init__(self, text: Collection[str] = (), numbers: Collection[str] = ()) -> None:
+    def __init__(
+        self, text: Collection[str] = (), numbers: Collection[str] = (), mixed: bool = False
+    ) -> None:
+        self._allows_mixed = mixed
         text, numbers = ([names] if isinstance(names, str) else names for names in (text, numbers))
         self._forced_by_folded_name = {folded(name): False for name in numbers} | {
             folded(name): True for name in text
@@ -78,14 +86,18 @@ class ColumnTypes:
         values = _plain_numbers(spelled)
         if values is not None:
             return self.keep_numbers(name, values)
-        found = [np.nan if is_missing(cell) else to_number(_respelled(cell)) for cell in map(str, spelled)]
+        found = [cell_number(cell) for cell in map(str, spelled)]
         if None not in found:
             return self.keep_numbers(name, np.array(found, dtype=np.float64))
         filled = [cell for cell in cells if not is_missing(cell)]
         if is_text is None and 2 * sum(map(is_numberlike, filled)) <= len(filled):
             self._by_name[name] = True
             return text_column(cells)
-        raise _not_a_number(name, cells[found.index(None)], place(found.index(None)), decimal_comma)
+        error = _not_a_number(name, cells[found.index(None)], place(found.index(None)), decimal_comma)
+        if not self._allows_mixed or error.code == "totals_row":
+            raise error
+        pairs = zip(cells, spelled, strict=True)
+        return text_column([with_point if is_numberlike(cell) else cell for cell, with_point in pairs])
 
 
 def _plain_numbers(cells: Sequence[str]) -> Floats | None:

@@ -10,7 +10,7 @@ import numpy as np
 from posterior_skills.errors import InputError, listing
 from posterior_skills.io.tables.cells import ColumnTypes, is_missing, text_column
 from posterior_skills.io.tables.numbers import to_number
-from posterior_skills.io.tables.table import Column, require_size, require_unique
+from posterior_skills.io.tables.table import Column, number_text, require_size, require_unique
 
 # The keys under which an archive or a mapping may list the names of a matrix's columns.
 NAME_KEYS = ("names", "columns", "labels", "param_names", "parameter_names", "paramnames")
@@ -153,11 +153,11 @@ def _are_measurements(cells: list[str]) -> bool:
 
 
 def _cell(item: Any) -> str:
-    """A value as a text file would hold it, so that 3 and 3.0 are spelt alike."""
+    """A value as a text file would hold it."""
     if type(item) is str:
         return item
     if isinstance(item, bytes):
         return item.decode(errors="replace")
     if isinstance(item, float | np.floating):
-        return "" if math.isnan(item) else repr(float(item)).removesuffix(".0")
+        return number_text(float(item))
     return "" if type(item).__name__ in _MISSING_TYPES else str(item)

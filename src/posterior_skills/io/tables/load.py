@@ -17,7 +17,12 @@ from posterior_skills.io.tables.table import Column, Table, require_size, stacke
 
 
 def load_table(
-    source: Any, *, text: Collection[str] = (), numbers: Collection[str] = (), delimiter: str | None = None
+    source: Any,
+    *,
+    text: Collection[str] = (),
+    numbers: Collection[str] = (),
+    delimiter: str | None = None,
+    mixed: bool = False,
 ) -> Table:
     """Load a whole table. Empty, null and masked cells are missing values.
 
@@ -32,6 +37,8 @@ def load_table(
         file is text if at least half of its cells are. In a column of numbers, text is an error.
     delimiter
         The character between the cells of a text file, if it is not to be told from the file.
+    mixed
+        Whether a column of numbers that also holds text is returned as text, for the caller to judge.
 
     Examples
     --------
@@ -40,7 +47,7 @@ def load_table(
     ([1.5, nan], ['star', 'planet'])
     """
     parts, rows = [], 0
-    for part in _pieces(source, ColumnTypes(text, numbers), delimiter):
+    for part in _pieces(source, ColumnTypes(text, numbers, mixed), delimiter):
         parts.append(part)
         rows += len(part)
         require_size(rows, len(part.columns), source if is_path(source) else "The table")
@@ -56,16 +63,18 @@ def iter_table(
     text: Collection[str] = (),
     numbers: Collection[str] = (),
     delimiter: str | None = None,
+    mixed: bool = False,
 ) -> Generator[Table, None, None]:
     """Load a table as `load_table` does, in chunks of `rows` rows and a last one of fewer.
 
     There is always one chunk, which may be empty. Text and npy files are never in memory whole. A column
     keeps its type from the first chunk where it has content; before that it is NaN, unless it is in `text`.
+    With `mixed`, a column of numbers is text in each chunk where it holds some.
     Empty columns without a name are kept, since a later chunk may fill them.
     """
     waiting: list[Table] = []
     count, has_yielded, seen = 0, False, set[str]()
-    for part in _pieces(source, ColumnTypes(text, numbers), delimiter):
+    for part in _pieces(source, ColumnTypes(text, numbers, mixed), delimiter):
         waiting.append(part)
         count += len(part)
         if count >= rows:

@@ -1,5 +1,6 @@
 """Named columns of numbers or text."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -122,6 +123,11 @@ def folded(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
+def number_text(value: float) -> str:
+    """A number as a text file would hold it, so that 3 and 3.0 are spelt alike. NaN is an empty cell."""
+    return "" if math.isnan(value) else repr(value).removesuffix(".0")
+
+
 def require_unique(names: Iterable[str], origin: object) -> None:
     """Refuse a name that stands for two columns."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -151,8 +157,9 @@ def _stacked_column(name: str, parts: Sequence[Table]) -> Column:
     pieces = []
     for part in parts:
         piece = part.columns.get(name)
-        # Before a column of text has had any content, it is all NaN.
-        if piece is None or (is_text and piece.dtype.kind == "f"):
+        if piece is None:
             piece = np.full(len(part), "" if is_text else np.nan)
+        elif is_text and piece.dtype.kind == "f":  # It was empty so far, or is mixed.
+            piece = np.array([number_text(value) for value in piece.tolist()], dtype=str)
         pieces.append(piece)
     return np.concatenate(pieces)
