@@ -21,6 +21,7 @@ from posterior_skills.hvis.operations.results import (
 )
 from posterior_skills.hvis.state.refresh import RefreshReport
 from posterior_skills.hvis.state.stream import Placements
+from posterior_skills.io.tables.table import folded
 
 _MAX_NOVEL_ROWS = 10
 _MAX_NAMED_COLUMNS = 8
@@ -148,9 +149,10 @@ def new_category_notices(before: RecordColumns, after: RecordColumns) -> tuple[N
     return (Notice("new_categories", f"First seen in this batch: {listing(new)}.", hint),)
 
 
-def new_column_notices(names: Iterable[str]) -> tuple[Notice, ...]:
+def new_column_notices(names: Iterable[str], carried: Iterable[str] = ()) -> tuple[Notice, ...]:
     """Point out a batch's columns that the stream was not started with, unless they have no name."""
-    new = [name for name in names if not name.startswith("Unnamed: ")]
+    known = set(map(folded, carried))
+    new = [name for name in names if folded(name) not in known and not name.startswith("Unnamed: ")]
     if not new:
         return ()
     message = f"The stream was started without {listing(new)}, so that is not modelled or watched."

@@ -126,7 +126,7 @@ def test_an_added_column_is_mentioned_whatever_it_holds(tmp_path):
     added = add_to_stream(tmp_path / "b.csv", tmp_path / "state")
     assert (codes(added), added.carried.columns["rpm"].tolist()) == (["new_columns"], ["1", "2", "stalled"])
     assert "'rpm'" in added.warnings[0].message
-    assert not codes(add_to_stream(batch[["a", "c"]], tmp_path / "state"))
+    assert not codes(add_to_stream(batch[["a", "c"]].rename(columns=str.upper), tmp_path / "state"))
 
 
 @pytest.mark.parametrize("scale", [1e120, 1e-120])

@@ -104,10 +104,7 @@ def _place_batch(start: SavedStream, request: AddRequest) -> _PlacedBatch:
             stream, placements = stream.added(modelled_arrays(chunk, stream.columns), options)
             placed.append(placements)
             carried.append({name: as_text(cells) for name, cells in others.items()})
-            notices += [
-                *chunk.notices,
-                *new_column_notices(name for name in others if name not in start.step.carried),
-            ]
+            notices += [*chunk.notices, *new_column_notices(others, start.step.carried)]
             if request.batch_id is not None and not is_path(request.table):
                 hashes.append(content_sha256(chunk))
     add_to_record(files_read)
