@@ -11,20 +11,20 @@ import numpy as np
 from hvis_data import breast_cancer, digits, penguins, synthetic
 from timing import print_table
 
-from posterior_skills.hvis.drift.findings import drift_findings
-from posterior_skills.hvis.drift.indicators import watched_quantities
+from posterior_skills.hvis.drift.findings import fields_of
+from posterior_skills.hvis.drift.looks import look_at
 from posterior_skills.hvis.drift.monitor import DriftMonitor
 from posterior_skills.hvis.drift.reference import NOVELTY_LEVEL
+from posterior_skills.hvis.drift.times import TimedRecords
 from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table
 
 CASES = ((synthetic, 2000), (digits, 1000), (breast_cancer, 300), (penguins, 200))
 DRIFTS = ("shift", "halved spread", "collapse", "stuck")
 
 
-def watch(model, reference, records, monitor=None):
-    watched = watched_quantities(model, model.score(records))
-    monitor, _ = (monitor or DriftMonitor.start(reference)).after(reference, watched)
-    return monitor
+def watch(model, reference, records):
+    monitor = DriftMonitor.new(reference.alarm)
+    return look_at(monitor, reference.alarm, model, TimedRecords.of(records), len(records))[0]
 
 
 def drifted_records(kind, model, pool, rng):
@@ -68,11 +68,10 @@ def trial(make, size, seed):
     named = []
     for kind in DRIFTS:
         records, moved = drifted_records(kind, model, streams[1], rng)
-        monitor = watch(model, reference, records, monitors[0])
+        monitor = watch(model, reference, np.vstack([streams[0], records]))
         row.append((monitor.alarm_at or 0) > len(streams[0]))
         if kind == "shift":
-            found = drift_findings(monitor, reference, model)
-            fields = {finding.subject for finding in found if finding.is_about_a_field}
+            fields = set(fields_of(monitor.findings))
             named = [len(fields & moved), len(fields), len(moved)]
     for records in (streams[0], outliers(model, streams[0], rng)):
         row.append((reference.p_values(model, model.score(records)) <= NOVELTY_LEVEL).mean())

@@ -18,6 +18,7 @@ from posterior_skills.hvis.api.in_memory import StreamingHvis as StreamingHvis
 from posterior_skills.hvis.api.mixtures import as_mixture as as_mixture
 from posterior_skills.hvis.api.mixtures import fit_mixture as fit_mixture
 from posterior_skills.hvis.api.mixtures import mixture_to_json as mixture_to_json
+from posterior_skills.hvis.api.saved import acknowledge_stream as acknowledge_stream
 from posterior_skills.hvis.api.saved import add_to_stream as add_to_stream
 from posterior_skills.hvis.api.saved import extend_stream as extend_stream
 from posterior_skills.hvis.api.saved import init_stream as init_stream

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 
 from posterior_skills import StreamingHvis, fit_mixture
 
@@ -54,6 +55,18 @@ def mixed():
         }
 
     return table
+
+
+@pytest.fixture(scope="session")
+def autoregression():
+    """Independent stationary AR(1) fields of unit variance."""
+
+    def records(count, rho, seed, fields=3):
+        noise = np.random.default_rng(seed).normal(size=(count, fields))
+        noise[1:] *= np.sqrt(1 - rho**2)
+        return signal.lfilter([1], [1, -rho], noise, axis=0)
+
+    return records
 
 
 @pytest.fixture

@@ -110,7 +110,7 @@ def test_a_count_that_does_not_add_up_fails(hvis, file, place, expected):
     document = json.loads(Path(file).read_text())
     document[place[0]][place[1]] += 1
     Path(file).write_text(json.dumps(document))
-    assert failures(ADD, "run") - {"first_alarm_at"} == expected
+    assert failures(ADD, "run") - {"n_pending", "n_watched"} == expected
 
 
 @pytest.mark.parametrize(

@@ -24,11 +24,17 @@ def start(tmp_path, draw, model, atlas):
 @pytest.mark.parametrize("threshold", [None, 2.0])
 def test_drifted(start, tmp_path, draw, threshold):
     start(drift_threshold_nats=threshold)
-    calm = add_to_stream(draw(100, 1), tmp_path)
-    assert (calm.drifted, calm.drift_ongoing, calm.first_alarm_at, codes(calm)) == (False, False, None, set())
+    calm, doubts = add_to_stream(draw(100, 1), tmp_path), {"uncalibrated_threshold"} if threshold else set()
+    assert calm.alarm_trust == ("doubtful" if threshold else "ok")
+    assert (calm.drifted, calm.drift_ongoing, calm.first_alarm_at, codes(calm)) == (
+        False,
+        False,
+        None,
+        doubts,
+    )
     for moved in add_to_stream(draw(250, 2) + SHIFT, tmp_path), stream_status(tmp_path):
         assert (moved.drifted, moved.drift_ongoing, moved.drifted_fields) == (True, True, ["x2"])
-        assert (moved.first_alarm_at, codes(moved)) == (125, {"drifted"})
+        assert (moved.first_alarm_at, codes(moved)) == (125, {"drifted"} | doubts)
 
 
 def test_too_early(start, tmp_path, draw):

@@ -16,6 +16,10 @@ EXACT = (
     *("n_seen", "n_novel", "n_pending", "n_landmarks", "n_watched", "n_reference", "n_components"),
     *("generation", "step", "duplicate", "n_added", "model_updated", "n_stream_obs_consumed", "reference"),
 )
+# The batches after the shifted one are ordinary. 0.1.0 went on calling that drift, even after a refresh.
+ENDED = {"drift_ongoing": False}
+CLEARED = ENDED | {"drifted": False, "first_alarm_at": None, "drifted_fields": []}
+CORRECTED = {"states/drifted": {"further": ENDED, "extend": ENDED, "refresh": CLEARED, "refreshed": CLEARED}}
 
 pytestmark = pytest.mark.usefixtures("stored")
 
@@ -33,7 +37,7 @@ def assert_same_table(old, new, same_layout):
 def test_a_stream_goes_on(cli, state):
     same_layout = True
     for name, answer in ANSWERS[state].items():
-        old = answer["result"]
+        old = answer["result"] | CORRECTED.get(state, {}).get(name, {})
         new = cli("hvis", *answer["command"], "--state", state, "--out", name, "--full").result
         exact = old.keys() & EXACT
         assert {key: new[key] for key in exact} == {key: old[key] for key in exact}, name
@@ -59,3 +63,17 @@ def test_old_and_new_runs_are_accepted_after_the_stream_has_moved_on(cli):
     assert cli("hvis", "refresh", "--state", "states/mixed", "--out", "refreshed").result
     result = cli("validate", "runs/mixed_add_third", "added", "refreshed", "--root", ".").result
     assert (result["honest"], result["n_checked"]) == (True, 3)
+
+
+def test_an_old_alarm_becomes_an_incident_and_a_reference_in_order_removes_the_doubt(cli):
+    state = "--state", "states/drifted"
+    reply = cli("hvis", "status", *state)
+    (incident,), finding = reply.result["incidents"], next(f for f in reply.result["findings"] if f["fields"])
+    assert (incident["alarm_at"], incident["ongoing"], incident["fields"]) == (50, True, ["heat"])
+    assert finding["before"] == pytest.approx(pd.read_csv("inputs/baseline.csv")["heat"].mean(), rel=1e-3)
+    assert finding["direction"] == "up"
+    assert (reply.result["alarm_trust"], reply.result["alarm_doubts"]) == (
+        "doubtful",
+        ["reference_order_unknown"],
+    )
+    assert cli("hvis", "refresh", "--reference", "inputs/baseline.csv", *state).result["alarm_trust"] == "ok"

@@ -22,6 +22,8 @@ _FIELDS_ADDED_AFTER = {
         "pareto_k",
         "oldest_step",
         "most_novel_fields",
+        *("incidents", "alarm_trust", "alarm_doubts", "dependence", "time_column"),
+        *("fields", "measure", "direction", "before", "after", "error", "began_at", "began_time"),
     )
 }
 

@@ -25,9 +25,15 @@ from posterior_skills.hvis.operations.folder import (
 from posterior_skills.hvis.operations.init import compute_init
 from posterior_skills.hvis.operations.products import StreamProduct, axis_names
 from posterior_skills.hvis.operations.pruning import expired
-from posterior_skills.hvis.operations.requests import AddRequest, ExtendRequest, InitRequest, RefreshRequest
+from posterior_skills.hvis.operations.requests import (
+    AddRequest,
+    ExtendRequest,
+    InitRequest,
+    RefreshRequest,
+    StatusRequest,
+)
 from posterior_skills.hvis.operations.results import StreamStatus
-from posterior_skills.hvis.operations.update import compute_extend, compute_refresh
+from posterior_skills.hvis.operations.update import compute_acknowledge, compute_extend, compute_refresh
 from posterior_skills.hvis.report import environment_fingerprint, status_json
 from posterior_skills.hvis.state.stored import counters_of
 from posterior_skills.io.jsonio import parse_json, plain, read_json
@@ -64,6 +70,19 @@ def check_view(run: Run) -> Iterator[Check]:
         yield from _reply_matches(run, _before(run))
     if pruned_files(run):
         yield from _no_replay()
+
+
+def check_acknowledge(run: Run) -> Iterator[Check]:
+    """Nothing was counted or learned, and the reply is what the new step gives."""
+    if _has_steps(run, made=1):
+        before, after = _before(run), _after(run)
+        yield equal("atlas_unmoved", after.step.sha256, before.step.sha256)
+        yield equal("nothing_counted", counters_of(after.stream), counters_of(before.stream))
+        yield from _reply_matches(run, after)
+    if pruned_files(run):
+        yield from _no_replay()
+    elif _is_from_elsewhere(run):
+        yield from _loose_replay(run, compute_acknowledge(StatusRequest(**run.request)), unstable=())
 
 
 def check_add(run: Run) -> Iterator[Check]:

@@ -1,15 +1,16 @@
 """What the operations say: their results as JSON, and their warnings."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.contract.environment import numerical_environment
 from posterior_skills.errors import Notice, listing
-from posterior_skills.hvis.drift.reference import SMALL_REFERENCE
+from posterior_skills.hvis.drift.cycle import DAY, WEEK
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
+from posterior_skills.hvis.drift.trust import MIN_EFFECTIVE_SIZE, Doubt
 from posterior_skills.hvis.model.columns import RecordColumns
 from posterior_skills.hvis.operations.results import (
     AddedBatch,
@@ -48,6 +49,11 @@ def status_json(status: StreamStatus) -> JsonObject:
         "drifted_fields": status.drifted_fields,
         "drifted_components": status.drifted_components,
         "findings": [finding._asdict() for finding in status.findings],
+        "incidents": [incident._asdict() | {"ongoing": incident.ongoing} for incident in status.incidents],
+        "alarm_trust": status.alarm_trust,
+        "alarm_doubts": [doubt.value for doubt in status.alarm_doubts],
+        "dependence": status.dependence._asdict(),
+        "time_column": status.time_column,
         "n_seen": status.n_seen,
         "n_novel": status.n_novel,
         "n_pending": status.n_pending,
@@ -111,22 +117,58 @@ def _batch_json(placed: Placements) -> JsonObject:
 
 def status_notices(status: StreamStatus) -> tuple[Notice, ...]:
     """What to know before relying on the map or the alarm."""
-    notices = []
-    if status.drifted:
-        components = [f"component {number}" for number in status.drifted_components]
-        moved = status.drifted_fields or components or ["log density"]
-        message = f"The stream has drifted from the reference in {listing(moved)}."
-        hint = (
-            "Read `findings`. If the change is real and lasting, `extend` with recent records and `refresh`."
-        )
-        notices.append(Notice("drifted", message, hint))
+    notices = [_drift_notice(status)] if status.drifted else []
     if 0 < status.n_watched < LOOK_INTERVAL and status.drift_rule == "calibrated":
         message = f"The alarm first looks after {LOOK_INTERVAL} records, and has had {status.n_watched}."
         notices.append(Notice("too_early", message, "Until then, go by each record's `novel` flag."))
-    if status.n_reference < SMALL_REFERENCE:
-        message = f"The reference has only {status.n_reference} records, so small drift will be missed."
-        notices.append(Notice("small_reference", message, "Give more with `refresh --reference FILE`."))
+    notices += [Notice(doubt.value, *_DOUBT_IN_WORDS[doubt](status)) for doubt in status.alarm_doubts]
+    if isinstance(status, StartedStream) and status.dependence.periods == (DAY,):
+        message = (
+            "A daily cycle is part of the baseline, and no weekly one. A weekend that differs will alarm."
+        )
+        hint = (
+            f"A weekly cycle is learned from {2 * WEEK / DAY:.0f} days of records or more, if there is one."
+        )
+        notices.append(Notice("daily_cycle_only", message, hint))
     return tuple(notices)
+
+
+def _drift_notice(status: StreamStatus) -> Notice:
+    components = [f"component {number}" for number in status.drifted_components]
+    moved = listing(status.drifted_fields or components or ["log density"])
+    if status.drift_ongoing:
+        hint = "Read `findings`. Only if the change is real and here to stay, `refresh` to accept it."
+        return Notice("drifted", f"The stream has drifted from the reference in {moved}.", hint)
+    message = f"The stream drifted from the reference in {moved}, and that has ended."
+    return Notice("drifted", message, "Read `findings` and `incidents`, and then `acknowledge` the alarm.")
+
+
+_LONGER_REFERENCE = "Give a longer run of ordinary records with `refresh --reference FILE`."
+_DOUBT_IN_WORDS: Mapping[Doubt, Callable[[StreamStatus], tuple[str, str]]] = {
+    Doubt.SMALL: lambda status: (
+        f"The reference has only {status.n_reference} records, so small drift will be missed.",
+        _LONGER_REFERENCE,
+    ),
+    Doubt.SHORT: lambda status: (
+        f"The reference is too short for {listing(status.dependence.short_fields)}: it is worth under "
+        f"{MIN_EFFECTIVE_SIZE} independent records there, so only a large or sudden change will be caught.",
+        _LONGER_REFERENCE,
+    ),
+    Doubt.DRIFTING: lambda status: (
+        f"The reference is itself drifting in {listing(status.dependence.drifting_fields)}, or is too short "
+        "to show how far that wanders. A slow change there will be missed; a sudden one is still caught.",
+        f"{_LONGER_REFERENCE} If the rows were only sorted, shuffle them.",
+    ),
+    Doubt.UNORDERED: lambda status: (
+        "Release 0.1.0 kept this reference without its order, so the alarm takes records for independent. "
+        "If they depend on the ones before, it will rise falsely.",
+        "Give ordinary records in their order with `refresh --reference FILE`.",
+    ),
+    Doubt.UNCALIBRATED: lambda status: (
+        "`drifted` follows a threshold on the drift score, whose rate of false alarms is not known.",
+        "For the calibrated alarm, `init` a stream without --drift-threshold-nats.",
+    ),
+}
 
 
 def carried_notices(guessed: Mapping[str, str]) -> tuple[Notice, ...]:
@@ -188,7 +230,7 @@ def refresh_notices(report: RefreshReport) -> tuple[Notice, ...]:
         notices.append(Notice("geometry_changed", message, "Do not draw earlier placements on it."))
     if report.reference == "recent_arrivals":
         message = (
-            "The arrivals since the alarm are now the reference, so what had drifted counts as ordinary."
+            "The arrivals since the change are now the reference, so what had drifted counts as ordinary."
         )
         notices.append(Notice("reference_replaced", message, "To choose it yourself, give --reference FILE."))
     return tuple(notices)

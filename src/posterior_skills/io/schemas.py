@@ -58,7 +58,8 @@ def check_schema(value: Any, name: str, origin: str, code: str = "invalid_docume
 
 
 def _check_version(value: Any, name: str, origin: str) -> None:
-    known = load_schema(name).get("properties", {}).get("schema_version", {}).get("const")
+    versions = load_schema(name).get("properties", {}).get("schema_version", {})
+    known = versions.get("const", versions.get("maximum"))
     found = value.get("schema_version") if isinstance(value, dict) else None
     if known is not None and isinstance(found, int) and found > known:
         message = f"{origin} has schema_version {found}; this release reads up to {known}."

@@ -18,6 +18,7 @@ from posterior_skills import (
 )
 from posterior_skills.errors import SkillError
 from posterior_skills.hvis.operations import folder
+from posterior_skills.io.jsonio import plain
 from posterior_skills.io.schemas import load_schema
 
 FUNCTIONS = {
@@ -69,8 +70,16 @@ def test_frames_give_the_files_that_the_commands_write(hvis):
         assert contents(f"own-{name}") == contents(name)
     for reply, result in zip(replies, results, strict=True):
         assert [notice.code for notice in result.warnings] == reply.warning_codes
-        for name in reply.result.keys() - {"environment", "batch", "fields", "carried", "findings"}:
-            assert getattr(result, name) == reply.result[name], name
+        for name in reply.result.keys() - {
+            "environment",
+            "batch",
+            "fields",
+            "carried",
+            "findings",
+            "dependence",
+        }:
+            assert plain(getattr(result, name)) == reply.result[name], name
+        assert plain(result.dependence._asdict()) == reply.result["dependence"]
     assert results[1].carried.columns["id"].tolist() == a["id"].tolist()
     assert results[1].files["placements"] == Path("own-add/placements.csv")
 

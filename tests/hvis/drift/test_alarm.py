@@ -70,7 +70,7 @@ def test_batch_size_changes_nothing(make_stream, draw):
         stream = make_stream()
         for start in range(0, len(records), size):
             stream.add(records[start : start + size], max_its=0)
-        found.append((stream.drifted, stream.drift_score(), stream.drift_findings()))
+        found.append((stream.drifted, stream.drift_score(), stream.drift_findings(), stream.incidents()))
     assert found[0] == found[1] == found[2]
     assert stream.drifted
     assert not any(finding.ongoing for finding in stream.drift_findings())
@@ -95,11 +95,13 @@ def test_an_explicit_threshold_selects_the_nats_rule(make_stream, draw):
 
 
 def test_the_history_stays_short_and_keeps_its_peaks():
-    history = DriftHistory.empty()
+    history = DriftHistory.empty(1)
     for part in range(100):
-        evidence = 1.0 * (400 * part + np.arange(400) == 77)
-        looks = DriftHistory(25.0 * np.arange(1, 401), np.ones(400), evidence, np.ones(400))
-        history = history.followed_by(looks, 10_000 * part)
+        numbers = 400 * part + np.arange(1, 401)
+        looks = DriftHistory.without_fields(
+            25.0 * numbers, np.ones(400), 1.0 * (numbers == 77), np.ones(400), 1
+        )
+        history = history.followed_by(looks)
         assert len(history) <= MAX_ENTRIES
     assert (history.records_seen[-1], history.evidence.max(), history.looks.sum()) == (1e6, 1, 40_000)
     assert (history.score == 1).all()
@@ -122,3 +124,31 @@ def test_new_categories_are_ordinary_in_a_long_tail_and_drift_in_a_flood(size):
     assert sum(stream.drifted for stream in streams) <= 1  # Each may alarm by chance, one time in fifty.
     stream.add(table(100) | {"word": np.full(100, "new")})
     assert "word is a rare or new category" in [finding.trait for finding in stream.drift_findings()]
+
+
+def shops(rng, count, shares):
+    return {
+        "x": rng.normal(size=count),
+        "shop": np.char.add("s", rng.choice(len(shares), count, p=shares).astype(str)),
+    }
+
+
+@pytest.mark.parametrize("size", [1000, 3000])
+@pytest.mark.parametrize("power", [0, 1])
+def test_a_thousand_categories_raise_no_alarm(size, power):
+    rng, shares = np.random.default_rng(size), np.arange(1.0, 1001) ** -power
+    alarms = 0
+    for _ in range(3):
+        stream = StreamingHvis.from_table(shops(rng, size, shares / shares.sum()), landmarks=30, max_its=1)
+        stream.add(shops(rng, 3000, shares / shares.sum()), max_its=0)
+        alarms += stream.drifted
+    assert alarms <= 1
+
+
+def test_a_surge_in_one_of_200_categories_is_named():
+    rng, even = np.random.default_rng(0), np.full(200, 1 / 200)
+    stream = StreamingHvis.from_table(shops(rng, 3000, even), landmarks=30, max_its=1)
+    stream.add(shops(rng, 500, 0.6 * even + 0.4 * (np.arange(200) == 77)), max_its=0)
+    (finding,) = (found for found in stream.drift_findings() if found.fields)
+    assert (finding.trait, finding.measure, finding.direction) == ("shop is 's77'", "share", "up")
+    assert (finding.before, finding.after) == (pytest.approx(0.005, abs=0.006), pytest.approx(0.4, abs=0.1))

@@ -144,13 +144,13 @@ def test_a_newer_or_damaged_state_is_refused(hvis):
     assert hvis("status").error["code"] == "newer_format"
 
 
-def test_add_reads_no_earlier_step(hvis):
+def test_a_stream_goes_on_without_steps_that_were_deleted_by_hand(hvis):
     for _ in range(3):
         hvis("add", "a.csv")
     for path in Path("state/steps").glob("0000000[012].*"):
         path.unlink()
     assert hvis("add", "a.csv").result["n_seen"] == 240
-    assert hvis("refresh").result["n_stream_obs_consumed"] == 240
+    assert hvis("refresh").result["n_stream_obs_consumed"] == 120
 
 
 def test_an_array_whose_first_column_counts_rows_streams(cli, draw):

@@ -29,9 +29,9 @@ def test_pruning_bounds_the_folder_and_changes_no_refresh(tmp_path, draw):
         for index, batch in enumerate(np.split(records, 60)):
             add_to_stream(batch + (index > 40), state, batch_id=str(index))
         stream = folder.load_stream(state, None, with_recent=True).stream
-        assert stream.recent_positions.tolist() == list(range(2400 - MAX_RECENT, 2400))
-        shifted = stream.recent_positions >= 41 * 40
-        np.testing.assert_array_equal(stream.recent, records[stream.recent_positions] + shifted[:, None])
+        assert (stream.recent.start, stream.recent.stop) == (2400 - MAX_RECENT, 2400)
+        shifted = records + (np.arange(2400) >= 41 * 40)[:, None]
+        np.testing.assert_array_equal(stream.recent.records, shifted[-MAX_RECENT:])
         results.append(refresh_stream(state))
     small, whole = results
     assert (small.oldest_step, whole.oldest_step) == (48, 0)
@@ -116,12 +116,14 @@ def test_a_pruned_run_is_honest_and_a_kept_one_replays(hvis, mixed, cli):
 def test_a_state_of_the_first_release_is_pruned_without_losing_its_records(tmp_path, added):
     state = shutil.copytree(RELEASED / "states" / "mixed", tmp_path / "state")
     before = folder.load_stream(state, None, with_recent=True).stream
-    one_record = dict(zip(before.columns.names, before.columns.decode(before.recent[:1]), strict=True))
+    one_record = dict(
+        zip(before.columns.names, before.columns.decode(before.recent.records[:1]), strict=True)
+    )
     for _ in range(added):
         add_to_stream(one_record, state)
     assert (state / "steps/00000001.json").exists() == (added == 20)
     recent = folder.load_stream(state, None, with_recent=True).stream.recent
-    np.testing.assert_array_equal(recent[:-added], before.recent)
+    np.testing.assert_array_equal(recent.records[:-added], before.recent.records)
     names = [
         json.loads(path.read_text()).get("batch_id") for path in RELEASED.glob("states/mixed/steps/*.json")
     ]

@@ -52,7 +52,7 @@ def test_a_chain_loses_its_burn_in_and_its_bookkeeping_in_every_operation(cli):
     replies["refresh"] = cli("hvis", "refresh", "--reference", "more.csv", "--state", "s")
     assert replies["refresh"].result["n_reference"] == kept
     for reply in replies.values():
-        assert {"posterior_records", "dependent_records"} <= set(reply.warning_codes)
+        assert "posterior_records" in reply.warning_codes
         assert "input_trust" in reply.result
     for run in "init", "add":
         assert cli("validate", run, "--root", ".").result["level"] == "replayed"
@@ -225,12 +225,12 @@ def test_nested_samples_in_order_of_likelihood_do_not_drift_from_themselves(cli)
     draws = np.random.default_rng(0).normal(size=(600, 2))
     draws = draws[np.argsort(-(draws**2).sum(axis=1))]
     document = {"schema_version": 1, "kind": "samples", "axes": [{"name": "a"}, {"name": "b"}]}
-    for sampling, drifted in ("nested", False), ("unstated", True):
+    for sampling, order in ("nested", "independent"), ("unstated", "dependent"):
         stated = {"sampling": sampling} if sampling == "nested" else {}
         Path("p.json").write_text(json.dumps(document | {"samples": draws.tolist()} | stated))
         cli("hvis", "init", "p.json", "--state", sampling, *QUICK)
         added = cli("hvis", "add", "p.json", "--state", sampling).result
-        assert (added["n_seen"], added["drifted"]) == (600, drifted)
+        assert (added["n_seen"], added["drifted"], added["dependence"]["order"]) == (600, False, order)
 
 
 def test_a_posterior_with_all_its_weight_in_one_draw_is_refused_as_such(tmp_path):

@@ -1,7 +1,6 @@
-"""The stored form holds that of 0.1.0, key for key and array for array."""
+"""A state of 0.1.0 is read whole, and what is then written is read back as it was."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,7 @@ def assert_same_arrays(written, original):
 @pytest.mark.parametrize(
     "path", sorted(STATES.glob("*/steps/*.json")), ids=lambda path: path.parts[-3] + path.stem
 )
-def test_a_released_state_is_written_back_as_it_was_read(path):
+def test_a_released_state_is_migrated_without_loss(path):
     step = stored.StoredStep(read_json(path), dict(np.load(path.with_suffix(".npz"))))
     folder = path.parents[1] / "generations" / str(step.document["generation"])
     generation = stored.StoredGeneration(
@@ -35,12 +34,20 @@ def test_a_released_state_is_written_back_as_it_was_read(path):
         np.load(folder / "atlas.npy"),
         dict(np.load(folder / "arrays.npz")),
     )
-    stream = replace(stored.stream_from_stored(generation, step), recent=stored.recent_records(step.arrays))
+    call, recent = stored.step_from_stored(step.document), stored.recent_records(step.arrays)
+    stream = stored.stream_from_stored(generation, step, recent)
+    new_generation, new_step = stored.generation_to_stored(stream), stored.step_to_stored(call, stream)
+    assert new_step.document["counters"] == step.document["counters"]
+    assert new_generation.model == generation.model
+    for name, array in generation.arrays.items():
+        renamed = f"indicator_{name}" if name in ("quantity", "low", "high") else name
+        np.testing.assert_array_equal(new_generation.arrays[renamed], array, err_msg=name)
+    np.testing.assert_array_equal(new_step.arrays["block_counts"], step.arrays["blocks"][:-1])
+    np.testing.assert_array_equal(new_step.arrays["pending"].sum(axis=0), step.arrays["pending"])
 
-    step_again = stored.step_to_stored(stored.step_from_stored(step.document), stream)
-    retention = {"keep_steps": 32, "oldest_step": 0, "checkpoints_from": step.document["step"] + 1}
-    assert plain(step_again.document) == step.document | {"retention": retention}
-    assert_same_arrays(step_again.arrays, step.arrays)
-    generation_again = stored.generation_to_stored(stream)
-    assert (generation_again.document, generation_again.model) == (generation.document, generation.model)
-    assert_same_arrays(generation_again.arrays, generation.arrays)
+    again = stored.stream_from_stored(
+        new_generation, new_step._replace(document=plain(new_step.document)), recent
+    )
+    assert stored.step_to_stored(call, again).document == new_step.document
+    assert_same_arrays(stored.step_to_stored(call, again).arrays, new_step.arrays)
+    assert_same_arrays(stored.generation_to_stored(again).arrays, new_generation.arrays)

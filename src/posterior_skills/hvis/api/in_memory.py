@@ -12,6 +12,7 @@ from posterior_skills.hvis.api.mixtures import RecordMixture, model_and_records
 from posterior_skills.hvis.atlas.placement import PlacementOptions
 from posterior_skills.hvis.atlas.settings import check_range, without_effect
 from posterior_skills.hvis.drift.findings import DriftFinding
+from posterior_skills.hvis.drift.incidents import Incident
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.operations.models import checked_coordinates, load_mixture
 from posterior_skills.hvis.operations.records import RecordSource
@@ -151,15 +152,33 @@ class StreamingHvis:
 
     @property
     def drifted(self) -> bool:
-        """Whether the alarm has been raised. It stands until a `refresh` answers it or finds it over."""
+        """Whether the alarm has been raised. It stands until it is acknowledged and over, or a `refresh`."""
         return self._stream.drifted
+
+    @property
+    def drift_ongoing(self) -> bool:
+        """Whether the latest records still show drift."""
+        return self._stream.drift_ongoing
+
+    @property
+    def alarm_trust(self) -> str:
+        """How far the reference lets the alarm be relied on: "ok", "doubtful" or "unreliable"."""
+        return self._stream.trust().verdict
+
+    def incidents(self) -> list[Incident]:
+        """The latest stretches in which something had changed, in order."""
+        return self._stream.incidents()
+
+    def acknowledge(self) -> None:
+        """Let the alarm fall once the incidents so far have ended. Nothing is learned."""
+        self._stream = self._stream.acknowledged()
 
     def drift_score(self) -> float:
         """Nats by which the latest 250 arrivals' mean log density lies below the reference's."""
         return self._stream.drift_score
 
     def drift_findings(self) -> list[DriftFinding]:
-        """The fields and components that moved, strongest first."""
+        """What moved in the latest incident, strongest first."""
         return self._stream.findings()
 
     def add(
@@ -193,9 +212,9 @@ class StreamingHvis:
         """Lay the landmarks out again from where they are, and align the result onto the old atlas.
 
         An explicit model wins and discards pending statistics; otherwise an estimator does one M-step over
-        all that it has ever counted. The drift score restarts. If the model changed during drift, the
-        arrivals since the alarm become the reference, unless `reference_data` is given. If neither model
-        nor reference changed, ongoing drift keeps the alarm up.
+        all that it has counted outside incidents that ended. The drift score restarts. If the model changed
+        during drift, the changed arrivals become the reference, unless `reference_data` is given. If
+        neither model nor reference changed, ongoing drift keeps the alarm up.
 
         Returns
         -------

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from posterior_skills.contract.operation import Operation
 from posterior_skills.contract.requests import python_request
-from posterior_skills.hvis.operations.commands import ADD, EXTEND, INIT, PLOT, REFRESH, STATUS
+from posterior_skills.hvis.operations.commands import ACKNOWLEDGE, ADD, EXTEND, INIT, PLOT, REFRESH, STATUS
 from posterior_skills.hvis.operations.products import Result, StreamProduct
 from posterior_skills.hvis.operations.requests import StreamRequest
 from posterior_skills.hvis.operations.results import (
@@ -37,6 +37,7 @@ def init_stream(
     seed: int = 0,
     columns: Names = None,
     carry: Names = None,
+    time: str | None = None,
     numeric: Names = None,
     count: Names = None,
     categorical: Names = None,
@@ -78,6 +79,8 @@ def init_stream(
     columns, carry
         The only columns to model, and columns not to. By default, ids, labels, times and free text are
         carried. Here and below, a name may be a short name, a whole vector or a pattern such as ``"theta*"``.
+    time
+        The column that holds the records' times. By default, a carried one of rising dates or Unix times.
     numeric, count, categorical
         Columns to model as normal, as Poisson or as categories. By default the data decide.
     components
@@ -125,6 +128,7 @@ def init_stream(
         seed=seed,
         columns=_listed(columns),
         carry=_listed(carry),
+        time=time,
         numeric=_listed(numeric),
         count=_listed(count),
         categorical=_listed(categorical),
@@ -223,6 +227,22 @@ def stream_status(state: Folder, *, at_step: int | None = None) -> StreamStatus:
     return _run(STATUS, request)
 
 
+def acknowledge_stream(state: Folder, *, at_step: int | None = None) -> StreamStatus:
+    """Mark the incidents so far as seen to, so that the alarm falls once none lasts. Nothing is learned.
+
+    Parameters
+    ----------
+    state
+        The stream's state folder.
+    at_step
+        Refuse to go on unless this is the current step.
+    """
+    request = python_request(
+        ACKNOWLEDGE.request_type, ACKNOWLEDGE.input_schema, state=Path(state), at_step=at_step
+    )
+    return _run(ACKNOWLEDGE, request)
+
+
 def extend_stream(
     table: Any,
     state: Folder,
@@ -271,7 +291,7 @@ def refresh_stream(
 ) -> RefreshedStream:
     """Update the model, lay the landmarks out again, and report how far the map moved.
 
-    If the model changes during drift, the arrivals since the alarm become the reference.
+    A change that still lasts is learned, and becomes the reference. One that has ended is not learned.
 
     Parameters
     ----------
@@ -311,7 +331,7 @@ def plot_stream(
     at_step: int | None = None,
     out: Folder | None = None,
 ) -> PlottedStream:
-    """Draw the atlas with its arrivals and novel records, and the history of drift.
+    """Draw the atlas with its arrivals and novel records, and each drifted field against time.
 
     Parameters
     ----------

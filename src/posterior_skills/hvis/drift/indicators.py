@@ -10,10 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
-from posterior_skills.hvis.model.fields import CategoricalField
+from posterior_skills.hvis.model.columns import MAX_LEVELS, OTHER_CODE
 from posterior_skills.hvis.model.mixture import FieldMixture, ScoredRecords
-
-MAX_WATCHED_LEVELS = 20
 
 # Where the indicators cut, chosen empirically. One-sided ones see a shift, and central ones a change of
 # spread or a value outside the reference's range.
@@ -22,9 +20,9 @@ _UPPER_QUANTILES = (0.65, 0.85)
 _CENTRAL_TAILS = (0.0, 0.1, 0.3)
 _EXTRA_DENSITY_QUANTILES = (0.02, 0.1, 0.9)
 _RESIDUAL_RANGES = ((-np.inf, -0.5), (0.5, np.inf), (-1.0, 1.0))
-# A category is rare if the reference should have at most this many of it, and it is at most this share.
+# A category is rare if the reference has at most this many of it, and it is at most this share.
 _RARE_COUNT, _RARE_SHARE = 10, 0.1
-_ROUNDING = 1e-9
+_ROWS_PER_PASS = 1000  # Keeps the quantities of one pass in the processor's cache.
 
 
 class IndicatorKind(StrEnum):
@@ -36,6 +34,7 @@ class IndicatorKind(StrEnum):
     RESIDUAL = "residual"
     COMPONENT = "component"
     DENSITY = "density"
+    CORRELATION = "correlation"
 
 
 class WatchedQuantities(NamedTuple):
@@ -46,8 +45,7 @@ class WatchedQuantities(NamedTuple):
     records
         The encoded records, of shape (n, columns).
     residuals
-        Each value's distance from its component's mean, in that component's standard deviations. For a
-        category, its overall probability instead.
+        Each value's distance from its component's mean, in that component's standard deviations.
     adjusted_log_density, component
         As in `ScoredRecords`.
     """
@@ -63,71 +61,112 @@ def watched_quantities(model: FieldMixture, scored: ScoredRecords) -> WatchedQua
     records, component = scored.records, scored.component
     means, variances = model.moments
     residuals = (records - means[component]) / np.sqrt(variances)[component]
-    for field in model.categorical_fields:
-        residuals[:, field.column] = field.look_up(model.weights @ field.probabilities, records, np.nan)
     return WatchedQuantities(records, residuals, scored.adjusted_log_density, component)
 
 
-class _QuantityOffsets(NamedTuple):
-    """Where each group starts when a record's quantities stand in one row. Stored indicators use these."""
+class QuantityOffsets(NamedTuple):
+    """Where each group starts when a record's quantities stand in one row. Stored indicators use these.
+
+    In place of a residual, a category has its frequency.
+    """
 
     values: int
     residuals: int
     missing: int
     density: int
     component: int
+    pairs: int
 
     @classmethod
-    def for_columns(cls, count: int) -> "_QuantityOffsets":
-        return cls(values=0, residuals=count, missing=2 * count, density=3 * count, component=3 * count + 1)
+    def for_columns(cls, count: int) -> "QuantityOffsets":
+        """The offsets for records of so many columns."""
+        return cls(0, count, 2 * count, 3 * count, 3 * count + 1, 3 * count + 2)
 
 
 class IndicatorDescription(NamedTuple):
-    """An indicator's kind, its field's name or component's number, and its condition in words."""
+    """An indicator's kind, its subject and its condition in words, and the columns that it is about."""
 
     kind: IndicatorKind
     subject: str
     condition: str
+    columns: tuple[int, ...] = ()
 
 
 class Indicators(NamedTuple):
-    """Indicator i holds if quantity number ``quantity[i]`` is from ``low[i]`` to ``high[i]``, inclusive."""
+    """First the indicators of ranges, and then one for each pair of fields.
+
+    Attributes
+    ----------
+    quantity, low, high
+        Indicator i holds if quantity number ``quantity[i]`` is from ``low[i]`` to ``high[i]``, inclusive.
+    categorical, frequencies
+        The categorical columns, and for each the frequency of every code.
+    pairs, medians
+        The indicator of a pair of columns holds if both or neither are above their medians. Its share
+        follows their correlation.
+    """
 
     quantity: Integers
     low: Floats
     high: Floats
+    categorical: Integers
+    frequencies: Floats
+    pairs: Integers
+    medians: Floats
+
+    @property
+    def quantities(self) -> Integers:
+        """The quantity of each indicator, those of pairs included."""
+        return np.append(self.quantity, self.offsets.pairs + np.arange(len(self.pairs)))
+
+    @property
+    def offsets(self) -> QuantityOffsets:
+        """How the quantities are numbered."""
+        return QuantityOffsets.for_columns(len(self.medians))
 
     def evaluate(self, watched: WatchedQuantities) -> Booleans:
         """Whether each record has each indicator, of shape (n, indicators)."""
-        missing = np.isnan(watched.records)
-        in_one_row = np.column_stack(
-            [watched.records, watched.residuals, missing, watched.adjusted_log_density, watched.component]
-        )
-        values = in_one_row.take(self.quantity, axis=1)
-        return (values >= self.low) & (values <= self.high)
+        records, ranges = watched.records, len(self.quantity)
+        missing, residuals = np.isnan(records), watched.residuals.copy()
+        for column, by_code in zip(self.categorical.tolist(), self.frequencies, strict=True):
+            codes = np.nan_to_num(records[:, column]).astype(int)
+            residuals[:, column] = np.where(missing[:, column], np.nan, by_code[codes])
+        rows = np.column_stack([records, residuals, missing, watched.adjusted_log_density, watched.component])
+        flags = np.empty((len(records), ranges + len(self.pairs)), bool)
+        for start in range(0, len(records), _ROWS_PER_PASS):
+            values = rows[start : start + _ROWS_PER_PASS].take(self.quantity, axis=1)
+            flags[start : start + _ROWS_PER_PASS, :ranges] = (values >= self.low) & (values <= self.high)
+        sides = np.ascontiguousarray((records > self.medians).astype(np.int8).T - (records <= self.medians).T)
+        flags[:, ranges:] = (sides[self.pairs[:, 0]] * sides[self.pairs[:, 1]] > 0).T
+        return flags
 
     def describe(self, index: int, model: FieldMixture) -> IndicatorDescription:
         """One indicator in words."""
-        names, levels = model.columns.names, model.columns.levels
-        offsets = _QuantityOffsets.for_columns(len(names))
+        names, levels, offsets = model.columns.names, model.columns.levels, self.offsets
+        if index >= len(self.quantity):
+            first, second = self.pairs[index - len(self.quantity)].tolist()
+            subject = f"{names[first]} and {names[second]}"
+            condition = f"{subject} on the same side of their medians"
+            return IndicatorDescription(IndicatorKind.CORRELATION, subject, condition, (first, second))
         quantity, low, high = int(self.quantity[index]), float(self.low[index]), float(self.high[index])
         if quantity == offsets.component:
             return IndicatorDescription(IndicatorKind.COMPONENT, str(int(low)), f"in component {int(low)}")
         span = _range_in_words(low, high)
         if quantity == offsets.density:
             return IndicatorDescription(IndicatorKind.DENSITY, "log_density", f"log density {span}")
-        name = names[quantity % len(names)]
+        column = quantity % len(names)
+        name, is_residual = names[column], quantity >= offsets.residuals
         if quantity >= offsets.missing:
-            return IndicatorDescription(IndicatorKind.MISSING, name, f"{name} missing")
-        is_residual = quantity >= offsets.residuals
-        if name in levels:
+            kind, condition = IndicatorKind.MISSING, "missing"
+        elif name in levels:
             is_named = not is_residual and low > 0
             level = repr(levels[name][int(low) - 1]) if is_named else "a rare or new category"
-            return IndicatorDescription(IndicatorKind.CATEGORY, name, f"{name} is {level}")
-        if is_residual:
-            condition = f"{name} {span} sd from its component's mean"
-            return IndicatorDescription(IndicatorKind.RESIDUAL, name, condition)
-        return IndicatorDescription(IndicatorKind.VALUE, name, f"{name} {span}")
+            kind, condition = IndicatorKind.CATEGORY, f"is {level}"
+        elif is_residual:
+            kind, condition = IndicatorKind.RESIDUAL, f"{span} sd from its component's mean"
+        else:
+            kind, condition = IndicatorKind.VALUE, span
+        return IndicatorDescription(kind, name, f"{name} {condition}", (column,))
 
 
 def _range_in_words(low: float, high: float) -> str:
@@ -144,23 +183,43 @@ class _Indicator(NamedTuple):
     high: float
 
 
-def choose_indicators(model: FieldMixture, records: Floats, adjusted_log_density: Floats) -> Indicators:
-    """Indicators of each component, of the density, and of each column's gaps, level and spread."""
+def choose_indicators(
+    model: FieldMixture, records: Floats, log_densities: Floats | None, pairs: Integers, medians: Floats
+) -> Indicators:
+    """Indicators of each column's gaps, level and spread, of each category, and of some pairs.
+
+    With the records' `log_densities` there are also some that rest on the model: of each component, of the
+    density, and of the residuals.
+    """
     width = records.shape[1]
-    offsets = _QuantityOffsets.for_columns(width)
-    chosen = [_Indicator(offsets.component, index, index) for index in range(len(model.weights))]
-    chosen += [_Indicator(offsets.missing + column, 1, 1) for column in range(width)]
-    chosen += _at_quantiles(offsets.density, adjusted_log_density, _EXTRA_DENSITY_QUANTILES)
+    offsets = QuantityOffsets.for_columns(width)
+    chosen = [_Indicator(offsets.missing + column, 1, 1) for column in range(width)]
     for column in model.numeric_columns.tolist():
         chosen += _at_quantiles(offsets.values + column, records[:, column])
-        chosen += [_Indicator(offsets.residuals + column, low, high) for low, high in _RESIDUAL_RANGES]
-    for field in model.categorical_fields:
-        chosen += _of_categories(field, model.weights, offsets, len(records))
+    if log_densities is not None:
+        for column in model.numeric_columns.tolist():
+            chosen += [_Indicator(offsets.residuals + column, low, high) for low, high in _RESIDUAL_RANGES]
+    categorical = np.array([field.column for field in model.categorical_fields], dtype=int)
+    frequencies = np.zeros((len(categorical), MAX_LEVELS + 1))
+    for counts, column in zip(frequencies, categorical.tolist(), strict=True):
+        codes = records[:, column]
+        counts[:] = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(counts))
+        chosen += _of_categories(column, counts, offsets)
+    # Where some categories have no code, the reference has more of those with one than arrivals will. It
+    # helped to choose them, and no fold undoes that. Its densities and components are then no fair standard.
+    if log_densities is not None and not frequencies[:, OTHER_CODE].any():
+        chosen += [_Indicator(offsets.component, index, index) for index in range(len(model.weights))]
+        chosen += _at_quantiles(offsets.density, log_densities, _EXTRA_DENSITY_QUANTILES)
+    frequencies[:, OTHER_CODE] = 0  # It stands for many categories, each of them rare.
     distinct = list(dict.fromkeys(chosen))
     return Indicators(
         quantity=np.array([indicator.quantity for indicator in distinct]),
         low=np.array([indicator.low for indicator in distinct], dtype=float),
         high=np.array([indicator.high for indicator in distinct], dtype=float),
+        categorical=categorical,
+        frequencies=frequencies,
+        pairs=pairs,
+        medians=medians,
     )
 
 
@@ -178,13 +237,23 @@ def _at_quantiles(quantity: int, values: Floats, extra_lower: tuple[float, ...] 
     return below + above + central
 
 
-def _of_categories(
-    field: CategoricalField, weights: Floats, offsets: _QuantityOffsets, reference_size: int
-) -> list[_Indicator]:
-    """One for each common category, and one for the rare and new, since in a long tail new is ordinary."""
-    shares = weights @ field.probabilities
-    first_unwatched = np.sort(shares)[-MAX_WATCHED_LEVELS - 1]
-    rare = max(first_unwatched, min(_RARE_COUNT / reference_size, _RARE_SHARE)) + _ROUNDING
-    common = np.flatnonzero(shares > rare).tolist()
-    named = [_Indicator(offsets.values + field.column, code, code) for code in common]
-    return [*named, _Indicator(offsets.residuals + field.column, -np.inf, rare)]
+def _of_categories(column: int, counts: Floats, offsets: QuantityOffsets) -> list[_Indicator]:
+    """One for each category with a code, and one for the rare and new: in a long tail, new is ordinary."""
+    named = np.flatnonzero(counts[1:]) + 1
+    rare = min(_RARE_COUNT, _RARE_SHARE * counts.sum())
+    if counts[OTHER_CODE] and len(named):
+        # Codes went to the categories that happened to be commonest. The limit must be well above that cut.
+        rare = np.median(counts[named])
+    chosen = [_Indicator(offsets.values + column, code, code) for code in named.tolist()]
+    return [*chosen, _Indicator(offsets.residuals + column, -np.inf, rare)]
+
+
+def with_rare_widened(indicators: Indicators) -> Indicators:
+    """The indicators that give an upper bound on how many reference records are of rare categories.
+
+    A reference record counts towards its own category's frequency, and an arrival does not. So its category
+    is as rare with one more (Good and Turing's argument). Whole categories cross that limit together, which
+    makes the count vary more than a binomial one, and a second step of one allows for that.
+    """
+    is_frequency = np.isin(indicators.quantity, indicators.offsets.residuals + indicators.categorical)
+    return indicators._replace(high=indicators.high + 2 * is_frequency)

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, Integers
+from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
-from posterior_skills.hvis.drift.indicators import (
-    Indicators,
-    WatchedQuantities,
-    choose_indicators,
-    watched_quantities,
-)
+from posterior_skills.hvis.drift.alarm import Alarm
+from posterior_skills.hvis.drift.calibration import ReferenceContext, calibrate
+from posterior_skills.hvis.drift.indicators import WatchedQuantities, watched_quantities
 from posterior_skills.hvis.model.em import FINAL_TOLERANCE, run_em
 from posterior_skills.hvis.model.fields import TINY_COUNT
 from posterior_skills.hvis.model.mixture import DENSITY_DECIMALS, FieldMixture
@@ -21,8 +18,6 @@ from posterior_skills.hvis.novelty.order import dependence_gap, dependence_time,
 from posterior_skills.hvis.novelty.scoring import NoveltyScale
 
 MIN_REFERENCE, MAX_REFERENCE = 4, 10_000
-SMALL_REFERENCE = 200
-"""With fewer records than this, only large drift is caught."""
 
 # Refits start from the model, so a few steps do. These were chosen empirically.
 _REFIT_STEPS = 20
@@ -43,30 +38,29 @@ class DriftReference:
         The encoded records, in the order of their table. Those of a feed follow each other without gaps.
     log_densities
         Their held-out adjusted log densities, in ascending order.
-    indicators
-        What the alarm counts.
-    min_counts, max_counts
-        How many reference records have each indicator. The two differ when the model may have been fitted
-        to the records, and the alarm then tests against whichever is nearer.
+    alarm
+        What windows of records are tested by.
     novelty
         What single records are judged by.
     """
 
     records: Floats
     log_densities: Floats
-    indicators: Indicators
-    min_counts: Integers
-    max_counts: Integers
+    alarm: Alarm
     novelty: NoveltyScale
 
 
-def held_out_reference(model: FieldMixture, records: Floats) -> DriftReference:
+def held_out_reference(model: FieldMixture, records: Floats, context: ReferenceContext) -> DriftReference:
     """The reference from records that the model was not fitted to."""
     watched = _watched(model, _of_allowed_size(records))
-    return _reference(model, [watched], watched.adjusted_log_density, dependence_gap(watched.records))
+    return _reference(
+        model, [watched], watched.adjusted_log_density, dependence_gap(watched.records), context
+    )
 
 
-def cross_fitted_reference(model: FieldMixture, records: Floats, rng: np.random.Generator) -> DriftReference:
+def cross_fitted_reference(
+    model: FieldMixture, records: Floats, context: ReferenceContext, rng: np.random.Generator
+) -> DriftReference:
     """The reference from records that the model may have been fitted to, wholly or in part.
 
     A record's optimism is how much higher its log density is under a refit that saw it than under one that
@@ -94,7 +88,7 @@ def cross_fitted_reference(model: FieldMixture, records: Floats, rng: np.random.
         component=out_of_fold.component if share > 0.5 else as_given.component,
     )
     corrected = np.round(density - share * optimism, DENSITY_DECIMALS)
-    return _reference(model, [as_given, without_optimism], corrected, gap)
+    return _reference(model, [as_given, without_optimism], corrected, gap, context)
 
 
 def in_model_proportions(model: FieldMixture, records: Floats, rng: np.random.Generator) -> Floats:
@@ -144,13 +138,15 @@ def _out_of_fold(
 
 
 def _reference(
-    model: FieldMixture, scorings: list[WatchedQuantities], log_densities: Floats, gap: int
+    model: FieldMixture,
+    scorings: list[WatchedQuantities],
+    log_densities: Floats,
+    gap: int,
+    context: ReferenceContext,
 ) -> DriftReference:
     """`scorings` are the same records under each assumption about what the model has seen."""
     records = scorings[0].records
-    indicators = choose_indicators(model, records, log_densities)
-    counts = np.array([indicators.evaluate(scoring).sum(axis=0) for scoring in scorings])
     novelty = NoveltyScale.of(model, records, log_densities, gap)
     return DriftReference(
-        records, novelty.log_densities, indicators, counts.min(axis=0), counts.max(axis=0), novelty
+        records, novelty.log_densities, calibrate(model, scorings, log_densities, context), novelty
     )

@@ -23,17 +23,20 @@ from posterior_skills.hvis.operations.records import RecordSource, content_sha25
 from posterior_skills.hvis.operations.requests import AddRequest
 from posterior_skills.hvis.operations.results import AddedBatch, worst_verdict
 from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
+from posterior_skills.hvis.operations.times import arrival_times
 from posterior_skills.hvis.report import (
     duplicate_notice,
     new_category_notices,
     new_column_notices,
     tie_notices,
 )
-from posterior_skills.hvis.state.stored import FORMAT_VERSION, BatchIdentity, counters_of
+from posterior_skills.hvis.state.stored import BatchIdentity, counters_of
 from posterior_skills.hvis.state.stream import Placements, Stream, joined_placements
 from posterior_skills.io.files import add_to_record, is_path, recording
 from posterior_skills.io.tables import Column, Table
 from posterior_skills.parallel import one_blas_thread
+
+_COUNTERS_VERSION = 1
 
 
 class _PlacedBatch(NamedTuple):
@@ -50,7 +53,7 @@ class _PlacedBatch(NamedTuple):
 @one_blas_thread()
 def compute_add(request: AddRequest) -> Outcome[StreamProduct[AddedBatch]]:
     """A batch that was counted before lands as it did, if the step before that is still kept."""
-    current = load_stream(request.folder, request.at_step)
+    current = load_stream(request.folder, request.at_step, with_recent=True)
     counted_at = _counted_at(request, current)
     start = current
     if counted_at is not None and has_step(request.folder, counted_at - 1):
@@ -59,7 +62,7 @@ def compute_add(request: AddRequest) -> Outcome[StreamProduct[AddedBatch]]:
     notices = (*batch.notices, *new_category_notices(start.stream.columns, batch.stream.columns))
     resolved = {"at_step": current.step.number}
     if counted_at is None:
-        change = batch_change(request.folder, current.step, batch.stream, batch.identity, request.keep_steps)
+        change = batch_change(current, batch.stream, batch.identity, request.keep_steps)
         after = change.saved
     else:
         _require_same_batch(request, counted_at, batch.identity)
@@ -75,7 +78,7 @@ def compute_add(request: AddRequest) -> Outcome[StreamProduct[AddedBatch]]:
         warnings=(*notices, *tie_notices(int(batch.placements.tied.sum()))),
     )
     counters = {
-        "schema_version": FORMAT_VERSION,
+        "schema_version": _COUNTERS_VERSION,
         "layout": start.step.layout,
         "before": _counters(current),
         "after": _counters(after),
@@ -101,10 +104,11 @@ def _place_batch(start: SavedStream, request: AddRequest) -> _PlacedBatch:
         source = RecordSource(request.table, request.read_as, column_roles=request.column_roles)
         for chunk in source.chunks(stream.columns, start.step.carried):
             others = other_columns(chunk, stream.columns)
-            stream, placements = stream.added(modelled_arrays(chunk, stream.columns), options)
+            times, time_notices = arrival_times(chunk, stream)
+            stream, placements = stream.added(modelled_arrays(chunk, stream.columns), options, times)
             placed.append(placements)
             carried.append({name: as_text(cells) for name, cells in others.items()})
-            notices += [*chunk.notices, *new_column_notices(others, start.step.carried)]
+            notices += [*chunk.notices, *time_notices, *new_column_notices(others, start.step.carried)]
             if request.batch_id is not None and not is_path(request.table):
                 hashes.append(content_sha256(chunk))
     add_to_record(files_read)

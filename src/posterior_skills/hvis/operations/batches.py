@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.hvis.operations.files import npz_bytes, step_name, write_whole
-from posterior_skills.hvis.state.stored import BatchIdentity, NamedArrays, batch_from_stored
+from posterior_skills.hvis.state.stored import BatchIdentity, batch_from_stored
+from posterior_skills.hvis.state.stored_alarm import NamedArrays
 from posterior_skills.io.files import recording
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.numpy_files import read_numpy

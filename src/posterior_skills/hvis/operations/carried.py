@@ -7,6 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.hvis.drift.times import as_time_column
 from posterior_skills.hvis.model.columns import MAX_LEVELS, MAX_MAGNITUDE
 from posterior_skills.io.tables import Column, Table
 from posterior_skills.io.tables.table import folded
@@ -32,6 +33,7 @@ class CarryReason(StrEnum):
     NAME = "its name marks an id, a label or a time"
     EMPTY = "it is empty"
     FREE_TEXT = "it has too many different texts"
+    TIMES = "it holds times"
     COUNTER = "it counts up like a row number or a clock"
 
     @property
@@ -61,6 +63,8 @@ def guess_carry_reason(name: str, cells: Column) -> CarryReason | None:
         return CarryReason.EMPTY
     if is_numeric:
         return CarryReason.COUNTER if _counts_up(name, present) else None
+    if (column := as_time_column(name, present)) is not None and column.is_text:
+        return CarryReason.TIMES
     distinct = len(set(present[:_TEXT_SAMPLE].tolist()))
     limit = min(max(len(present) // 2, _ALWAYS_CATEGORIES), _NEVER_CATEGORIES)
     return CarryReason.FREE_TEXT if distinct > limit else None

@@ -1,4 +1,4 @@
-"""The six operations.
+"""The operations.
 
 Each one on an existing stream starts from the current step and records its number as ``at_step``, so that it
 can be replayed. Those that change a stream hold the BLAS to one thread, so that they repeat on any number of
@@ -99,6 +99,16 @@ STATUS: Operation[StatusRequest, StreamProduct[StreamStatus]] = Operation(
     write=write_product,
     checks=_on_demand("checks:check_view"),
     pruned=_on_demand("checks:pruned_files"),
+    schema_prefix=_PREFIX,
+)
+ACKNOWLEDGE: Operation[StatusRequest, StreamProduct[StreamStatus]] = Operation(
+    "acknowledge",
+    StatusRequest,
+    compute=_on_demand("operations.update:compute_acknowledge"),
+    write=write_product,
+    checks=_on_demand("checks:check_acknowledge"),
+    pruned=_on_demand("checks:pruned_files"),
+    lock=_exclusive,
     schema_prefix=_PREFIX,
 )
 PLOT: Operation[StreamPlotRequest, StreamProduct[PlottedStream]] = Operation(

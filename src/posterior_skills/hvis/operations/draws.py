@@ -39,9 +39,6 @@ def posterior_records(posterior: Posterior, subject: str) -> Table:
             )
             hint = f"The column `{_DRAW_COLUMN}` gives each one's row among the draws that were kept."
             notices.append(Notice("resampled_records", message, hint))
-        if posterior.chain is not None:
-            message = f"{subject} holds Markov chains, and the alarm assumes that records are independent."
-            notices.append(Notice("dependent_records", message, "Thin the chains before believing an alarm."))
     else:
         draws = posterior.draws(GAUSSIAN_DRAWS, rng)
         message = f"{subject} is a Gaussian, so its records are {GAUSSIAN_DRAWS} draws from it."

@@ -21,25 +21,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError
+from posterior_skills.hvis.drift.times import TimedRecords
 from posterior_skills.hvis.operations.batches import marker_name
 from posterior_skills.hvis.operations.files import npz_bytes, step_name, write_whole
 from posterior_skills.hvis.operations.pruning import prune
 from posterior_skills.hvis.state.retention import Retention
 from posterior_skills.hvis.state.stored import (
-    FORMAT_VERSION,
     BatchIdentity,
-    NamedArrays,
     StoredGeneration,
     StoredStep,
     StreamStep,
     generation_to_stored,
+    needs_recent,
     recent_records,
     step_from_stored,
     step_to_stored,
     stream_from_stored,
 )
+from posterior_skills.hvis.state.stored_alarm import NamedArrays
 from posterior_skills.hvis.state.stream import MAX_RECENT, Stream
 from posterior_skills.io.files import reading, recording
 from posterior_skills.io.jsonio import dump_json, parse_json, read_json
@@ -49,7 +50,7 @@ from posterior_skills.io.schemas import check_schema
 
 ATLAS_FILE = "atlas.npy"
 LOCK_SECONDS = 600
-_POINTER_FILE = "state.json"
+_POINTER_FILE, _POINTER_VERSION = "state.json", 1
 
 
 class SavedStream(NamedTuple):
@@ -136,22 +137,20 @@ def load_stream(folder: Path, number: int | None, *, with_recent: bool = False) 
     document = read_step(folder, number)
     step = step_from_stored(document)
     generation = _read_generation(folder / f"generations/{step.generation}", step.sha256)
-    stream = stream_from_stored(generation, StoredStep(document, _step_arrays(folder, number)))
-    if with_recent:
-        stream = replace(stream, recent=_gather_recent(folder, number))
-    return SavedStream(stream, step)
+    stored = StoredStep(document, _step_arrays(folder, number))
+    recent = _gather_recent(folder, step, stored.arrays) if with_recent or needs_recent(document) else None
+    return SavedStream(stream_from_stored(generation, stored, recent), step)
 
 
-def _gather_recent(folder: Path, number: int) -> Floats:
+def _gather_recent(folder: Path, step: StreamStep, arrays: NamedArrays) -> TimedRecords:
     """Go back over the adds, as far as is needed and as old steps have not been deleted by hand."""
-    newest_first = [recent_records(_step_arrays(folder, number))]
-    while sum(map(len, newest_first)) < MAX_RECENT:
-        step = step_from_stored(read_json(folder / step_name(number, "json")))
-        if step.holds_all_recent or not has_step(folder, number - 1):
-            break
-        number -= 1
-        newest_first.append(recent_records(_step_arrays(folder, number)))
-    return np.vstack(newest_first[::-1])[-MAX_RECENT:]
+    recent = recent_records(arrays)
+    while (
+        len(recent.records) < MAX_RECENT and not step.holds_all_recent and has_step(folder, step.number - 1)
+    ):
+        step = step_from_stored(read_json(folder / step_name(step.number - 1, "json")))
+        recent = recent_records(_step_arrays(folder, step.number)).followed_by(recent)
+    return recent.latest(MAX_RECENT)
 
 
 def _step_arrays(folder: Path, number: int) -> NamedArrays:
@@ -192,15 +191,22 @@ def first_change(stream: Stream, carried: tuple[str, ...], keep_steps: int) -> S
 
 
 def batch_change(
-    folder: Path, before: StreamStep, stream: Stream, batch: BatchIdentity | None, keep_steps: int | None
+    before: SavedStream, stream: Stream, batch: BatchIdentity | None, keep_steps: int | None
 ) -> StateChange:
-    """The step that an add makes, within the same generation. `stream` holds only that batch's records."""
+    """The step that an add makes, within the same generation."""
+    number, retention = before.step.number + 1, before.step.retention
+    retention = replace(retention, keep_steps=keep_steps or retention.keep_steps).at_step(number)
+    step = replace(before.step, number=number, operation="add", retention=retention, batch=batch)
+    if not step.holds_all_recent:
+        stream = replace(stream, recent=stream.recent.latest(stream.seen_count - before.stream.seen_count))
+    return _change(SavedStream(stream, step), {})
+
+
+def acknowledgement_change(before: StreamStep, stream: Stream) -> StateChange:
+    """The step that an acknowledgement makes, within the same generation."""
     number = before.number + 1
-    retention = replace(before.retention, keep_steps=keep_steps or before.retention.keep_steps)
-    step = replace(before, number=number, operation="add", retention=retention.at_step(number), batch=batch)
-    if step.holds_all_recent and len(stream.recent) < MAX_RECENT:
-        recent = np.vstack([_gather_recent(folder, before.number), stream.recent])
-        stream = replace(stream, recent=recent[-MAX_RECENT:])
+    retention = before.retention.at_step(number)
+    step = replace(before, number=number, operation="acknowledge", retention=retention, batch=None)
     return _change(SavedStream(stream, step), {})
 
 
@@ -270,7 +276,7 @@ def _commit(folder: Path, change: StateChange) -> None:
 
 def _write_change(folder: Path, change: StateChange) -> None:
     step = change.saved.step
-    pointer = dump_json({"schema_version": FORMAT_VERSION, "step": step.number})
+    pointer = dump_json({"schema_version": _POINTER_VERSION, "step": step.number})
     for name, content in change.files.items():
         write_whole(folder, name, content)
     if step.batch is not None:

@@ -1,5 +1,6 @@
 """``hvis init``: from a table of ordinary records to a stream."""
 
+from collections.abc import Collection
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -21,8 +22,9 @@ from posterior_skills.hvis.operations.records import RecordSource, distinct_noti
 from posterior_skills.hvis.operations.requests import InitRequest
 from posterior_skills.hvis.operations.results import StartedStream, worst_verdict
 from posterior_skills.hvis.operations.tables import modelled_arrays, other_columns
+from posterior_skills.hvis.operations.times import find_time_column, times_of
 from posterior_skills.hvis.report import carried_notices
-from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table
+from posterior_skills.hvis.state.baseline import ModelToFit, ReferenceTimes, baseline_from_table
 from posterior_skills.io.samplers.options import SharedRoles
 from posterior_skills.io.tables import Column, Table, load_table
 from posterior_skills.parallel import one_blas_thread
@@ -37,6 +39,7 @@ class _FirstTable(NamedTuple):
     arrays: ColumnArrays
     carried: dict[str, CarryReason]
     notices: tuple[Notice, ...]
+    times: ReferenceTimes
 
 
 @one_blas_thread()
@@ -46,21 +49,27 @@ def compute_init(request: InitRequest) -> Outcome[StreamProduct[StartedStream]]:
     source = RecordSource(request.table, request.read_as, column_roles=request.column_roles)
     first = _divide_to_fit(source, request) if request.model is None else _divide_by_model(source, request)
     record_count, notices, posteriors = len(first.arrays[0]), first.notices, [source.posterior]
-    held_out = None
+    held_out, times = None, first.times
     if request.reference is not None:
         reference = RecordSource(
             request.reference, request.read_as, "The reference", SharedRoles(request.column_roles)
         )
         matched = reference.matched(first.model.columns, first.carried)
         held_out = modelled_arrays(matched, first.model.columns)
+        times = times._replace(times=times_of(matched, times.column))
         notices += matched.notices
         posteriors.append(reference.posterior)
 
     coordinates = None if request.atlas is None else _supplied_atlas(request, record_count)
     landmark_count = request.landmarks if coordinates is None else record_count
-    baseline = baseline_from_table(first.arrays, first.model, landmark_count, held_out, rng)
+    baseline = baseline_from_table(first.arrays, first.model, landmark_count, held_out, rng, times)
     stream = baseline.start_stream(
-        settings, coordinates, rng, learns=request.estimator, threshold_nats=request.drift_threshold_nats
+        settings,
+        coordinates,
+        rng,
+        learns=request.estimator,
+        threshold_nats=request.drift_threshold_nats,
+        time_column=times.column,
     )
     change = first_change(stream, tuple(first.carried), request.keep_steps)
     result = StartedStream.of(
@@ -99,7 +108,7 @@ def _divide_to_fit(source: RecordSource, request: InitRequest) -> _FirstTable:
         message = f"{source.subject} is a posterior with an effective size of only {len(table)}."
         raise InputError("too_few_records", message, "Run the sampler for longer.")
     kinds = _declared_kinds(table, request)
-    chosen, asked_to_carry = select_columns(request.columns, table), select_columns(request.carry, table)
+    chosen, asked_to_carry = select_columns(request.columns, table), _asked_to_carry(table, request)
     if request.columns is not None:
         carried = {name: CarryReason.ASKED for name in table.columns if name not in chosen}
     else:
@@ -120,7 +129,11 @@ def _divide_to_fit(source: RecordSource, request: InitRequest) -> _FirstTable:
     guessed = {name: reason.value for name, reason in carried.items() if reason.is_guess}
     notices = (*table.notices, *carried_notices(guessed), *source.weight_notices(undeclared))
     return _FirstTable(
-        ModelToFit.for_columns(names, arrays, request.components, kinds), arrays, carried, notices
+        ModelToFit.for_columns(names, arrays, request.components, kinds),
+        arrays,
+        carried,
+        notices,
+        _times(table, carried, request),
     )
 
 
@@ -144,6 +157,19 @@ def _read_to_fit(source: RecordSource, request: InitRequest) -> Table:
     except InputError as error:
         hint = f"{error.hint} If the column holds codes, name it in --categorical or --carry."
         raise InputError(error.code, error.message, hint) from None
+
+
+def _declared_time(table: Table, request: InitRequest) -> list[str]:
+    return select_columns(None if request.time is None else [request.time], table)[:1]
+
+
+def _asked_to_carry(table: Table, request: InitRequest) -> list[str]:
+    return [*select_columns(request.carry, table), *_declared_time(table, request)]
+
+
+def _times(table: Table, carried: Collection[str], request: InitRequest) -> ReferenceTimes:
+    column = find_time_column(table, carried, next(iter(_declared_time(table, request)), None))
+    return ReferenceTimes(column, times_of(table, column))
 
 
 def _declared_kinds(table: Table, request: InitRequest) -> dict[str, str]:
@@ -176,10 +202,12 @@ def _divide_by_model(source: RecordSource, request: InitRequest) -> _FirstTable:
             raise without_effect(option, "with a supplied model")
     model = load_mixture(request.model)
     table = source.matched(model.columns, request.carry or ())
-    if not set(select_columns(request.carry, table)).isdisjoint(model.columns.names):
+    if not set(_asked_to_carry(table, request)).isdisjoint(model.columns.names):
         raise without_effect("carry", "on a column that the supplied model has")
     carried = dict.fromkeys(other_columns(table, model.columns), CarryReason.NOT_IN_MODEL)
-    return _FirstTable(model, modelled_arrays(table, model.columns), carried, table.notices)
+    return _FirstTable(
+        model, modelled_arrays(table, model.columns), carried, table.notices, _times(table, carried, request)
+    )
 
 
 def _supplied_atlas(request: InitRequest, record_count: int) -> Floats:

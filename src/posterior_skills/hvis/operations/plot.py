@@ -1,4 +1,4 @@
-"""``hvis plot``: the atlas with its arrivals, and the history of drift."""
+"""``hvis plot``: the atlas with its arrivals, and its drift against time."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from posterior_skills.contract.operation import Outcome
 from posterior_skills.errors import InputError
 from posterior_skills.figures import render
 from posterior_skills.hvis.atlas.figure import PlottedArrivals, atlas_figure
-from posterior_skills.hvis.drift.figure import drift_figure
+from posterior_skills.hvis.drift.figure import PlottedDrift, drift_figure
 from posterior_skills.hvis.model.columns import as_text
 from posterior_skills.hvis.operations.carried import select_columns
 from posterior_skills.hvis.operations.folder import SavedStream, load_stream
@@ -26,7 +26,7 @@ _DPI = 130
 
 def compute_plot(request: StreamPlotRequest) -> Outcome[StreamProduct[PlottedStream]]:
     """Draw the arrivals in the output folders of add, or else the stream's latest ones."""
-    saved = load_stream(request.folder, request.at_step, with_recent=not request.runs)
+    saved = load_stream(request.folder, request.at_step, with_recent=True)
     stream = saved.stream
     if request.runs:
         arrivals = _arrivals_of_runs([Path(run) for run in request.runs], saved, request.label or "component")
@@ -38,14 +38,12 @@ def compute_plot(request: StreamPlotRequest) -> Outcome[StreamProduct[PlottedStr
     verdict = "no alarm"
     if stream.drifted:
         title += "\nThe stream has drifted"
-        verdict = "the alarm stands"
+        verdict = "drift is ongoing" if stream.drift_ongoing else "drift has ended, and the alarm stands"
     result = PlottedStream.of(
         saved,
         n_plotted=len(arrivals.novel),
         atlas_figure=atlas_figure(stream.atlas.coordinates, arrivals, title),
-        drift_figure=drift_figure(
-            stream.history, stream.threshold_nats, f"{stream.seen_count:,} records: {verdict}"
-        ),
+        drift_figure=drift_figure(_plotted_drift(stream), f"{stream.seen_count:,} records: {verdict}"),
     )
     return outcome_of(StreamProduct(result), at_step=saved.step.number)
 
@@ -57,11 +55,24 @@ def write_plots(product: StreamProduct[PlottedStream], request: StreamPlotReques
         render(product.result.drift_figure, outputs.path("drift.png", "drift_plot"), _DPI)
 
 
+def _plotted_drift(stream: Stream) -> PlottedDrift:
+    return PlottedDrift(
+        stream.reference.alarm,
+        stream.model,
+        stream.monitor,
+        stream.history,
+        stream.refreshes,
+        stream.recent,
+        stream.time_column,
+        stream.threshold_nats,
+    )
+
+
 def _recent_arrivals(stream: Stream, label: str | None) -> PlottedArrivals:
     if label is not None:
         hint = "Name the output folders of `add` to colour by a label."
         raise InputError("invalid_request", "The state does not keep labels.", hint)
-    placed = stream.place(stream.recent)
+    placed = stream.place(stream.recent.records)
     return PlottedArrivals(placed.coordinates, placed.novel, as_text(placed.component), "component")
 
 

@@ -36,6 +36,7 @@ class InitRequest(StreamRequest):
     seed: int = 0
     columns: Sequence[str] | None = None
     carry: Sequence[str] | None = None
+    time: str | None = None
     numeric: Sequence[str] | None = None
     count: Sequence[str] | None = None
     categorical: Sequence[str] | None = None
@@ -59,7 +60,7 @@ class InitRequest(StreamRequest):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class StatusRequest(StreamRequest):
-    """``hvis status``, and what every operation on an existing stream takes."""
+    """``hvis status`` and ``hvis acknowledge``, and what every operation on an existing stream takes."""
 
     at_step: int | None = None
 

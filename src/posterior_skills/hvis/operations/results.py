@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.errors import Notice
-from posterior_skills.hvis.drift.findings import DriftFinding
+from posterior_skills.hvis.drift.findings import DriftFinding, fields_of
+from posterior_skills.hvis.drift.incidents import Incident
 from posterior_skills.hvis.drift.indicators import IndicatorKind
+from posterior_skills.hvis.drift.trust import Doubt, ReferenceReport
 from posterior_skills.hvis.operations.folder import ATLAS_FILE, SavedStream
 from posterior_skills.hvis.state.refresh import RefreshReport
 from posterior_skills.hvis.state.stream import Placements
@@ -38,7 +40,15 @@ class StreamStatus:
     first_alarm_at
         `n_seen` when the calibrated alarm rose, or None.
     findings, drifted_fields, drifted_components
-        What moved, strongest first.
+        What moved in the latest incident, strongest first.
+    incidents
+        The latest 100, in order.
+    alarm_trust, alarm_doubts
+        How far the alarm can be relied on: "ok", "doubtful" or "unreliable"; and the warnings that say why.
+    dependence
+        What the order of the reference showed.
+    time_column
+        The column that times are taken from, or None.
     n_seen, n_novel
         Records added since the start, and how many were novel.
     n_pending, n_watched
@@ -63,6 +73,11 @@ class StreamStatus:
     drift_rule: str
     first_alarm_at: int | None
     findings: tuple[DriftFinding, ...]
+    incidents: tuple[Incident, ...]
+    alarm_trust: str
+    alarm_doubts: tuple[Doubt, ...]
+    dependence: ReferenceReport
+    time_column: str | None
     n_seen: int
     n_novel: int
     n_pending: int
@@ -82,17 +97,23 @@ class StreamStatus:
     def of(cls, saved: SavedStream, **own_fields: Any) -> Self:
         """The status of a saved stream, with the fields that a subclass adds."""
         stream, step = saved
+        trust = stream.trust()
         return cls(
             drifted=stream.drifted,
             drift_ongoing=stream.drift_ongoing,
             drift_score=stream.drift_score,
             drift_rule="calibrated" if stream.threshold_nats is None else "nats",
-            first_alarm_at=stream.first_alarm_at,
+            first_alarm_at=stream.monitor.alarm_at,
             findings=tuple(stream.findings()),
+            incidents=tuple(stream.incidents()),
+            alarm_trust=trust.verdict,
+            alarm_doubts=trust.doubts,
+            dependence=trust.reference,
+            time_column=None if stream.time_column is None else stream.time_column.name,
             n_seen=stream.seen_count,
             n_novel=stream.novel_count,
             n_pending=stream.pending_count,
-            n_watched=stream.monitor.watched,
+            n_watched=stream.watched_count,
             n_landmarks=len(stream.atlas.landmarks),
             n_reference=len(stream.reference.records),
             n_components=len(stream.model.weights),
@@ -111,7 +132,7 @@ class StreamStatus:
     @property
     def drifted_fields(self) -> list[str]:
         """The names of the fields that moved."""
-        return [finding.subject for finding in self.findings if finding.is_about_a_field]
+        return list(fields_of(self.findings))
 
     @property
     def drifted_components(self) -> list[int]:

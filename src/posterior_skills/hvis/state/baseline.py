@@ -13,6 +13,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.hvis.atlas.frozen import freeze
 from posterior_skills.hvis.atlas.landmarks import LandmarkSet, choose_landmarks
 from posterior_skills.hvis.atlas.settings import AtlasSettings, check_range
+from posterior_skills.hvis.drift.calibration import ReferenceContext
 from posterior_skills.hvis.drift.reference import (
     MAX_REFERENCE,
     DriftReference,
@@ -20,6 +21,7 @@ from posterior_skills.hvis.drift.reference import (
     held_out_reference,
     in_model_proportions,
 )
+from posterior_skills.hvis.drift.times import TimeColumn, TimedRecords
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, infer_columns
 from posterior_skills.hvis.model.fitting import fit_records, require_usable_scale
 from posterior_skills.hvis.model.mixture import FieldMixture
@@ -56,6 +58,21 @@ class ModelToFit(NamedTuple):
         return fit_records(self.columns, records, self.components, self.kinds, rng)
 
 
+class ReferenceTimes(NamedTuple):
+    """The times of the table that a reference is taken from, if it has any."""
+
+    column: TimeColumn | None
+    times: Floats | None
+
+    def context(self, records: Floats) -> ReferenceContext:
+        """That of a reference from these, all of the table's records."""
+        ticks_per_second = 0.0 if self.column is None else self.column.ticks_per_second
+        return ReferenceContext(TimedRecords.of(records, self.times), ticks_per_second)
+
+
+NO_TIMES = ReferenceTimes(None, None)
+
+
 class StreamBaseline(NamedTuple):
     """A model, its reference and the encoded landmarks.
 
@@ -76,11 +93,14 @@ class StreamBaseline(NamedTuple):
         *,
         learns: bool,
         threshold_nats: float | None,
+        time_column: TimeColumn | None = None,
     ) -> Stream:
         """Lay out the landmarks, unless they have coordinates, and start a stream on them."""
         landmarks = LandmarkSet(self.model, self.landmarks, settings)
         atlas = freeze(landmarks, landmarks.lay_out(rng) if coordinates is None else coordinates)
-        return Stream.start(atlas, self.reference, learns=learns, threshold_nats=threshold_nats)
+        return Stream.start(
+            atlas, self.reference, learns=learns, threshold_nats=threshold_nats, time_column=time_column
+        )
 
 
 def baseline_from_table(
@@ -89,6 +109,7 @@ def baseline_from_table(
     landmark_count: int,
     held_out: ColumnArrays | None,
     rng: np.random.Generator,
+    times: ReferenceTimes = NO_TIMES,
 ) -> StreamBaseline:
     """Choose landmarks from a table. Without `held_out` records, the reference comes from it too."""
     check_range("landmarks", landmark_count, 1, whole=True)
@@ -107,14 +128,20 @@ def baseline_from_table(
         model = model.fitted(training, rng)
     model = model.with_training_statistics(training)
     if held_out is not None:
-        reference = held_out_reference(model, model.columns.encode(held_out))
+        reference = supplied_reference(model, held_out, times)
     elif is_held_out:
-        reference = held_out_reference(model, records[reference_rows])
+        reference = held_out_reference(model, records[reference_rows], times.context(records))
     else:
-        reference = cross_fitted_reference(model, records[reference_rows], rng)
+        reference = cross_fitted_reference(model, records[reference_rows], times.context(records), rng)
     candidates = order[: max(_MAX_TRAINING_RECORDS, landmark_count)]
     rows = np.sort(candidates[choose_landmarks(model, records[candidates], landmark_count)])
     return StreamBaseline(model, reference, records[rows], rows, reference_rows)
+
+
+def supplied_reference(model: FieldMixture, held_out: ColumnArrays, times: ReferenceTimes) -> DriftReference:
+    """The reference from a table that the model was not fitted to."""
+    records = model.columns.encode(held_out)
+    return held_out_reference(model, records, times.context(records))
 
 
 def _reference_rows(records: Floats, shuffled: Integers, *, may_hold_out: bool) -> tuple[Integers, bool]:
@@ -150,7 +177,9 @@ def stream_from_landmarks(
     landmark_set = LandmarkSet(model.with_training_statistics(records), records, settings)
     atlas = freeze(landmark_set, landmark_set.lay_out(rng) if coordinates is None else coordinates)
     if held_out is None:
-        reference = cross_fitted_reference(model, in_model_proportions(model, records, rng), rng)
+        reference = cross_fitted_reference(
+            model, in_model_proportions(model, records, rng), ReferenceContext(), rng
+        )
     else:
-        reference = held_out_reference(model, model.columns.encode(held_out))
+        reference = supplied_reference(model, held_out, NO_TIMES)
     return Stream.start(atlas, reference, learns=learns, threshold_nats=threshold_nats)

@@ -3,7 +3,7 @@
 from __future__ import annotations  # Naming np.random in a signature would import it.
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,18 +11,21 @@ from posterior_skills.aliases import Floats
 from posterior_skills.hvis.atlas.alignment import align
 from posterior_skills.hvis.atlas.frozen import freeze
 from posterior_skills.hvis.atlas.landmarks import LandmarkSet
+from posterior_skills.hvis.drift.calibration import ReferenceContext
+from posterior_skills.hvis.drift.history import Refreshes
 from posterior_skills.hvis.drift.monitor import DriftMonitor
-from posterior_skills.hvis.drift.reference import (
-    SMALL_REFERENCE,
-    DriftReference,
-    cross_fitted_reference,
-    held_out_reference,
-)
+from posterior_skills.hvis.drift.reference import DriftReference, cross_fitted_reference
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
+from posterior_skills.hvis.drift.summary import RecordOrder
+from posterior_skills.hvis.drift.times import TimedRecords
+from posterior_skills.hvis.drift.trust import SMALL_REFERENCE
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.model.document import mixture_document
+from posterior_skills.hvis.model.growth import of_another_kind, with_new_component
 from posterior_skills.hvis.model.matching import match_columns, require_all
-from posterior_skills.hvis.model.mixture import FieldMixture
+from posterior_skills.hvis.model.mixture import FieldMixture, component_counts
+from posterior_skills.hvis.state.baseline import NO_TIMES, ReferenceTimes, supplied_reference
+from posterior_skills.hvis.state.pending import Pending
 from posterior_skills.hvis.state.stream import Stream
 
 ModelUpdate: TypeAlias = Literal["explicit", "stream_em"]
@@ -55,81 +58,154 @@ class RefreshReport:
     reference: ReferenceSource
 
 
+class _NextModel(NamedTuple):
+    model: FieldMixture
+    update: ModelUpdate | None
+    learned_count: float = 0.0
+
+
 def refreshed(
-    stream: Stream, supplied: FieldMixture | None, held_out: ColumnArrays | None, rng: np.random.Generator
+    stream: Stream,
+    supplied: FieldMixture | None,
+    held_out: ColumnArrays | None,
+    rng: np.random.Generator,
+    times: ReferenceTimes = NO_TIMES,
 ) -> tuple[Stream, RefreshReport]:
-    """The stream after a refresh. `held_out` records, in the new model's columns, become its reference."""
+    """The stream after a refresh. `held_out` records, in the new model's columns, become its reference.
+
+    Without them, a change that still lasts is accepted: a new model learns it, and it becomes the reference.
+    """
     old = stream.atlas
-    model, update = _next_model(stream, supplied)
+    is_lasting = stream.monitor.drift_ongoing and not stream.monitor.is_recovering(stream.reference.alarm)
+    changed = _changed_records(stream) if is_lasting else None
+    accepted = changed if held_out is None else None
+    following = _stepped(stream, accepted) if supplied is None else _adopted(stream, supplied, changed)
+    model = following.model
     landmarks = LandmarkSet(model, _recoded(old.landmarks.records, stream, model), old.landmarks.settings)
     aligned = align(landmarks.lay_out(rng, start=old.coordinates), old.coordinates)
-    reference, source = _next_reference(stream, model, held_out, rng)
-    monitor = stream.monitor.without_past_alarms() if source == "unchanged" else DriftMonitor.start(reference)
+    source: ReferenceSource = "supplied"
+    if held_out is None:
+        reference, source = _next_reference(stream, model, accepted, rng)
+    else:
+        reference = supplied_reference(model, held_out, times)
     after = replace(
-        stream,
+        _with_refresh_noted(stream, model),
         atlas=freeze(landmarks, aligned.points),
         reference=reference,
         columns=model.columns,
-        monitor=monitor,
-        recent=_recoded(stream.recent, stream, model),
-        pending_statistics=model.no_statistics(),
+        monitor=_next_monitor(stream, reference, source),
+        recent=stream.recent._replace(records=_recoded(stream.recent.records, stream, model)),
+        recent_log_densities=np.empty(0),
+        pending=Pending.none(model, stream.seen_count),
     )
     return after, RefreshReport(
         alignment_residual_rms=aligned.residual,
         alignment_scale=aligned.scale,
         atlas_spread=float(old.coordinates.std()),
-        model_updated=update,
-        n_stream_obs_consumed=float(stream.pending_count) if update == "stream_em" else 0.0,
+        model_updated=following.update,
+        n_stream_obs_consumed=following.learned_count,
         reference=source,
     )
 
 
-def _next_model(stream: Stream, supplied: FieldMixture | None) -> tuple[FieldMixture, ModelUpdate | None]:
-    if supplied is not None:
-        return _adopted(stream, supplied), "explicit"
+def _changed_records(stream: Stream) -> TimedRecords:
+    """The recent records since the ongoing incident has been as it is, and at least a block of them."""
+    return stream.recent.latest(max(stream.seen_count - stream.monitor.steady_from, LOOK_INTERVAL))
+
+
+def _stepped(stream: Stream, accepted: TimedRecords | None) -> _NextModel:
+    """One M-step over all that is pending. An incident's records count only if they are `accepted`."""
     model = _with_arrived_levels(stream)
-    if not stream.pending_count or model.training_statistics is None:
-        return model, None
-    return model.from_statistics(model.training_statistics + stream.pending_statistics), "stream_em"
+    if not stream.learns or model.training_statistics is None:
+        return _NextModel(model, None)
+    pending = stream.pending.summed(model, stream.monitor, stream.recent, stream.seen_count)
+    ordinary_count = round(component_counts(pending.ordinary).sum())
+    if accepted is None:
+        pending = pending.without_changed()
+    elif (is_far := of_another_kind(model, accepted.records, stream.reference.log_densities)) is not None:
+        # The incident's sums were shared among the old components, so only its recent records can be used.
+        grown = with_new_component(
+            model, model.training_statistics + pending.ordinary, accepted.records, is_far
+        )
+        return _NextModel(grown, "stream_em", float(ordinary_count + len(is_far)))
+    count = ordinary_count + round(component_counts(pending.changed).sum())
+    if not count:
+        return _NextModel(model, None)
+    statistics = model.training_statistics + pending.ordinary + pending.changed
+    return _NextModel(model.from_statistics(statistics), "stream_em", float(count))
 
 
 def _with_arrived_levels(stream: Stream) -> FieldMixture:
     return replace(stream.model, columns=stream.columns)
 
 
-def _adopted(stream: Stream, supplied: FieldMixture) -> FieldMixture:
+def _adopted(stream: Stream, supplied: FieldMixture, changed: TimedRecords | None) -> _NextModel:
     """A supplied model, with codes for the stream's categories and statistics for incremental EM."""
     landmarks = stream.atlas.landmarks.records
-    known = _decoded_for(supplied.columns, np.vstack([landmarks, stream.recent]), stream.columns)
+    known = _decoded_for(supplied.columns, np.vstack([landmarks, stream.recent.records]), stream.columns)
     model = replace(supplied, columns=supplied.columns.with_new_levels(known))
     # The statistics of old records would pull a model of new ones back, so use those that are current.
-    current = _since_alarm(stream) if stream.monitor.drift_ongoing else landmarks
-    return model.with_training_statistics(_recoded(current, stream, model))
+    current = landmarks if changed is None else changed.records
+    return _NextModel(model.with_training_statistics(_recoded(current, stream, model)), "explicit")
 
 
 def _next_reference(
-    stream: Stream, model: FieldMixture, held_out: ColumnArrays | None, rng: np.random.Generator
+    stream: Stream, model: FieldMixture, accepted: TimedRecords | None, rng: np.random.Generator
 ) -> tuple[DriftReference, ReferenceSource]:
     """Drift that a new model has answered becomes the reference. Otherwise the same records stay it."""
-    if held_out is not None:
-        return held_out_reference(model, model.columns.encode(held_out)), "supplied"
     if mixture_document(model) == mixture_document(_with_arrived_levels(stream)):
         return stream.reference, "unchanged"
-    if stream.monitor.drift_ongoing:
-        records = _recoded(_since_alarm(stream), stream, model)
-        return cross_fitted_reference(model, records, rng), "recent_arrivals"
-    records = stream.reference.records
-    if len(records) < SMALL_REFERENCE and stream.monitor.alarm_at is None:
-        first_watched = max(len(stream.recent) - stream.monitor.watched, 0)
-        records = np.vstack([records, stream.recent[first_watched:]])
-    return cross_fitted_reference(model, _recoded(records, stream, model), rng), "rescored"
+    if accepted is None:
+        return _rescored(stream, model, rng), "rescored"
+    series = accepted._replace(records=_recoded(accepted.records, stream, model))
+    ticks_per_second = 0.0 if stream.time_column is None else stream.time_column.ticks_per_second
+    earlier = stream.reference.alarm if _has_same_fields(stream, model) else None
+    context = ReferenceContext(series, ticks_per_second, earlier)
+    return cross_fitted_reference(model, series.records, context, rng), "recent_arrivals"
 
 
-def _since_alarm(stream: Stream) -> Floats:
-    """The recent records, from the block that raised the alarm on."""
-    monitor = stream.monitor
-    after_alarm = monitor.watched - (monitor.alarm_at or 0)
-    return stream.recent[-(after_alarm + LOOK_INTERVAL) :]
+def _rescored(stream: Stream, model: FieldMixture, rng: np.random.Generator) -> DriftReference:
+    """The same records under a new model. Too few are topped up, if no incident has come since them."""
+    records, alarm, monitor = stream.reference.records, stream.reference.alarm, stream.monitor
+    if len(records) < SMALL_REFERENCE and all(each.alarm_at <= monitor.start for each in monitor.incidents):
+        records = np.vstack([records, stream.recent.latest(stream.watched_count).records])
+    reference = cross_fitted_reference(model, _recoded(records, stream, model), ReferenceContext(), rng)
+    if alarm.cycle is not None and _has_same_fields(stream, model):
+        return replace(
+            reference, alarm=alarm
+        )  # It does not rest on the model, and needed the records' times.
+    if alarm.summary.order == RecordOrder.UNKNOWN:
+        summary = reference.alarm.summary._replace(order=RecordOrder.UNKNOWN)
+        return replace(reference, alarm=replace(reference.alarm, summary=summary))
+    return reference
+
+
+def _has_same_fields(stream: Stream, model: FieldMixture) -> bool:
+    """Whether a model encodes the stream's records as they are."""
+    old, new = stream.columns, model.columns
+    if old.names != new.names or old.levels.keys() != new.levels.keys():
+        return False
+    return all(new.levels[name][: len(levels)] == levels for name, levels in old.levels.items())
+
+
+def _next_monitor(stream: Stream, reference: DriftReference, source: ReferenceSource) -> DriftMonitor:
+    if source == "unchanged":
+        return stream.monitor.without_past_alarms()
+    time = stream.recent.time_at(stream.seen_count - 1)
+    closed = stream.monitor.closed(stream.seen_count, time, accepted=source == "recent_arrivals")
+    return DriftMonitor.new(reference.alarm, stream.seen_count, closed.acknowledged().incidents)
+
+
+def _with_refresh_noted(stream: Stream, model: FieldMixture) -> Stream:
+    """Keep the reference's band until now, for the picture. Other columns have no past to show."""
+    if model.columns.names == stream.columns.names:
+        summary = stream.reference.alarm.summary
+        return replace(
+            stream, refreshes=stream.refreshes.with_another(stream.seen_count, summary.low, summary.high)
+        )
+    unknown = np.full(len(model.columns.names), np.nan)
+    refreshes = Refreshes.none(len(unknown)).with_another(stream.seen_count, unknown, unknown)
+    return replace(stream, history=stream.history.for_other_columns(len(unknown)), refreshes=refreshes)
 
 
 def _recoded(records: Floats, stream: Stream, model: FieldMixture) -> Floats:

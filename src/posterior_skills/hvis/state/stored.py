@@ -7,29 +7,35 @@ is the rest, as it stands after one call.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.hvis.atlas.frozen import FrozenAtlas
 from posterior_skills.hvis.atlas.landmarks import LandmarkSet
 from posterior_skills.hvis.atlas.settings import AtlasSettings
-from posterior_skills.hvis.drift.history import DriftHistory
-from posterior_skills.hvis.drift.indicators import Indicators
-from posterior_skills.hvis.drift.monitor import DriftMonitor
+from posterior_skills.hvis.drift.history import DriftHistory, Refreshes
 from posterior_skills.hvis.drift.reference import DriftReference
-from posterior_skills.hvis.drift.sequential_test import WindowEvidence
+from posterior_skills.hvis.drift.times import TimeColumn, TimedRecords
 from posterior_skills.hvis.model.columns import RecordColumns, category_key
 from posterior_skills.hvis.model.document import mixture_document, mixture_from_document
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.hvis.novelty.scoring import NoveltyScale
+from posterior_skills.hvis.state.migration import migrated_alarm, migrated_monitor, migrated_pending
+from posterior_skills.hvis.state.pending import Pending
 from posterior_skills.hvis.state.retention import Retention
+from posterior_skills.hvis.state.stored_alarm import (
+    NamedArrays,
+    alarm_from_stored,
+    alarm_to_stored,
+    monitor_from_stored,
+    monitor_to_stored,
+)
 from posterior_skills.hvis.state.stream import Stream
 
-FORMAT_VERSION = 1
-NamedArrays: TypeAlias = dict[str, NDArray[Any]]
+FORMAT_VERSION = 2
+"""Of generations and steps. Format 1 is read too; see `migration`."""
 
 _ATTRIBUTE_OF_SETTING = {
     "affinity": "affinity",
@@ -80,7 +86,7 @@ class StreamStep:
     number, generation
         Both count from 0.
     operation
-        "init", "add", "extend" or "refresh".
+        "init", "add", "acknowledge", "extend" or "refresh".
     sha256
         The hash of each of the generation's files.
     layout
@@ -121,24 +127,24 @@ def counters_of(stream: Stream) -> JsonObject:
 def generation_to_stored(stream: Stream) -> StoredGeneration:
     """The part of a stream that an add leaves alone."""
     atlas, reference = stream.atlas, stream.reference
-    settings = atlas.landmarks.settings
+    settings, (alarm_document, alarm_arrays) = atlas.landmarks.settings, alarm_to_stored(reference.alarm)
     document = {
         "schema_version": FORMAT_VERSION,
         "settings": {key: getattr(settings, name) for key, name in _ATTRIBUTE_OF_SETTING.items()},
         "estimator": stream.learns,
         "drift_threshold_nats": stream.threshold_nats,
         "shortlist": atlas.shortlist or 0,
+        "alarm": alarm_document,
     }
+    if stream.time_column is not None:
+        name, is_text, ticks_per_second = stream.time_column
+        document["time"] = {"name": name, "is_text": is_text, "ticks_per_second": ticks_per_second}
     arrays: NamedArrays = {
         "landmarks": atlas.landmarks.records,
         "learned": np.asarray(stream.model.training_statistics),
         "reference": reference.records,
         "fits": reference.log_densities,
-        "fewest": reference.min_counts,
-        "most": reference.max_counts,
-        "quantity": reference.indicators.quantity,
-        "low": reference.indicators.low,
-        "high": reference.indicators.high,
+        **alarm_arrays,
     }
     if reference.novelty.extremes is not None:
         arrays["extremes"] = reference.novelty.extremes
@@ -153,7 +159,8 @@ def generation_to_stored(stream: Stream) -> StoredGeneration:
 
 def step_to_stored(step: StreamStep, stream: Stream) -> StoredStep:
     """The rest of a stream, with what is known of the call that led to it."""
-    monitor, history = stream.monitor, stream.history
+    monitor_document, monitor_arrays = monitor_to_stored(stream.monitor, stream.reference.alarm)
+    history, refreshes = stream.history, stream.refreshes
     document = {
         "schema_version": FORMAT_VERSION,
         "step": step.number,
@@ -162,8 +169,8 @@ def step_to_stored(step: StreamStep, stream: Stream) -> StoredStep:
         "sha256": dict(step.sha256),
         "layout": step.layout,
         "counters": counters_of(stream),
-        "watched": monitor.watched,
-        "alarm_at": monitor.alarm_at or 0,
+        "monitor": monitor_document,
+        "pending_through": stream.pending.through,
         "levels": {name: list(levels) for name, levels in stream.columns.levels.items()},
         "carried": list(step.carried),
         "retention": {
@@ -175,13 +182,16 @@ def step_to_stored(step: StreamStep, stream: Stream) -> StoredStep:
     if step.batch is not None:
         document |= {"batch_id": step.batch.name, "batch_sha256": list(step.batch.sha256)}
     arrays: NamedArrays = {
-        "latest": monitor.latest_evidence,
-        "peaks": np.array([monitor.peak.evidence, monitor.peak.share, monitor.peak.length]),
-        "fits": monitor.recent_log_densities,
-        "recent": stream.recent,
-        "pending": stream.pending_statistics,
-        "history": np.column_stack([history.records_seen, history.score, history.evidence, history.looks]),
-        "blocks": np.vstack([monitor.block_counts, monitor.open_block_counts]).astype(np.uint8),
+        "fits": stream.recent_log_densities,
+        "recent": stream.recent.records,
+        "recent_times": stream.recent.times,
+        "pending": np.array([stream.pending.ordinary, stream.pending.changed]),
+        "history": np.column_stack(
+            [history.records_seen, history.score, history.evidence, history.looks, history.time]
+        ),
+        "ranges": np.array([history.low, history.high]),
+        "refreshes": np.column_stack([refreshes.records_seen, refreshes.low, refreshes.high]),
+        **monitor_arrays,
     }
     return StoredStep(document, arrays)
 
@@ -218,30 +228,60 @@ def _retention(document: JsonObject) -> Retention:
     )
 
 
-def recent_records(step_arrays: NamedArrays) -> Floats:
+def recent_records(step_arrays: NamedArrays) -> TimedRecords:
     """The records that a step holds: its batch's, or all the recent ones. See `holds_all_recent`."""
-    return step_arrays["recent"]
+    records = step_arrays["recent"]
+    return TimedRecords(records, step_arrays.get("recent_times", np.full(len(records), np.nan)))
 
 
-def stream_from_stored(generation: StoredGeneration, step: StoredStep) -> Stream:
-    """The stream after a step, without its recent records, which are spread over several steps."""
-    atlas = _atlas(generation)
-    learned = atlas.landmarks.model.columns.levels
-    levels = {name: _levels(known, learned[name]) for name, known in step.document["levels"].items()}
-    records_seen, score, evidence, looks = step.arrays["history"].T
+def needs_recent(document: JsonObject) -> bool:
+    """Whether a step cannot be read without the recent records: format 1 did not store its findings."""
+    return bool(document.get("alarm_at"))
+
+
+def stream_from_stored(generation: StoredGeneration, step: StoredStep, recent: TimedRecords | None) -> Stream:
+    """The stream after a step. Its `recent` records are spread over several steps, and may be left out."""
+    atlas, document, seen_count = _atlas(generation), step.document, step.document["counters"]["n_seen"]
+    model, time = atlas.landmarks.model, generation.document.get("time")
+    reference = _reference(generation.document, generation.arrays, model)
+    levels = {name: _levels(known, model.columns.levels[name]) for name, known in document["levels"].items()}
+    recent = recent or TimedRecords.of(atlas.landmarks.records[:0])
+    recent = recent._replace(start=seen_count - len(recent.records))
+    if "monitor" in document:
+        monitor = monitor_from_stored(document["monitor"], step.arrays)
+        pending = Pending(step.arrays["pending"][0], step.arrays["pending"][1], document["pending_through"])
+    else:
+        monitor = migrated_monitor(document, step.arrays, reference.alarm, model, recent)
+        pending = migrated_pending(step.arrays, monitor, seen_count)
+    history, refreshes = _history(step.arrays, len(model.columns.names))
     return Stream(
         atlas=atlas,
-        reference=_reference(generation.arrays, atlas.landmarks.model),
+        reference=reference,
         learns=generation.document["estimator"],
         threshold_nats=generation.document["drift_threshold_nats"],
-        columns=RecordColumns(atlas.landmarks.model.columns.names, levels),
-        monitor=_monitor(step),
-        history=DriftHistory(records_seen=records_seen, score=score, evidence=evidence, looks=looks),
-        seen_count=step.document["counters"]["n_seen"],
-        novel_count=step.document["counters"]["n_novel"],
-        recent=atlas.landmarks.records[:0],
-        pending_statistics=step.arrays["pending"],
+        columns=RecordColumns(model.columns.names, levels),
+        monitor=monitor,
+        history=history,
+        seen_count=seen_count,
+        novel_count=document["counters"]["n_novel"],
+        time_column=None
+        if time is None
+        else TimeColumn(time["name"], time["is_text"], time["ticks_per_second"]),
+        recent=recent,
+        recent_log_densities=step.arrays["fits"],
+        refreshes=refreshes,
+        pending=pending,
     )
+
+
+def _history(arrays: NamedArrays, width: int) -> tuple[DriftHistory, Refreshes]:
+    records_seen, score, evidence, looks, *later = arrays["history"].T
+    history = DriftHistory.without_fields(records_seen, score, evidence, looks, width)
+    if not later:  # Format 1.
+        return history, Refreshes.none(width)
+    refreshed_at, low, high = np.hsplit(arrays["refreshes"], [1, 1 + width])
+    history = replace(history, time=later[0], low=arrays["ranges"][0], high=arrays["ranges"][1])
+    return history, Refreshes(refreshed_at[:, 0], low, high)
 
 
 def _levels(stored: list[str], learned: tuple[str, ...]) -> tuple[str, ...]:
@@ -268,13 +308,13 @@ def _atlas(generation: StoredGeneration) -> FrozenAtlas:
     )
 
 
-def _reference(arrays: NamedArrays, model: FieldMixture) -> DriftReference:
+def _reference(document: JsonObject, arrays: NamedArrays, model: FieldMixture) -> DriftReference:
     return DriftReference(
         records=arrays["reference"],
         log_densities=arrays["fits"],
-        indicators=Indicators(quantity=arrays["quantity"], low=arrays["low"], high=arrays["high"]),
-        min_counts=arrays["fewest"],
-        max_counts=arrays["most"],
+        alarm=alarm_from_stored(document["alarm"], arrays)
+        if "alarm" in document
+        else migrated_alarm(arrays, model),
         novelty=NoveltyScale(
             model=model,
             records=arrays["reference"],
@@ -283,18 +323,4 @@ def _reference(arrays: NamedArrays, model: FieldMixture) -> DriftReference:
             distances=arrays.get("distances"),
             run_length=float(arrays.get("run_length", 1.0)),
         ),
-    )
-
-
-def _monitor(step: StoredStep) -> DriftMonitor:
-    blocks = step.arrays["blocks"].astype(int)
-    evidence, share, length = step.arrays["peaks"]
-    return DriftMonitor(
-        watched=step.document["watched"],
-        block_counts=blocks[:-1],
-        open_block_counts=blocks[-1],
-        latest_evidence=step.arrays["latest"],
-        peak=WindowEvidence(evidence=evidence, share=share, length=length),
-        alarm_at=step.document["alarm_at"] or None,
-        recent_log_densities=step.arrays["fits"],
     )

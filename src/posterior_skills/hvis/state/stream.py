@@ -10,16 +10,23 @@ from numpy.typing import NDArray
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.hvis.atlas.frozen import FrozenAtlas, freeze
 from posterior_skills.hvis.atlas.placement import PlacementOptions
-from posterior_skills.hvis.drift.findings import DriftFinding, drift_findings
-from posterior_skills.hvis.drift.history import DriftHistory
-from posterior_skills.hvis.drift.indicators import watched_quantities
+from posterior_skills.hvis.drift.findings import DriftFinding, fields_of
+from posterior_skills.hvis.drift.history import DriftHistory, Refreshes, block_ranges
+from posterior_skills.hvis.drift.incidents import MAX_INCIDENTS, Incident
+from posterior_skills.hvis.drift.looks import LooksMade, look_at
 from posterior_skills.hvis.drift.monitor import DriftMonitor
 from posterior_skills.hvis.drift.reference import DriftReference
+from posterior_skills.hvis.drift.score import SCORE_WINDOW, drift_scores
+from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
+from posterior_skills.hvis.drift.times import TimeColumn, TimedRecords
+from posterior_skills.hvis.drift.trust import AlarmTrust, alarm_trust
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
-from posterior_skills.hvis.model.mixture import FieldMixture, ScoredRecords, component_counts
+from posterior_skills.hvis.model.mixture import FieldMixture, ScoredRecords
+from posterior_skills.hvis.state.pending import Pending
 
 MAX_RECENT = 2000
-"""How many of the latest arrivals are kept, for a refresh to take a new reference from."""
+"""How many of the latest arrivals are kept, to date a change and for a refresh to take a reference from."""
+_CELLS_PER_PASS = 100_000  # The alarm takes so many values at a time, which bounds its memory.
 
 
 class Placements(NamedTuple):
@@ -76,10 +83,10 @@ class Stream:
         The model's columns, with any categories that have arrived since it was fitted.
     seen_count, novel_count
         Records added, and how many of them were novel.
-    recent
-        The latest records, encoded, in order and without gaps. See `recent_positions`.
-    pending_statistics
-        The sufficient statistics of the records since the last M-step.
+    time_column
+        The column that holds the records' times, if any.
+    recent, recent_log_densities
+        The latest records, in order and without gaps, and the densities behind the drift score.
     """
 
     atlas: FrozenAtlas
@@ -91,27 +98,39 @@ class Stream:
     history: DriftHistory
     seen_count: int
     novel_count: int
-    recent: Floats
-    pending_statistics: Floats
+    time_column: TimeColumn | None
+    recent: TimedRecords
+    recent_log_densities: Floats
+    refreshes: Refreshes
+    pending: Pending
 
     @classmethod
     def start(
-        cls, atlas: FrozenAtlas, reference: DriftReference, *, learns: bool, threshold_nats: float | None
+        cls,
+        atlas: FrozenAtlas,
+        reference: DriftReference,
+        *,
+        learns: bool,
+        threshold_nats: float | None,
+        time_column: TimeColumn | None = None,
     ) -> "Stream":
         """A stream that nothing has arrived in."""
-        model = atlas.landmarks.model
+        model, width = atlas.landmarks.model, reference.records.shape[1]
         return cls(
             atlas=atlas,
             reference=reference,
             learns=learns,
             threshold_nats=threshold_nats,
             columns=model.columns,
-            monitor=DriftMonitor.start(reference),
-            history=DriftHistory.empty(),
+            monitor=DriftMonitor.new(reference.alarm),
+            history=DriftHistory.empty(width),
             seen_count=0,
             novel_count=0,
-            recent=np.empty((0, len(model.columns.names))),
-            pending_statistics=model.no_statistics(),
+            time_column=time_column,
+            recent=TimedRecords.of(np.empty((0, width))),
+            recent_log_densities=np.empty(0),
+            refreshes=Refreshes.none(width),
+            pending=Pending.none(model, 0),
         )
 
     @property
@@ -125,19 +144,22 @@ class Stream:
         return int(self.atlas.coordinates.shape[1])
 
     @property
-    def recent_positions(self) -> Integers:
-        """Where each of the `recent` records stands in the stream: how many had arrived before it."""
-        return np.arange(self.seen_count - len(self.recent), self.seen_count)
+    def watched_count(self) -> int:
+        """Records since the reference was set."""
+        return self.seen_count - self.monitor.start
 
     @property
     def pending_count(self) -> int:
         """Records that the next M-step will learn from."""
-        return round(float(component_counts(self.pending_statistics).sum()))
+        return self.pending.record_count(self.monitor, self.seen_count) if self.learns else 0
 
     @property
     def drift_score(self) -> float:
-        """Nats by which the latest records' log density lies below the reference's."""
-        return self.monitor.score(self.reference)
+        """Nats by which the latest records' log density lies below the reference's; 0 before any."""
+        densities = self.recent_log_densities
+        if not len(densities):
+            return 0.0
+        return float(drift_scores(self.reference.log_densities, densities, np.array([len(densities)]))[0])
 
     @property
     def drifted(self) -> bool:
@@ -151,16 +173,32 @@ class Stream:
         """Whether the latest records still show drift."""
         return self.monitor.drift_ongoing if self.threshold_nats is None else self.drifted
 
-    @property
-    def first_alarm_at(self) -> int | None:
-        """How many records had been seen when the calibrated alarm rose."""
-        if self.monitor.alarm_at is None:
-            return None
-        return self.seen_count - self.monitor.watched + self.monitor.alarm_at
-
     def findings(self) -> list[DriftFinding]:
-        """What moved, strongest first."""
-        return drift_findings(self.monitor, self.reference, self.model)
+        """What moved in the latest incident, strongest first, for as long as it holds the alarm up."""
+        if self.monitor.alarm_at is None:
+            return []
+        return [each._replace(began_time=self._spelled(each.began_time)) for each in self.monitor.findings]
+
+    def incidents(self) -> list[Incident]:
+        """The latest incidents, in order."""
+        moving = fields_of(self.monitor.findings)
+        return [
+            each._replace(
+                began_time=self._spelled(each.began_time),
+                alarm_time=self._spelled(each.alarm_time),
+                ended_time=self._spelled(each.ended_time),
+                fields=tuple(dict.fromkeys([*moving, *each.fields])) if each.ongoing else each.fields,
+            )
+            for each in self.monitor.incidents
+        ]
+
+    def trust(self) -> AlarmTrust:
+        """How far the alarm can be relied on."""
+        return alarm_trust(self.reference.alarm, self.model, is_calibrated=self.threshold_nats is None)
+
+    def acknowledged(self) -> "Stream":
+        """Let the alarm fall once no incident lasts. Nothing is learned."""
+        return replace(self, monitor=self.monitor.acknowledged())
 
     def place(self, records: Floats) -> Placements:
         """Place encoded records without counting them."""
@@ -168,16 +206,25 @@ class Stream:
         parts = [self._place_chunk(self.model.score(chunk), PlacementOptions()) for chunk in chunks]
         return joined_placements(parts, self.dimensions)
 
-    def added(self, arrivals: ColumnArrays, options: PlacementOptions) -> tuple["Stream", Placements]:
+    def added(
+        self, arrivals: ColumnArrays, options: PlacementOptions, times: Floats | None = None
+    ) -> tuple["Stream", Placements]:
         """Place records and count them."""
         stream = replace(self, columns=self.columns.with_new_levels(arrivals))
-        parts = []
-        for chunk in self.atlas.chunks(stream.columns.encode(arrivals)):
+        records = stream.columns.encode(arrivals)
+        parts, densities = [], list[Floats]()
+        for chunk in self.atlas.chunks(records):
             scored = self.model.score(chunk)
-            placed = self._place_chunk(scored, options)
-            stream = stream._counted(scored, int(placed.novel.sum()))
-            parts.append(placed)
-        return stream, joined_placements(parts, self.dimensions)
+            parts.append(self._place_chunk(scored, options))
+            densities.append(scored.adjusted_log_density)
+        placed, log_densities = joined_placements(parts, self.dimensions), np.concatenate([[], *densities])
+        timed, step = (
+            TimedRecords.of(records, times),
+            max(_CELLS_PER_PASS // records.shape[1], MAX_RECENT // 2),
+        )
+        for start in range(0, len(records), step):
+            stream = stream._counted(timed.between(start, start + step), log_densities[start : start + step])
+        return replace(stream, novel_count=self.novel_count + int(placed.novel.sum())), placed
 
     def extended(self, landmarks: ColumnArrays, coordinates: Floats | None = None) -> "Stream":
         """Append landmarks, by default where they land. They are not arrivals, so nothing counts them."""
@@ -196,17 +243,40 @@ class Stream:
         p_value, novel, field = self.reference.novelty.judge(scored)
         return Placements(coordinates, scored.component, scored.log_density, p_value, novel, tied, field)
 
-    def _counted(self, scored: ScoredRecords, novel_count: int) -> "Stream":
-        monitor, looks = self.monitor.after(self.reference, watched_quantities(self.model, scored))
-        pending = self.pending_statistics
+    def _spelled(self, time: str | float | None) -> str | float | None:
+        return None if self.time_column is None else self.time_column.spell(time)
+
+    def _counted(self, arrivals: TimedRecords, log_densities: Floats) -> "Stream":
+        feed = self.recent.followed_by(arrivals)
+        monitor, looks = look_at(self.monitor, self.reference.alarm, self.model, feed, len(log_densities))
+        densities = np.append(self.recent_log_densities, log_densities)
+        pending = self.pending
+        if not monitor.drift_ongoing or monitor.steady_from != self.monitor.steady_from:
+            pending = pending.without_changed()
         if self.learns:
-            pending = pending + self.model.statistics(scored.records)
+            pending = pending.summed(self.model, monitor, feed, feed.stop - MAX_RECENT)
         return replace(
             self,
-            monitor=monitor,
-            history=self.history.followed_by(looks, self.seen_count),
-            seen_count=self.seen_count + len(scored.records),
-            novel_count=self.novel_count + novel_count,
-            recent=np.vstack([self.recent, scored.records])[-MAX_RECENT:],
-            pending_statistics=pending,
+            monitor=replace(monitor, incidents=monitor.incidents[-MAX_INCIDENTS:]),
+            history=self.history.followed_by(self._entries(looks, feed, densities)),
+            seen_count=feed.stop,
+            recent=feed.latest(MAX_RECENT),
+            recent_log_densities=densities[-SCORE_WINDOW:],
+            pending=pending,
+        )
+
+    def _entries(self, looks: LooksMade, feed: TimedRecords, densities: Floats) -> DriftHistory:
+        """Those of some looks. `densities` are of the last records of `feed`."""
+        positions = looks.positions
+        low, high = block_ranges(looks.records.reshape(len(positions), LOOK_INTERVAL, feed.records.shape[1]))
+        return DriftHistory(
+            records_seen=positions.astype(float),
+            time=feed.times[positions - 1 - feed.start],
+            score=drift_scores(
+                self.reference.log_densities, densities, positions - feed.stop + len(densities)
+            ),
+            evidence=looks.evidence,
+            looks=np.ones(len(positions)),
+            low=low,
+            high=high,
         )

@@ -1,0 +1,146 @@
+"""Timestamps as numbers, and records with their times and their places in a stream."""
+
+import re
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posterior_skills.aliases import Floats
+
+_DATE = re.compile(
+    r"(\d{4})[-/](\d\d)[-/](\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))?\s*(?:Z|UTC|[-+][\d:]+)?"
+)
+_TIME_NAME = re.compile(r"time|date|epoch|^(t|ts|m?jd)$", re.IGNORECASE)
+_MIN_READABLE_SHARE = 0.9
+_SAMPLE = 1000
+# Unix times from 1990 to 2100, in seconds. No two of the units below can both give one.
+_EARLIEST, _LATEST = 6.3e8, 4.1e9
+_TICKS_PER_SECOND = (1.0, 1e3, 1e6, 1e9)
+
+
+class TimeColumn(NamedTuple):
+    """The column that holds the records' times.
+
+    Attributes
+    ----------
+    is_text
+        Whether it holds dates. They are read as the clock showed them, without any offset from UTC, since
+        daily cycles follow the local clock.
+    ticks_per_second
+        How many of its units make a second, or 0 if that is not known.
+    """
+
+    name: str
+    is_text: bool
+    ticks_per_second: float
+
+    def read(self, cells: NDArray[Any]) -> Floats:
+        """Each cell as a number, which for a date is seconds since 1970. One that cannot be read is NaN."""
+        if cells.dtype.kind == "f":
+            return np.where(np.isfinite(cells) & (not self.is_text), cells, np.nan)
+        if self.is_text:
+            return _seconds_of_dates(cells)
+        numbers = np.array([_number(cell) for cell in cells.tolist()], dtype=float)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+
+    def spell(self, time: str | float | None) -> str | float | None:
+        """A time in the column's own terms, or None if it is not known."""
+        if not self.is_text or not isinstance(time, float):
+            return time
+        return str(np.datetime64(round(1000 * time), "ms")).removesuffix(".000")
+
+
+def as_time_column(name: str, cells: NDArray[Any], *, is_declared: bool = False) -> TimeColumn | None:
+    """Dates are times whatever they are called. Numbers need to be declared, or a name that says so."""
+    sample = cells[:: max(len(cells) // _SAMPLE, 1)]
+    dates, numbers = TimeColumn(name, True, 1.0), TimeColumn(name, False, 0.0)
+    if not len(sample):
+        return None
+    if np.isfinite(dates.read(sample)).mean() >= _MIN_READABLE_SHARE:
+        return dates
+    times = numbers.read(sample)
+    if np.isfinite(times).mean() < _MIN_READABLE_SHARE or not (is_declared or _TIME_NAME.search(name)):
+        return None
+    typical = np.nanmedian(times)
+    units = [ticks for ticks in _TICKS_PER_SECOND if _EARLIEST < typical / ticks < _LATEST]
+    return numbers._replace(ticks_per_second=units[0]) if units else numbers
+
+
+def _seconds_of_dates(cells: NDArray[Any]) -> Floats:
+    texts = cells.tolist()
+    moments = _plain_dates(texts)
+    if moments is None:
+        moments = np.array([_date(text) for text in texts], dtype="datetime64[ms]")
+    return np.asarray((moments - np.datetime64(0, "ms")) / np.timedelta64(1, "s"))
+
+
+def _plain_dates(texts: list[str]) -> NDArray[np.datetime64] | None:
+    """The quick way, if every cell is written like the first, without an offset from UTC."""
+    if len(set(map(len, texts))) != 1 or not _DATE.fullmatch(texts[0]):
+        return None
+    with warnings.catch_warnings(action="error"):  # NumPy warns of an offset from UTC, and applies it.
+        try:
+            return np.array(texts, dtype="datetime64[ms]")
+        except (ValueError, Warning):
+            return None
+
+
+def _date(text: str) -> np.datetime64:
+    if found := _DATE.fullmatch(text.strip()):
+        year, month, day, clock = found.groups()
+        try:
+            return np.datetime64(f"{year}-{month}-{day}T{clock or '00:00'}", "ms")
+        except ValueError:
+            pass
+    return np.datetime64("NaT", "ms")
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+class TimedRecords(NamedTuple):
+    """Successive encoded records and their times, which may be NaN. `start` records came before them."""
+
+    records: Floats
+    times: Floats
+    start: int = 0
+
+    @classmethod
+    def of(cls, records: Floats, times: Floats | None = None, start: int = 0) -> "TimedRecords":
+        """Records that may have no times. If only some are NaN, they are interpolated from the rest."""
+        if times is None or np.isnan(times).all():
+            return cls(records, np.full(len(records), np.nan), start)
+        known = np.flatnonzero(~np.isnan(times))
+        return cls(records, np.interp(np.arange(len(times)), known, times[known]), start)
+
+    @property
+    def stop(self) -> int:
+        """The position after the last record."""
+        return self.start + len(self.records)
+
+    def between(self, start: int, stop: int) -> "TimedRecords":
+        """Those that are held of the records from position `start` up to `stop`."""
+        start = min(max(start, self.start), self.stop)
+        rows = slice(start - self.start, max(stop, start) - self.start)
+        return TimedRecords(self.records[rows], self.times[rows], start)
+
+    def latest(self, count: int) -> "TimedRecords":
+        """At most this many of the last records."""
+        return self.between(self.stop - count, self.stop)
+
+    def followed_by(self, later: "TimedRecords") -> "TimedRecords":
+        """With more records at the end."""
+        return TimedRecords(
+            np.vstack([self.records, later.records]), np.append(self.times, later.times), self.start
+        )
+
+    def time_at(self, position: int) -> float | None:
+        """The time of one record, if it is held and has one."""
+        is_known = self.start <= position < self.stop and np.isfinite(self.times[position - self.start])
+        return float(self.times[position - self.start]) if is_known else None
