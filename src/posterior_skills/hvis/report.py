@@ -20,7 +20,7 @@ from posterior_skills.hvis.operations.results import (
     StartedStream,
     StreamStatus,
 )
-from posterior_skills.hvis.state.refresh import RefreshReport
+from posterior_skills.hvis.state.refresh_report import RefreshReport
 from posterior_skills.hvis.state.stream import Placements
 from posterior_skills.io.tables.table import folded
 
@@ -158,6 +158,11 @@ _DOUBT_IN_WORDS: Mapping[Doubt, Callable[[StreamStatus], tuple[str, str]]] = {
         f"The reference is itself drifting in {listing(status.dependence.drifting_fields)}, or is too short "
         "to show how far that wanders. A slow change there will be missed; a sudden one is still caught.",
         f"{_LONGER_REFERENCE} If the rows were only sorted, shuffle them.",
+    ),
+    Doubt.HEAVY_TAILS: lambda status: (
+        f"The reference has heavy tails in {listing(status.dependence.heavy_tailed_fields)}. An ordinary "
+        "burst there may raise a brief false alarm, and a change must be larger to be caught.",
+        "If the field is positive, such as a count or a delay, watch its logarithm.",
     ),
     Doubt.UNORDERED: lambda status: (
         "Release 0.1.0 kept this reference without its order, so the alarm takes records for independent. "

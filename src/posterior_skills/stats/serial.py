@@ -13,7 +13,8 @@ MIN_STEPS = 50
 _TINY = 1e-300
 _MAX_CORRELATION = 0.999
 _MIN_BATCHES = 4
-_AGREEMENT = 1.0  # In standard errors. A slow part that is overlooked costs more than one that is imagined.
+_MAX_SLOWER = 3.0  # Chance gives some twenty independent batches so long a time one time in fifty.
+_AGREEMENT = 2.0  # In standard errors.
 # Batches of 5 and 25 steps and sixteenths of the series see short, medium and slow dependence.
 _BATCH_LENGTHS, _SLOW_BATCHES = (5, 25), 16
 _OUTLYING_SHARE = 0.1
@@ -43,10 +44,16 @@ def mean_variance(
     """The larger of the estimates from short batches and from long ones. No step varies less than `floor`.
 
     Short batches give more degrees of freedom, but may miss a slow part. So theirs count only where the long
-    batches agree with them, within their own error. This is Lepski's way to choose a scale.
+    batches agree with them within their own error, and are not much more correlated than that would make
+    them. This is Lepski's way to choose a scale.
     """
-    fine, coarse = (_from_batches(series, window, length, floor) for length in batches)
+    (fine, fine_size), (coarse, coarse_size) = (
+        _from_batches(series, window, each, floor) for each in batches
+    )
     agrees = coarse.whole < fine.whole * (1 + _AGREEMENT * np.sqrt(2 / coarse.degrees))
+    agrees &= (window <= 2 * batches[1]) | (
+        _MAX_SLOWER * coarse_size > np.minimum(fine_size, len(series) / batches[1])
+    )
     return MeanVariance(
         np.maximum(fine.window, coarse.window),
         np.maximum(fine.whole, coarse.whole),
@@ -54,12 +61,14 @@ def mean_variance(
     )
 
 
-def _from_batches(series: Floats | Booleans, window: int, batch: int, floor: Floats) -> MeanVariance:
+def _from_batches(
+    series: Floats | Booleans, window: int, batch: int, floor: Floats
+) -> tuple[MeanVariance, Floats]:
     """From the means of batches no longer than the window, and from what correlation remains between them.
 
     With m batches of autocorrelation time τ, the variance of a batch's mean has m/τ − 1 degrees of freedom. A
     longer window's depends on τ too, and has half as many. Both are the delta method's results for a
-    first-order autoregression.
+    first-order autoregression. Also returns m/τ.
     """
     if window <= 2 * batch and len(series) >= _MIN_BATCHES * window:
         batch = window  # That gives more degrees of freedom than halving them does.
@@ -74,12 +83,19 @@ def _from_batches(series: Floats | Booleans, window: int, batch: int, floor: Flo
     # An autoregression's autocorrelation time, as far as a window of so many batches sees it.
     span, correlation = window / batch, (time - 1) / (time + 1)
     in_window = time - (time**2 - 1) * (1 - correlation**span) / (2 * span)
-    return MeanVariance(variance * in_window, variance * time, degrees)
+    return MeanVariance(variance * in_window, variance * time, degrees), effective
 
 
 def _batch_means(series: Floats | Booleans, length: int) -> Floats:
     count = len(series) // length
     return np.asarray(series[len(series) - count * length :].reshape(count, length, -1).mean(axis=1))
+
+
+def autocorrelation(series: Floats) -> Floats:
+    """At every lag, in the shape of the series. A constant column has zeros."""
+    power = np.abs(np.fft.rfft(series - series.mean(axis=0), 2 * len(series), axis=0)) ** 2
+    covariance = np.fft.irfft(power, axis=0)[: len(series)]
+    return np.asarray(covariance / np.maximum(covariance[0], _TINY))
 
 
 def _cautious_time(series: Floats) -> Floats:
@@ -89,9 +105,7 @@ def _cautious_time(series: Floats) -> Floats:
     hides its long lags. Geyer's initial monotone sequence is right when noise hides a slow part.
     """
     count = len(series)
-    power = np.abs(np.fft.rfft(series - series.mean(axis=0), 2 * count, axis=0)) ** 2
-    covariance = np.fft.irfft(power, axis=0)[: count - count % 2]
-    correlation = covariance / np.maximum(covariance[0], _TINY)
+    correlation = autocorrelation(series)[: count - count % 2]
     first = np.clip(correlation[1] + (1 + 3 * correlation[1]) / count, 0, _MAX_CORRELATION)
     pairs = np.minimum.accumulate(correlation[::2] + correlation[1::2])
     geyer = 2 * np.maximum(pairs, 0).sum(axis=0) - 1

@@ -138,3 +138,22 @@ def test_an_accepted_change_is_still_known_to_be_dependent(feed, autoregression)
     refreshed = refresh_stream(stream.state)
     assert (refreshed.reference, refreshed.dependence.order) == ("recent_arrivals", "dependent")
     assert refreshed.alarm_trust != "ok"
+
+
+@pytest.mark.parametrize("rho", [0, 0.7])
+def test_heavy_tails_are_a_doubt_only_for_dependent_records(feed, autoregression, rho):
+    started = feed(np.exp(autoregression(2000, rho, 0, fields=1))).started
+    assert (started.alarm_trust, codes(started)) == (("doubtful", {"heavy_tails"}) if rho else ("ok", set()))
+
+
+def test_the_period_is_that_of_the_whole_cycle_although_a_harmonic_is_stronger(feed, autoregression):
+    turns = 2 * np.pi * np.arange(1500)[:, None] / 96
+    records = 4 * np.sin(turns) + 10 * np.sin(2 * turns) + autoregression(1500, 0, 0, fields=1)
+    assert feed(records).started.dependence.periods == (pytest.approx(96, rel=0.01),)
+
+
+def test_interleaved_walkers_are_dependent_and_no_cycle(feed, autoregression):
+    walkers = autoregression(400, 0.97, 0, fields=64).reshape(-1, 2)
+    assert feed(walkers[:1600]).started.dependence.periods == ()
+    stream = feed(walkers[:9600])
+    assert (stream.started.dependence.order, stream.add(walkers[9600:]).drifted) == ("dependent", False)

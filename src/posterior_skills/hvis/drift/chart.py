@@ -124,13 +124,14 @@ def fit_chart(records: Floats, channels: Channels) -> ControlChart:
         found = mean_variance(series, subgroups, batches, floor)
         return found._replace(degrees=np.minimum(found.degrees, tail))
 
-    step_tail = np.minimum(tail, _tail_degrees(increments))
+    # A shock that decays slowly shows more plainly in the increments than in the values.
+    sudden_tail = np.minimum(tail, _tail_degrees(increments))
     return ControlChart(
         channels=channels,
         means=means,
         size=len(level),
-        level=variance(both[:, :count], 1, floors[:count], tail),
-        step=variance(np.nan_to_num(step[STEP_LAG:]), 1, _variance(increments) / SUBGROUP, step_tail),
+        level=variance(both[:, :count], 1, floors[:count], sudden_tail),
+        step=variance(np.nan_to_num(step[STEP_LAG:]), 1, _variance(increments) / SUBGROUP, sudden_tail),
         windows=tuple(
             variance(both, PER_BLOCK * blocks, floors, np.tile(tail, 2)) for blocks in WINDOW_BLOCKS
         ),

@@ -13,11 +13,13 @@ from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL, WINDOW_BL
 from posterior_skills.hvis.drift.times import TimedRecords
 from posterior_skills.stats.cycles import (
     MIN_CYCLES,
+    ProfileFit,
     fit_profile,
     likeliest_period,
     profile_at,
     tracked_phases,
 )
+from posterior_skills.stats.serial import autocorrelation
 
 DAY, WEEK = 86_400.0, 604_800.0
 MAX_PHASE_BLOCKS = max(WINDOW_BLOCKS) - 1
@@ -29,6 +31,8 @@ _MAX_FITTED = 25_000  # Records; bounds the time of a fit. Two weeks of minutes 
 # more fields are searched. So with k cycles and d fields, one must have (1.6 + ¼ log d)/k of its variance
 # explained: 80% for one field and two cycles. Chosen so that simulated autoregressions seldom pass.
 _MIN_EXPLAINED, _PER_LOG_FIELD = 1.6, 0.25
+_MAX_SEASONAL_CORRELATION = 0.3  # Several standard errors, for the few hundred records of a short reference.
+_MAX_MULTIPLE, _MAX_LEFT = 4, 0.8  # Such as a day with two peaks; it must remove a fifth of what is left.
 _FAR_QUANTILES = (0.01, 0.99)
 
 
@@ -142,18 +146,41 @@ def _clock_cycle(series: TimedRecords, numeric: Integers, ticks_per_second: floa
 
 
 def _counted_cycle(series: TimedRecords, numeric: Integers) -> FoundCycle | None:
+    """The strongest period, or a multiple of it that predicts plainly better: it may be a harmonic."""
     values = _centred(series.records, numeric)
-    period = likeliest_period(values)
-    fit = fit_profile(np.arange(len(values)) / period, values, int(period / 2))
-    noise = fit.residuals.std(axis=0)
-    explained = (_MIN_EXPLAINED + _PER_LOG_FIELD * np.log(len(numeric))) * period / len(values)
-    if not (noise**2 < (1 - explained) * values.var(axis=0)).any():
-        return None
+    period, steps = likeliest_period(values), np.arange(len(values))
+    fit = fit_profile(steps / period, values, int(period / 2))
+    for longer in (period * np.arange(2, _MAX_MULTIPLE + 1)).tolist():
+        if not fit.is_cyclic.any() or MIN_CYCLES * longer > len(values):
+            break
+        other = fit_profile(steps / longer, values, int(longer / 2))
+        if (other.residuals.var(axis=0) < _MAX_LEFT * fit.residuals.var(axis=0))[fit.is_cyclic].any():
+            period, fit = longer, other
+    share = (_MIN_EXPLAINED + _PER_LOG_FIELD * np.log(len(numeric))) * period / len(values)
+    explains = fit.residuals.var(axis=0) < (1 - share) * values.var(axis=0)
+    return (
+        _followed(series, values, period, fit)
+        if _is_steady(fit.residuals[:, explains], period).any()
+        else None
+    )
+
+
+def _followed(series: TimedRecords, values: Floats, period: float, fit: ProfileFit) -> FoundCycle:
     coefficients, cyclic = fit.coefficients.copy(), fit.is_cyclic
     coefficients[0, cyclic] += np.nanmedian(series.records[:, cyclic] - values[:, cyclic], axis=0)
-    cycle = Cycle((Profile(period, coefficients),), 0.0, noise)
+    cycle = Cycle((Profile(period, coefficients),), 0.0, fit.residuals.std(axis=0))
     whole = series.latest(len(values) // LOOK_INTERVAL * LOOK_INTERVAL)
     return FoundCycle(cycle, whole.records - cycle.expected(whole))
+
+
+def _is_steady(residuals: Floats, period: float) -> Booleans:
+    """Whether a profile holds from cycle to cycle. That of interleaved sources, such as walkers, does not.
+
+    Each source wanders on its own, so a residual is more like one some periods ago than like the next.
+    """
+    correlation = autocorrelation(residuals)
+    seasonal = correlation[round(period) - 1 :].max(axis=0)
+    return np.asarray(seasonal - np.maximum(correlation[1], 0) < _MAX_SEASONAL_CORRELATION)
 
 
 def _centred(records: Floats, numeric: Integers) -> Floats:

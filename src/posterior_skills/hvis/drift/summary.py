@@ -14,6 +14,7 @@ BAND = (0.025, 0.975)
 
 # With under one degree of freedom for its long-run variance, a field cannot be told from a trend or a walk.
 _MIN_DEGREES = 1.0
+_MAX_KURTOSIS = 6.0  # A Laplace distribution's. Beyond it, a sample's kurtosis is a poor guide to its tail.
 _MAX_SENTINEL_SHARE = 0.02
 _SD_PER_MAD = 1.4826  # Of a normal.
 
@@ -39,6 +40,8 @@ class ReferenceSummary(NamedTuple):
         How many records are worth one independent one.
     is_drifting
         Whether the column trends or wanders too slowly for the reference to show its range.
+    is_heavy_tailed
+        Whether dependent records have tails so heavy that bursts beyond the reference's are to be expected.
     correlations
         Of each pair that has an indicator.
     """
@@ -51,6 +54,7 @@ class ReferenceSummary(NamedTuple):
     high: Floats
     design_effect: Floats
     is_drifting: Booleans
+    is_heavy_tailed: Booleans
     correlations: Floats
 
     @property
@@ -73,12 +77,15 @@ def summarise(records: Floats, numeric: Integers, order: RecordOrder) -> Referen
             standard[:, column] = np.nan_to_num(values - mean[column]) / sd[column]
         elif len(present):
             mean[column] = low[column] = high[column] = present[0]
-    design_effect, is_drifting = np.ones(width), np.zeros(width, bool)
+    design_effect, (is_drifting, is_heavy_tailed) = np.ones(width), np.zeros((2, width), bool)
     if order == RecordOrder.DEPENDENT:
         variance = mean_variance(standard, len(records), batch_lengths(len(records)), np.ones(width))
         design_effect = np.minimum(variance.whole, len(records))
         is_drifting = variance.degrees < _MIN_DEGREES
-    return ReferenceSummary(order, len(records), mean, sd, low, high, design_effect, is_drifting, np.empty(0))
+        is_heavy_tailed = (standard**4).mean(axis=0) > _MAX_KURTOSIS
+    return ReferenceSummary(
+        order, len(records), mean, sd, low, high, design_effect, is_drifting, is_heavy_tailed, np.empty(0)
+    )
 
 
 def without_strays(values: Floats) -> Floats:

@@ -21,6 +21,7 @@ class Doubt(StrEnum):
     SMALL = "small_reference"
     SHORT = "short_reference"
     DRIFTING = "drifting_reference"
+    HEAVY_TAILS = "heavy_tails"
     UNORDERED = "reference_order_unknown"
     UNCALIBRATED = "uncalibrated_threshold"
 
@@ -40,6 +41,8 @@ class ReferenceReport(NamedTuple):
         Those that are worth too few independent records, slowest first, unless they are drifting.
     drifting_fields
         Those that trend, or wander too slowly for the reference to show their range.
+    heavy_tailed_fields
+        Those whose bursts may raise more false alarms than the level allows.
     """
 
     order: str
@@ -49,6 +52,7 @@ class ReferenceReport(NamedTuple):
     cyclic_fields: tuple[str, ...]
     short_fields: tuple[str, ...]
     drifting_fields: tuple[str, ...]
+    heavy_tailed_fields: tuple[str, ...]
 
 
 def _report(alarm: Alarm, model: FieldMixture) -> ReferenceReport:
@@ -67,6 +71,7 @@ def _report(alarm: Alarm, model: FieldMixture) -> ReferenceReport:
         cyclic_fields=() if cycle is None else tuple(names[cycle.is_cyclic]),
         short_fields=tuple(names[slowest_first[is_short[slowest_first]]]),
         drifting_fields=tuple(names[summary.is_drifting]),
+        heavy_tailed_fields=tuple(names[summary.is_heavy_tailed]),
     )
 
 
@@ -86,6 +91,7 @@ def alarm_trust(alarm: Alarm, model: FieldMixture, *, is_calibrated: bool) -> Al
         Doubt.SMALL: alarm.summary.size < SMALL_REFERENCE,
         Doubt.SHORT: bool(report.short_fields),
         Doubt.DRIFTING: bool(report.drifting_fields),
+        Doubt.HEAVY_TAILS: bool(report.heavy_tailed_fields),
         Doubt.UNORDERED: report.order == RecordOrder.UNKNOWN,
     }
     doubts = tuple(doubt for doubt, found in holds.items() if found)

@@ -12,7 +12,7 @@ from posterior_skills.hvis.drift.incidents import Incident
 from posterior_skills.hvis.drift.indicators import IndicatorKind
 from posterior_skills.hvis.drift.trust import Doubt, ReferenceReport
 from posterior_skills.hvis.operations.folder import ATLAS_FILE, SavedStream
-from posterior_skills.hvis.state.refresh import RefreshReport
+from posterior_skills.hvis.state.refresh_report import RefreshReport
 from posterior_skills.hvis.state.stream import Placements
 from posterior_skills.io.tables import Table
 from posterior_skills.posterior.trust import VERDICTS

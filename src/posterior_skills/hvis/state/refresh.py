@@ -2,8 +2,8 @@
 
 from __future__ import annotations  # Naming np.random in a signature would import it.
 
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,36 +26,8 @@ from posterior_skills.hvis.model.matching import match_columns, require_all
 from posterior_skills.hvis.model.mixture import FieldMixture, component_counts
 from posterior_skills.hvis.state.baseline import NO_TIMES, ReferenceTimes, supplied_reference
 from posterior_skills.hvis.state.pending import Pending
+from posterior_skills.hvis.state.refresh_report import ModelUpdate, ReferenceSource, RefreshReport
 from posterior_skills.hvis.state.stream import Stream
-
-ModelUpdate: TypeAlias = Literal["explicit", "stream_em"]
-ReferenceSource: TypeAlias = Literal["unchanged", "rescored", "recent_arrivals", "supplied"]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class RefreshReport:
-    """What a refresh did.
-
-    Attributes
-    ----------
-    alignment_residual_rms, alignment_scale
-        How far the landmarks lie from where they were once the new layout is aligned, and its scale factor.
-    atlas_spread
-        The standard deviation of the old coordinates, to judge that distance by.
-    model_updated
-        "explicit" for a supplied model, "stream_em" for an M-step, or None.
-    n_stream_obs_consumed
-        The arrivals that the M-step took in.
-    reference
-        Where the reference came from: "unchanged", "rescored", "recent_arrivals" or "supplied".
-    """
-
-    alignment_residual_rms: float
-    alignment_scale: float
-    atlas_spread: float
-    model_updated: ModelUpdate | None
-    n_stream_obs_consumed: float
-    reference: ReferenceSource
 
 
 class _NextModel(NamedTuple):

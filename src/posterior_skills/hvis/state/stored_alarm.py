@@ -25,7 +25,7 @@ from posterior_skills.stats.serial import MeanVariance
 NamedArrays: TypeAlias = dict[str, NDArray[Any]]
 
 _INDICATORS = ("quantity", "low", "high", "categorical", "frequencies", "pairs", "medians")
-_SUMMARY = ("mean", "sd", "low", "high", "design_effect", "is_drifting", "correlations")
+_SUMMARY = ("mean", "sd", "low", "high", "design_effect", "is_drifting", "is_heavy_tailed", "correlations")
 _CHANNELS = ("first", "second", "weight", "centre", "scale")
 _SIGNALS = (
     *("series", "evidence", "began_at", "began_time", "raised_at", "before", "is_step"),
