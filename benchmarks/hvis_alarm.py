@@ -14,7 +14,6 @@ from timing import print_table
 from posterior_skills.hvis.drift.findings import fields_of
 from posterior_skills.hvis.drift.looks import look_at
 from posterior_skills.hvis.drift.monitor import DriftMonitor
-from posterior_skills.hvis.drift.reference import NOVELTY_LEVEL
 from posterior_skills.hvis.drift.times import TimedRecords
 from posterior_skills.hvis.state.baseline import ModelToFit, baseline_from_table
 
@@ -60,7 +59,7 @@ def trial(make, size, seed):
     data = make(rng, size + 50_000) if make is synthetic else make(rng)
     training = [column[:size] for column in data.table.values()]
     to_fit = ModelToFit.for_columns(list(data.table), training, components=None, kinds={})
-    model, reference, _, _ = baseline_from_table(training, to_fit, 100, None, rng)
+    model, reference, *_ = baseline_from_table(training, to_fit, 100, None, rng)
     pool = model.columns.encode([column[size:] for column in data.table.values()])
     streams = np.split(pool, 5) if make is synthetic else [rng.permutation(pool) for _ in range(5)]
     monitors = [watch(model, reference, records) for records in streams]
@@ -74,7 +73,7 @@ def trial(make, size, seed):
             fields = set(fields_of(monitor.findings))
             named = [len(fields & moved), len(fields), len(moved)]
     for records in (streams[0], outliers(model, streams[0], rng)):
-        row.append((reference.p_values(model, model.score(records)) <= NOVELTY_LEVEL).mean())
+        row.append(reference.novelty.judge(model.score(records)).novel.mean())
     return row + named
 
 

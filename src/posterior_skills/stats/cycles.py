@@ -55,10 +55,11 @@ def profile_at(phases: Floats, coefficients: Floats) -> Floats:
 
 
 def fit_profile(phases: Floats, values: Floats, max_harmonics: int) -> ProfileFit:
-    """Give each column the number of harmonics that BIC prefers, if they also predict other cycles.
+    """Fit each column in which BIC finds a cycle, and keep the profiles that also predict other cycles.
 
-    The likelihood is that of autoregressive errors, so that slow wandering is not taken for a cycle. `phases`
-    count cycles without wrapping round, and `values` are centred and have no gaps.
+    AIC chooses the number of harmonics, since a sharp edge that is left over costs more than some noise.
+    The likelihood is that of autoregressive errors, so that slow wandering is not taken for a cycle.
+    `phases` count cycles without wrapping round, and `values` are centred and have no gaps.
     """
     most = min(max_harmonics, (len(values) // _MIN_STEPS_PER_COEFFICIENT - 1) // 2)
     counts = sorted({min(count, most) for count in _HARMONIC_COUNTS} - {0})
@@ -77,12 +78,13 @@ def fit_profile(phases: Floats, values: Floats, max_harmonics: int) -> ProfileFi
 
 
 def _preferred_sizes(basis: Floats, values: Floats, sizes: list[int]) -> Integers:
-    count = len(values)
-    costs = [count * _log_innovation_variance(values)]
+    count, counts = len(values), np.array([0, *sizes])
+    deviances = [count * _log_innovation_variance(values)]
     for size in sizes:
         residuals = values - basis[:, :size] @ _least_squares(basis[:, :size], values)
-        costs.append(count * _log_innovation_variance(residuals) + size * np.log(count))
-    return np.asarray(np.array([0, *sizes])[np.argmin(costs, axis=0)])
+        deviances.append(count * _log_innovation_variance(residuals))
+    by_bic, by_aic = (np.argmin(deviances + cost * counts[:, None], axis=0) for cost in (np.log(count), 2))
+    return np.where(by_bic > 0, counts[by_aic], 0)
 
 
 def _log_innovation_variance(residuals: Floats) -> Floats:

@@ -12,11 +12,13 @@ MIN_STEPS = 50
 
 _TINY = 1e-300
 _MAX_CORRELATION = 0.999
+_NORMAL_KURTOSIS = 3.0
 _MIN_BATCHES = 4
 _MAX_SLOWER = 3.0  # Chance gives some twenty independent batches so long a time one time in fifty.
 _AGREEMENT = 2.0  # In standard errors.
 # Batches of 5 and 25 steps and sixteenths of the series see short, medium and slow dependence.
 _BATCH_LENGTHS, _SLOW_BATCHES = (5, 25), 16
+_COLUMNS_PER_PASS = 32  # Bounds the memory.
 _OUTLYING_SHARE = 0.1
 _DEPENDENCE_LEVEL = 0.05  # Chernoff's bound is about ten times the tail, so this is near 0.5% in effect.
 
@@ -72,7 +74,7 @@ def _from_batches(
     """
     if window <= 2 * batch and len(series) >= _MIN_BATCHES * window:
         batch = window  # That gives more degrees of freedom than halving them does.
-    means = _batch_means(series, batch)
+    means = batch_means(series, batch)
     count, time = len(means), _cautious_time(means)
     effective = count / time
     # Correlated means lie nearer to their own mean than to the true one.
@@ -86,7 +88,8 @@ def _from_batches(
     return MeanVariance(variance * in_window, variance * time, degrees), effective
 
 
-def _batch_means(series: Floats | Booleans, length: int) -> Floats:
+def batch_means(series: Floats | Booleans, length: int) -> Floats:
+    """The means of as many batches of this length as fit, counted from the end."""
     count = len(series) // length
     return np.asarray(series[len(series) - count * length :].reshape(count, length, -1).mean(axis=1))
 
@@ -112,6 +115,24 @@ def _cautious_time(series: Floats) -> Floats:
     return np.asarray(np.clip(np.maximum((1 + first) / (1 - first), geyer), 1, count / 2))
 
 
+def tail_degrees(values: Floats) -> Floats:
+    """The degrees of freedom of a t with the same kurtosis, whose excess is 6/(ν − 4). NaN is a gap.
+
+    They hold for a mean of any length too, since its far tail is that of its largest term.
+    """
+    squares = (values - present_mean(values)) ** 2
+    excess = (
+        present_mean(squares * squares) / np.maximum(present_mean(squares) ** 2, _TINY) - _NORMAL_KURTOSIS
+    )
+    excess -= np.sqrt(24 / len(values))  # Its standard error, were the values normal.
+    return np.asarray(4 + 6 / np.maximum(excess, _TINY))
+
+
+def present_mean(values: Floats) -> Floats:
+    """Each column's mean without its NaN, or 0 if it has nothing else."""
+    return np.asarray(np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1))
+
+
 def student_neg_log_p(t: Floats, degrees: Floats) -> Floats:
     """A lower bound on −log P(T > |t|) for Student's T, which is tight in the tail. `degrees` is by column.
 
@@ -132,6 +153,14 @@ def dependent_columns(values: Floats) -> Booleans:
     count, width = values.shape
     if count < MIN_STEPS:
         return np.zeros(width, bool)
+    parts = np.array_split(values, math.ceil(width / _COLUMNS_PER_PASS), axis=1)
+    neg_log_p = np.hstack([_dependence_tests(part) for part in parts])
+    return np.asarray((neg_log_p > math.log(neg_log_p.size / _DEPENDENCE_LEVEL)).any(axis=0))
+
+
+def _dependence_tests(values: Floats) -> Floats:
+    """−log p of each test, of shape (tests, columns)."""
+    count = len(values)
     ranks = np.column_stack([_centred_ranks(column) for column in values.T])
     is_outlying = np.abs(ranks) > (1 - _OUTLYING_SHARE) * count
     scores = np.hstack([ranks, np.abs(ranks), is_outlying, np.isnan(values)])
@@ -145,8 +174,7 @@ def dependent_columns(values: Floats) -> Booleans:
         pairs = len(batches) * math.comb(length, 2)
         # Each pair lies in length − 2 triangles, which skew the sum as they do a χ².
         tests.append(_products_neg_log_p(products, pairs, squared_skew + 2 * (length - 2)))
-    critical = math.log(len(tests) * scores.shape[1] / _DEPENDENCE_LEVEL)
-    return np.asarray((np.max(tests, axis=0) > critical).reshape(-1, width).any(axis=0))
+    return np.reshape(tests, (-1, values.shape[1]))
 
 
 def _centred_ranks(column: Floats) -> Floats:

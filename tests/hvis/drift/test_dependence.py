@@ -1,6 +1,7 @@
 """The alarm on records that depend on the ones before."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from posterior_skills import refresh_stream
@@ -157,3 +158,12 @@ def test_interleaved_walkers_are_dependent_and_no_cycle(feed, autoregression):
     assert feed(walkers[:1600]).started.dependence.periods == ()
     stream = feed(walkers[:9600])
     assert (stream.started.dependence.order, stream.add(walkers[9600:]).drifted) == ("dependent", False)
+
+
+def test_a_surge_in_one_of_200_categories_is_seen_beside_a_dependent_field(feed, autoregression):
+    rng = np.random.default_rng(0)
+    shop = np.where((np.arange(4000) >= 3000) & (rng.random(4000) < 0.4), 77, rng.integers(200, size=4000))
+    table = pd.DataFrame(
+        {"x": autoregression(4000, 0.9, 0)[:, 0], "shop": np.char.add("s", shop.astype(str))}
+    )
+    assert feed(table[:3000]).add(table[3000:]).findings[0].trait == "shop is 's77'"

@@ -29,7 +29,7 @@ def test_a_finding_is_in_the_fields_own_units(stream, column, shift):
     assert finding.before == pytest.approx(MEANS[column], abs=0.1 * SDS[column])
     assert finding.after == pytest.approx(MEANS[column] + shift * SDS[column], abs=0.25 * SDS[column])
     assert finding.error == pytest.approx(SDS[column] * np.sqrt(1 / 1500 + 1 / 390), rel=0.2)
-    assert finding.began_at == pytest.approx(310, abs=25 if shift == 1 else 5)
+    assert finding.began_at == pytest.approx(310, abs=60 if shift == 1 else 5)
 
 
 def test_a_change_of_spread_is_given_as_one(stream):

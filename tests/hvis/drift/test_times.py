@@ -104,3 +104,13 @@ def test_dates_that_repeat_are_no_category_and_dates_that_do_not_rise_are_no_clo
     started = feed(table).started
     assert (started.time_column, list(started.fields)) == ("when", ["load", "other"])
     assert feed(table.sample(frac=1, random_state=0)).started.time_column is None
+
+
+def test_a_weekend_that_starts_more_sharply_than_the_profile_can_follow_is_no_drift(feed):
+    times, alarms = pd.date_range(START, periods=9000, freq="5min"), 0
+    for seed in range(8):
+        noise = np.random.default_rng(seed).normal(size=len(times))
+        daily = 20 * np.sin(2 * np.pi * np.arange(len(times)) / 288)
+        table = pd.DataFrame({"when": times, "load": daily - 15 * (times.dayofweek >= 5) + noise})
+        alarms += feed(table[: 14 * 288]).add(table[14 * 288 :]).drifted
+    assert alarms <= 1

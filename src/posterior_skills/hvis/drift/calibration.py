@@ -23,8 +23,10 @@ from posterior_skills.stats.serial import (
     MIN_STEPS,
     MeanVariance,
     batch_lengths,
+    batch_means,
     dependent_columns,
     mean_variance,
+    tail_degrees,
 )
 
 MAX_PAIRS = 300
@@ -80,6 +82,8 @@ def calibrate(
     if len(indicators.categorical):
         counts.append(with_rare_widened(indicators).evaluate(scorings[0]).sum(axis=0))
     shares, chart = ShareTest(np.min(counts, axis=0), np.max(counts, axis=0), len(records)), None
+    if found is not None:  # Residuals have lost a degree of freedom to each coefficient, up to half of them.
+        shares = shares.reduced_to(max(len(records) - found.cycle.coefficient_count, len(records) // 2))
     if is_dependent:
         shares = shares._replace(design_effects=_design_effects(indicators, flags[0]))
         summary = _with_categories(summary, indicators, shares.design_effects[-1])
@@ -154,9 +158,8 @@ def _design_effects(indicators: Indicators, flags: Booleans) -> tuple[MeanVarian
     groups = quantities.copy()
     is_frequency = np.isin(quantities, offsets.residuals + indicators.categorical)
     groups[is_frequency] -= offsets.residuals
-    of_model = ((groups >= offsets.residuals) & (groups < offsets.missing)) | np.isin(
-        groups, [offsets.density, offsets.component]
-    )
+    is_residual = (groups >= offsets.residuals) & (groups < offsets.missing)
+    of_model = is_residual | np.isin(groups, [offsets.density, offsets.component])
 
     def pooled(values: Floats) -> Floats:
         totals = np.bincount(groups, binomial, offsets.pairs)
@@ -167,14 +170,28 @@ def _design_effects(indicators: Indicators, flags: Booleans) -> tuple[MeanVarian
         np.maximum(of_pairs, by_group[indicators.pairs].min(axis=1), out=of_pairs)
         return found
 
-    # Yes-or-no series are noisy, which hides a slow part from short batches. So only long ones are used.
-    effects, (_, batch) = [], batch_lengths(len(flags))
+    effects = []
+    is_gap = (groups >= offsets.missing) & (groups < offsets.density)
+    is_charted = ~(is_gap | np.isin(groups, indicators.categorical))
     for blocks in WINDOW_BLOCKS:
-        window, whole, degrees = mean_variance(flags, LOOK_INTERVAL * blocks, (batch, batch), binomial)
-        effects.append(
-            MeanVariance(pooled(window / binomial), pooled(whole / binomial), 1 / pooled(1 / degrees))
-        )
+        window, whole, degrees = _share_variance(flags, LOOK_INTERVAL * blocks, binomial, is_charted)
+        # Of the two means, the harmonic one is the cautious one.
+        degrees = np.where(is_charted, 1 / pooled(1 / degrees), pooled(degrees))
+        effects.append(MeanVariance(pooled(window / binomial), pooled(whole / binomial), degrees))
     return tuple(effects)
+
+
+def _share_variance(flags: Booleans, window: int, binomial: Floats, is_charted: Booleans) -> MeanVariance:
+    """Where the chart watches the same fields, caution costs little. Categories and gaps have no other test.
+
+    The cautious degrees of freedom are those of long batches alone, since the noise of yes-or-no series hides
+    a slow part from short ones; or fewer, if rare and long episodes give the blocks' shares heavy tails.
+    """
+    batches = batch_lengths(len(flags))
+    found = mean_variance(flags, window, batches, binomial)
+    cautious = mean_variance(flags, window, (batches[1], batches[1]), binomial).degrees
+    cautious = np.minimum(cautious, tail_degrees(batch_means(flags, min(LOOK_INTERVAL, len(flags)))))
+    return found._replace(degrees=np.where(is_charted, cautious, found.degrees))
 
 
 def _with_categories(

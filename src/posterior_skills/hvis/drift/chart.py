@@ -17,8 +17,14 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL, WINDOW_BLOCKS, windows_at_looks
 from posterior_skills.hvis.drift.summary import without_strays
-from posterior_skills.hvis.model.fields import TINY
-from posterior_skills.stats.serial import MeanVariance, batch_lengths, mean_variance, student_neg_log_p
+from posterior_skills.stats.serial import (
+    MeanVariance,
+    batch_lengths,
+    mean_variance,
+    present_mean,
+    student_neg_log_p,
+    tail_degrees,
+)
 
 SUBGROUP = 5
 PER_BLOCK = LOOK_INTERVAL // SUBGROUP
@@ -26,7 +32,6 @@ STEP_LAG = 2
 """In subgroups. A jump lies wholly between one subgroup and the next but one."""
 TESTS_PER_CHANNEL = 2 * PER_BLOCK + 2 * len(WINDOW_BLOCKS)
 
-_NORMAL_KURTOSIS = 3.0
 _MAX_SCORE = 1e6  # Keeps the sums of a window precise after an absurd value has left it.
 
 
@@ -101,8 +106,8 @@ def choose_channels(records: Floats, fields: Integers, pairs: Integers, slopes: 
     first, second = np.append(fields, pairs[:, 0]), np.append(fields, pairs[:, 1])
     weight = np.append(np.zeros(len(fields)), slopes)
     values = _without_strays(records[:, first] - weight * records[:, second])
-    centre = _present_mean(values)
-    scale = np.sqrt(_present_mean((values - centre) ** 2))
+    centre = present_mean(values)
+    scale = np.sqrt(present_mean((values - centre) ** 2))
     return Channels(first, second, weight, centre, np.where(scale > 0, scale, 1.0))
 
 
@@ -111,13 +116,13 @@ def fit_chart(records: Floats, channels: Channels) -> ControlChart:
     scores = channels.scores(records[len(records) % SUBGROUP :])
     level, step, roughness = _subgroups(scores)
     both = np.hstack([level, roughness])
-    means, count = _present_mean(both), scores.shape[1]
+    means, count = present_mean(both), scores.shape[1]
     both = np.nan_to_num(both - means)
     # No subgroup is taken to be steadier than the mean of five independent records. Medians can be: those
     # of a coarsely rounded field may never vary.
     increments = np.diff(_without_strays(scores), axis=0)
     floors = np.append(np.ones(count), _variance(np.sqrt(np.abs(increments)))) / SUBGROUP
-    tail = _tail_degrees(scores)
+    tail = tail_degrees(scores)
     batches = (1, max(round(batch_lengths(len(records))[1] / SUBGROUP), 1))
 
     def variance(series: Floats, subgroups: int, floor: Floats, tail: Floats) -> MeanVariance:
@@ -125,7 +130,7 @@ def fit_chart(records: Floats, channels: Channels) -> ControlChart:
         return found._replace(degrees=np.minimum(found.degrees, tail))
 
     # A shock that decays slowly shows more plainly in the increments than in the values.
-    sudden_tail = np.minimum(tail, _tail_degrees(increments))
+    sudden_tail = np.minimum(tail, tail_degrees(increments))
     return ControlChart(
         channels=channels,
         means=means,
@@ -154,28 +159,11 @@ def _medians(values: Floats) -> Floats:
     return np.asarray(np.where(present > SUBGROUP // 2, (lower + upper) / 2, np.nan)[:, 0])
 
 
-def _tail_degrees(values: Floats) -> Floats:
-    """The degrees of freedom of a t with the same kurtosis, whose excess is 6/(ν − 4).
-
-    They hold for a window of any length, since a mean's far tail is that of its largest term.
-    """
-    squares = (values - _present_mean(values)) ** 2
-    excess = (
-        _present_mean(squares * squares) / np.maximum(_present_mean(squares) ** 2, TINY) - _NORMAL_KURTOSIS
-    )
-    excess -= np.sqrt(24 / len(values))  # Its standard error, were the values normal.
-    return np.asarray(4 + 6 / np.maximum(excess, TINY))
-
-
 def _without_strays(values: Floats) -> Floats:
     return np.column_stack([without_strays(column) for column in values.T])
 
 
 def _variance(values: Floats) -> Floats:
     """Of the values that are present. With none or no spread it is 1, that of a channel."""
-    variance = _present_mean((values - _present_mean(values)) ** 2)
+    variance = present_mean((values - present_mean(values)) ** 2)
     return np.where(variance > 1 / _MAX_SCORE**2, variance, 1.0)
-
-
-def _present_mean(values: Floats) -> Floats:
-    return np.asarray(np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1))

@@ -68,6 +68,11 @@ class Cycle(NamedTuple):
         """Which columns have the cycle."""
         return np.asarray(np.any([profile.coefficients.any(axis=0) for profile in self.profiles], axis=0))
 
+    @property
+    def coefficient_count(self) -> int:
+        """The most that any column's profile has."""
+        return max(len(profile.coefficients) for profile in self.profiles)
+
     def applies_to(self, series: TimedRecords) -> bool:
         """Whether these records fill a block, and have the times that the cycle needs."""
         has_times = not self.follows_clock or bool(np.isfinite(series.times).all())

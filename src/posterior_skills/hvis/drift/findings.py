@@ -84,11 +84,11 @@ def fields_of(findings: Iterable[DriftFinding]) -> tuple[str, ...]:
 
 
 def strongest_of_each_subject(findings: Iterable[DriftFinding]) -> tuple[DriftFinding, ...]:
-    """Strongest first. Gaps lower every other share of their field, so they are what is said of it."""
+    """Those about fields first, by strength. Gaps lower a field's other shares, so they speak for it."""
     by_subject: dict[tuple[tuple[str, ...], str], DriftFinding] = {}
     for found in sorted(findings, key=lambda found: (found.kind != IndicatorKind.MISSING, -found.evidence)):
         by_subject.setdefault((found.fields, found.subject), found)
-    return tuple(sorted(by_subject.values(), key=lambda found: -found.evidence))
+    return tuple(sorted(by_subject.values(), key=lambda found: (not found.fields, -found.evidence)))
 
 
 class _Suspect(NamedTuple):

@@ -78,6 +78,11 @@ class ShareTest(NamedTuple):
         """Each indicator's share of the reference."""
         return np.asarray((self.min_counts + self.max_counts) / (2 * self.size))
 
+    def reduced_to(self, size: int) -> "ShareTest":
+        """The same shares, as if from fewer records."""
+        fewest, most = self.min_counts * size // self.size, -(-self.max_counts * size // self.size)
+        return self._replace(min_counts=fewest, max_counts=most, size=size)
+
     def neg_log_p(self, block_counts: Floats, look_count: int) -> Floats:
         """The strongest window's one-sided −log p at each of the latest looks: (looks, indicators)."""
         strongest = np.zeros((look_count, len(self.min_counts)))

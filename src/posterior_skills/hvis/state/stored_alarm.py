@@ -44,7 +44,7 @@ _FINDING = (
 def alarm_to_stored(alarm: Alarm) -> tuple[JsonObject, NamedArrays]:
     """Its part of a generation's document, and of its arrays."""
     summary, shares, chart, cycle = alarm.summary, alarm.shares, alarm.chart, alarm.cycle
-    document: JsonObject = {"order": summary.order.value, "size": summary.size}
+    document: JsonObject = {"order": summary.order.value, "size": summary.size, "compared": shares.size}
     arrays = _group("indicator_", _INDICATORS, alarm.indicators) | _group("summary_", _SUMMARY, summary[2:])
     arrays |= {"fewest": shares.min_counts, "most": shares.max_counts}
     if shares.design_effects:
@@ -81,7 +81,7 @@ def alarm_from_stored(document: JsonObject, arrays: NamedArrays) -> Alarm:
     effects = _variances(arrays.get("design_effects", ()))
     return Alarm(
         Indicators(*_ungroup("indicator_", _INDICATORS, arrays)),
-        ShareTest(arrays["fewest"], arrays["most"], document["size"], effects),
+        ShareTest(arrays["fewest"], arrays["most"], document["compared"], effects),
         chart,
         cycle,
         ReferenceSummary(
