@@ -137,12 +137,14 @@ def shops(rng, count, shares):
 @pytest.mark.parametrize("power", [0, 1])
 def test_a_thousand_categories_raise_no_alarm(size, power):
     rng, shares = np.random.default_rng(size), np.arange(1.0, 1001) ** -power
-    alarms = 0
+    alarms = doubts = 0
     for _ in range(3):
         stream = StreamingHvis.from_table(shops(rng, size, shares / shares.sum()), landmarks=30, max_its=1)
         stream.add(shops(rng, 3000, shares / shares.sum()), max_its=0)
         alarms += stream.drifted
+        doubts += stream.alarm_trust != "ok"
     assert alarms <= 1
+    assert not doubts
 
 
 def test_a_surge_in_one_of_200_categories_is_named():
@@ -152,3 +154,8 @@ def test_a_surge_in_one_of_200_categories_is_named():
     (finding,) = (found for found in stream.drift_findings() if found.fields)
     assert (finding.trait, finding.measure, finding.direction) == ("shop is 's77'", "share", "up")
     assert (finding.before, finding.after) == (pytest.approx(0.005, abs=0.006), pytest.approx(0.4, abs=0.1))
+
+
+def test_more_categories_than_codes_do_not_make_independent_records_look_dependent(feed):
+    table = shops(np.random.default_rng(0), 1000, np.full(1000, 0.001))
+    assert feed(table, categorical="shop").started.dependence.order == "independent"

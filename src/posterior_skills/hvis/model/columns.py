@@ -98,7 +98,8 @@ def _commonest_categories(cells: NDArray[Any]) -> list[str]:
     for cell, count in Counter(cells.tolist()).most_common():
         if cell:
             counts[spellings.setdefault(category_key(cell), cell)] += count
-    return [level for level, _ in counts.most_common(MAX_LEVELS)]
+    # Were ties left in order of appearance, the early rows would get the codes, and look like another source.
+    return sorted(counts, key=lambda level: (-counts[level], level))[:MAX_LEVELS]
 
 
 def category_key(cell: str) -> str:
