@@ -122,6 +122,18 @@ def test_a_refresh_after_a_repair_learns_nothing_of_the_fault(stream, length, he
     assert again.placements.novel.mean() > 0.4
 
 
+@pytest.mark.parametrize("rho", [0, 0.8])
+@pytest.mark.parametrize(
+    ("healthy", "reference"), [(0, "recent_arrivals"), (25, "rescored"), (29, "rescored")]
+)
+def test_a_repair_is_seen_by_a_refresh_between_two_looks(feed, autoregression, rho, healthy, reference):
+    records = autoregression(2020 + healthy, rho, 0)
+    records[1700:2020, 0] += 8
+    stream = feed(records[:1500])
+    assert stream.add(records[1500:]).drift_ongoing
+    assert refresh_stream(stream.state).reference == reference
+
+
 @pytest.mark.parametrize(("shift", "components"), [(2, 1), (15, 2), (500, 2)])
 def test_accepting_a_new_kind_of_record_adds_a_component(stream, shift, components):
     def blend(count, seed):

@@ -85,6 +85,11 @@ class Alarm:
         """The number of the chart's channels."""
         return 0 if self.chart is None else len(self.chart.channels.first)
 
+    @property
+    def level_series(self) -> slice:
+        """The series that are the channels' levels."""
+        return slice(self.indicator_count, self.indicator_count + self.channel_count)
+
     @cached_property
     def quantities(self) -> Integers:
         """What each series is about, numbered as by `QuantityOffsets`. The chart has the first few pairs."""

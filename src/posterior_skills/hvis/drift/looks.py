@@ -48,6 +48,35 @@ def look_at(
     return looks.run(), LooksMade(looks.positions, looks.most_evidence, looks.records)
 
 
+def is_recovering(monitor: DriftMonitor, alarm: Alarm, model: FieldMixture, recent: TimedRecords) -> bool:
+    """Whether the largest change of an ongoing incident is absent from the latest records.
+
+    Up to a block of them has arrived since the last look, so the last block's worth is tested as well.
+    """
+    signals = monitor.signals
+    largest = signals.sizes(alarm).argmax()
+    if signals.is_returning[largest]:
+        return True
+    feed = recent.latest(len(recent.records) // LOOK_INTERVAL * LOOK_INTERVAL)
+    look_count, unexamined = divmod(recent.stop - monitor.start, LOOK_INTERVAL)
+    if not unexamined or not len(feed.records):
+        return False
+    seen = alarm.observe(model, feed, feed.stop - LOOK_INTERVAL, feed.stop)
+    means = seen.block_sums()[0] / alarm.records_per_sum
+    sudden = alarm.sudden_evidence(seen.subgroups, np.array([look_count + 1]))
+    # That block overlaps the last one, so its CUSUM starts afresh.
+    restarted = signals._replace(cusum=np.zeros_like(signals.cusum))
+    after = restarted.after(alarm, means, np.zeros_like(means), _disturbed(alarm, sudden.level[0]))
+    return bool(after.is_returning[largest])
+
+
+def _disturbed(alarm: Alarm, level_evidence: Floats) -> Booleans:
+    """Which series had a subgroup that alarmed, given each channel's evidence in one block."""
+    is_disturbed = np.zeros(len(alarm.ordinary), bool)
+    is_disturbed[alarm.level_series] = level_evidence > ALARM_EVIDENCE
+    return is_disturbed
+
+
 class _Looks:
     """The looks at some new blocks. Their evidence is found at once, and again where the windows restart."""
 
@@ -78,13 +107,9 @@ class _Looks:
             self.monitor = replace(self.monitor, findings=findings)
         return replace(self.monitor, block_sums=self.sums[self.restart :][-_LONGEST:])
 
-    @property
-    def _levels(self) -> slice:
-        return slice(self.alarm.indicator_count, self.alarm.indicator_count + self.alarm.channel_count)
-
     def _evidence(self, look: int) -> tuple[Floats, Booleans]:
         """That of each series, and whether only a step has any. In an incident, a step back is a repair."""
-        evidence, levels = self.windows[look].copy(), self._levels
+        evidence, levels = self.windows[look].copy(), self.alarm.level_series
         steps = (self.sudden.step_away if self.monitor.drift_ongoing else self.sudden.step)[look]
         evidence[levels] = np.maximum(evidence[levels], self.sudden.level[look])
         is_step = evidence <= ALARM_EVIDENCE
@@ -154,8 +179,7 @@ class _Looks:
 
     def _follow_signals(self, look: int) -> None:
         means = self.sums[self.earlier + look] / self.alarm.records_per_sum
-        is_disturbed = np.zeros(len(means), bool)
-        is_disturbed[self._levels] = self.sudden.level[look] > ALARM_EVIDENCE
+        is_disturbed = _disturbed(self.alarm, self.sudden.level[look])
         signals = self.monitor.signals.after(self.alarm, means, self._evidence(look)[0], is_disturbed)
         self.monitor = replace(self.monitor, signals=signals)
         if signals.has_returned.any():

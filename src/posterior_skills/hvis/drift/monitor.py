@@ -71,10 +71,6 @@ class DriftMonitor:
         incidents = (each if each.ongoing else each._replace(acknowledged=True) for each in self.incidents)
         return replace(self, incidents=tuple(incidents))
 
-    def is_recovering(self, alarm: Alarm) -> bool:
-        """Whether the largest change of an ongoing incident was absent from the latest block."""
-        return self.drift_ongoing and bool(self.signals.is_returning[self.signals.sizes(alarm).argmax()])
-
     def closed(self, position: int, time: float | None, *, accepted: bool) -> "DriftMonitor":
         """End the ongoing incident, if there is one, because the reference is about to change."""
         if not self.drift_ongoing:

@@ -13,6 +13,7 @@ from posterior_skills.hvis.atlas.frozen import freeze
 from posterior_skills.hvis.atlas.landmarks import LandmarkSet
 from posterior_skills.hvis.drift.calibration import ReferenceContext
 from posterior_skills.hvis.drift.history import Refreshes
+from posterior_skills.hvis.drift.looks import is_recovering
 from posterior_skills.hvis.drift.monitor import DriftMonitor
 from posterior_skills.hvis.drift.reference import DriftReference, cross_fitted_reference
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
@@ -48,8 +49,7 @@ def refreshed(
     Without them, a change that still lasts is accepted: a new model learns it, and it becomes the reference.
     """
     old = stream.atlas
-    is_lasting = stream.monitor.drift_ongoing and not stream.monitor.is_recovering(stream.reference.alarm)
-    changed = _changed_records(stream) if is_lasting else None
+    changed = _changed_records(stream)
     accepted = changed if held_out is None else None
     following = _stepped(stream, accepted) if supplied is None else _adopted(stream, supplied, changed)
     model = following.model
@@ -80,9 +80,14 @@ def refreshed(
     )
 
 
-def _changed_records(stream: Stream) -> TimedRecords:
-    """The recent records since the ongoing incident has been as it is, and at least a block of them."""
-    return stream.recent.latest(max(stream.seen_count - stream.monitor.steady_from, LOOK_INTERVAL))
+def _changed_records(stream: Stream) -> TimedRecords | None:
+    """If a change lasts, the recent records since it has been as it is, and at least a block of them."""
+    monitor = stream.monitor
+    if not monitor.drift_ongoing or is_recovering(
+        monitor, stream.reference.alarm, stream.model, stream.recent
+    ):
+        return None
+    return stream.recent.latest(max(stream.seen_count - monitor.steady_from, LOOK_INTERVAL))
 
 
 def _stepped(stream: Stream, accepted: TimedRecords | None) -> _NextModel:
