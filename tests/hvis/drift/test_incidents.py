@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from posterior_skills import acknowledge_stream, plot_stream, refresh_stream, stream_status
+from posterior_skills.hvis.operations.folder import load_stream
 
 MEANS, SDS = np.array([100.0, -5, 0.001, 20]), np.array([10, 0.5, 0.0001, 2])
 
@@ -132,6 +133,15 @@ def test_a_repair_is_seen_by_a_refresh_between_two_looks(feed, autoregression, r
     stream = feed(records[:1500])
     assert stream.add(records[1500:]).drift_ongoing
     assert refresh_stream(stream.state).reference == reference
+
+
+def test_accepting_an_incident_takes_no_record_of_the_one_before(stream):
+    both = plant(15, 2, (8, 0, 0, 4))
+    added = stream.add(np.vstack([plant(300, 1, (8, 0, 0, 0)), both, plant(300, 3, (0, 0, 0, 4))]))
+    first, second = added.incidents
+    assert second.began_at < first.ended_at
+    assert refresh_stream(stream.state).reference == "recent_arrivals"
+    assert load_stream(stream.state, None).stream.reference.records[:, 0].max() < MEANS[0] + 5 * SDS[0]
 
 
 @pytest.mark.parametrize(("shift", "components"), [(2, 1), (15, 2), (500, 2)])

@@ -9,6 +9,8 @@ from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
 
 MAX_INCIDENTS = 100
 """How many of the latest are kept."""
+MARGIN = LOOK_INTERVAL
+"""An incident's ends are estimates, so this many records beyond each may belong to it too."""
 
 
 class Incident(NamedTuple):
@@ -51,8 +53,8 @@ class Incident(NamedTuple):
         return self.ongoing or not self.acknowledged
 
     def covers(self, positions: Integers) -> Booleans:
-        """Which records may belong to it. Its ends are estimates, so each gets a margin of one block."""
-        is_after_start = positions >= self.began_at - LOOK_INTERVAL
+        """Which records may belong to it. See `MARGIN`."""
+        is_after_start = positions >= self.began_at - MARGIN
         if self.ended_at is None:
             return is_after_start
-        return np.asarray(is_after_start & (positions < self.ended_at + LOOK_INTERVAL))
+        return np.asarray(is_after_start & (positions < self.ended_at + MARGIN))

@@ -13,6 +13,7 @@ from posterior_skills.hvis.atlas.frozen import freeze
 from posterior_skills.hvis.atlas.landmarks import LandmarkSet
 from posterior_skills.hvis.drift.calibration import ReferenceContext
 from posterior_skills.hvis.drift.history import Refreshes
+from posterior_skills.hvis.drift.incidents import MARGIN
 from posterior_skills.hvis.drift.looks import is_recovering
 from posterior_skills.hvis.drift.monitor import DriftMonitor
 from posterior_skills.hvis.drift.reference import DriftReference, cross_fitted_reference
@@ -87,7 +88,10 @@ def _changed_records(stream: Stream) -> TimedRecords | None:
         monitor, stream.reference.alarm, stream.model, stream.recent
     ):
         return None
-    return stream.recent.latest(max(stream.seen_count - monitor.steady_from, LOOK_INTERVAL))
+    # One incident can begin before another has ended.
+    ends = [each.ended_at + MARGIN for each in monitor.incidents if each.ended_at and not each.accepted]
+    start = max([monitor.steady_from, *ends])
+    return stream.recent.latest(max(stream.seen_count - start, LOOK_INTERVAL))
 
 
 def _stepped(stream: Stream, accepted: TimedRecords | None) -> _NextModel:
