@@ -144,6 +144,17 @@ def test_accepting_an_incident_takes_no_record_of_the_one_before(stream):
     assert load_stream(stream.state, None).stream.reference.records[:, 0].max() < MEANS[0] + 5 * SDS[0]
 
 
+@pytest.mark.parametrize("reference", [None, plant(1000, 2)], ids=["same model", "with a reference"])
+def test_a_supplied_model_does_not_keep_a_fault_that_was_not_accepted(stream, reference):
+    stream.add(plant(500, 1, (4, 0, 0, 0)))
+    model = stream.state / "generations/0/model.json"
+    assert not refresh_stream(stream.state, model=model, reference=reference).incidents[0].accepted
+    assert not stream.add(plant(300, 3)).drift_ongoing
+    assert refresh_stream(stream.state).model_updated == "stream_em"
+    learned = load_stream(stream.state, None).stream.model
+    assert learned.weights @ learned.moments.means[:, 0] == pytest.approx(MEANS[0], abs=0.3 * SDS[0])
+
+
 @pytest.mark.parametrize(("shift", "components"), [(2, 1), (15, 2), (500, 2)])
 def test_accepting_a_new_kind_of_record_adds_a_component(stream, shift, components):
     def blend(count, seed):

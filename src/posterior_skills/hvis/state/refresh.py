@@ -52,7 +52,10 @@ def refreshed(
     old = stream.atlas
     changed = _changed_records(stream)
     accepted = changed if held_out is None else None
-    following = _stepped(stream, accepted) if supplied is None else _adopted(stream, supplied, changed)
+    if supplied is None:
+        following = _stepped(stream, accepted)
+    else:
+        following = _adopted(stream, supplied, changed, held_out)
     model = following.model
     landmarks = LandmarkSet(model, _recoded(old.landmarks.records, stream, model), old.landmarks.settings)
     aligned = align(landmarks.lay_out(rng, start=old.coordinates), old.coordinates)
@@ -120,21 +123,36 @@ def _with_arrived_levels(stream: Stream) -> FieldMixture:
     return replace(stream.model, columns=stream.columns)
 
 
-def _adopted(stream: Stream, supplied: FieldMixture, changed: TimedRecords | None) -> _NextModel:
-    """A supplied model, with codes for the stream's categories and statistics for incremental EM."""
+def _adopted(
+    stream: Stream, supplied: FieldMixture, changed: TimedRecords | None, held_out: ColumnArrays | None
+) -> _NextModel:
+    """A supplied model, with codes for the stream's categories and statistics for incremental EM.
+
+    After a change, the statistics of old records would pull a model of new ones back, so those of the new
+    reference are used. The `changed` records are used only if they become that: a later M-step learns them.
+    """
     landmarks = stream.atlas.landmarks.records
     known = _decoded_for(supplied.columns, np.vstack([landmarks, stream.recent.records]), stream.columns)
     model = replace(supplied, columns=supplied.columns.with_new_levels(known))
-    # The statistics of old records would pull a model of new ones back, so use those that are current.
-    current = landmarks if changed is None else changed.records
-    return _NextModel(model.with_training_statistics(_recoded(current, stream, model)), "explicit")
+    if changed is None or _is_current(stream, model):
+        training = _recoded(landmarks, stream, model)
+    elif held_out is None:
+        training = _recoded(changed.records, stream, model)
+    else:
+        training = model.columns.encode(held_out)
+    return _NextModel(model.with_training_statistics(training), "explicit")
+
+
+def _is_current(stream: Stream, model: FieldMixture) -> bool:
+    """Whether a model is the one that the stream has."""
+    return mixture_document(model) == mixture_document(_with_arrived_levels(stream))
 
 
 def _next_reference(
     stream: Stream, model: FieldMixture, accepted: TimedRecords | None, rng: np.random.Generator
 ) -> tuple[DriftReference, ReferenceSource]:
     """Drift that a new model has answered becomes the reference. Otherwise the same records stay it."""
-    if mixture_document(model) == mixture_document(_with_arrived_levels(stream)):
+    if _is_current(stream, model):
         return stream.reference, "unchanged"
     if accepted is None:
         return _rescored(stream, model, rng), "rescored"
