@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from posterior_skills import add_to_stream, init_stream, refresh_stream
-from posterior_skills.hvis.operations import batches, folder
+from posterior_skills.hvis.operations import batches, folder, pruning
 from posterior_skills.hvis.state.stream import MAX_RECENT
 
 RELEASED = Path(__file__).parents[2] / "released" / "v0_1_0" / "stored"
@@ -81,6 +81,31 @@ def test_a_failure_to_prune_loses_nothing_and_is_made_up(hvis, mixed, monkeypatc
     seen = hvis("add", "b.csv").result["n_seen"]
     assert not Path("state/steps/00000001.json").exists()
     assert hvis("add", "a.csv", "--batch-id", "a").result["n_seen"] == seen
+
+
+def test_every_step_that_is_left_is_whole_wherever_pruning_is_interrupted(tmp_path, draw, monkeypatch):
+    state = tmp_path / "state"
+    init_stream(draw(150, 0), state, landmarks=20, max_its=1, keep_steps=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(folder, "prune", lambda *_: None)
+        for seed in range(1, 18):
+            add_to_stream(draw(2, seed), state, batch_id=str(seed))
+            if seed in (1, 2):
+                refresh_stream(state)
+    unlink = Path.unlink
+
+    def unlink_and_read(path):
+        unlink(path)
+        for number in range(20):
+            if path.parent.name == "steps" and folder.has_step(state, number):
+                recent = folder.load_stream(state, number, with_recent=True).stream.recent
+                assert recent.start == 0
+
+    monkeypatch.setattr(Path, "unlink", unlink_and_read)
+    pruning.prune(state, 16)
+    assert [number for number in range(17) if folder.has_step(state, number)] == [0, 16]
+    monkeypatch.undo()
+    assert add_to_stream(draw(2, 5), state, batch_id="5").duplicate
 
 
 def test_a_pruned_run_is_honest_and_a_kept_one_replays(hvis, mixed, cli):

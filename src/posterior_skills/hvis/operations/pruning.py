@@ -19,7 +19,11 @@ def prune(folder: Path, oldest_step: int) -> None:
     """
     with suppress(OSError, SkillError):
         move_to_ledger(folder, oldest_step)
-        for path in expired(folder, [*folder.glob("steps/*"), *folder.glob("generations/*")], oldest_step):
+        # A step needs its arrays, its generation and the steps before it. Deleting the documents first, from
+        # the latest back, leaves every step that still has one whole, wherever the process is killed.
+        documents = sorted(folder.glob("steps/*.json"), reverse=True)
+        paths = [*documents, *folder.glob("steps/*.npz"), *folder.glob("generations/*")]
+        for path in expired(folder, paths, oldest_step):
             if path.is_dir():
                 shutil.rmtree(path)
             else:
