@@ -6,9 +6,8 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats
 
-_CELLS_PER_RADIUS = (
-    4  # Records are first counted on a grid, so that the time does not grow with their square.
-)
+# Records are first counted on a grid, so that the time does not grow with their square.
+_CELLS_PER_RADIUS = 4
 
 
 class NovelGroup(NamedTuple):
@@ -24,6 +23,7 @@ def novel_groups(points: Floats, novel: Booleans, radius: float) -> list[NovelGr
 
     The cell with the most novel records takes all within `radius`, then the fullest of the rest, and so on.
     """
+    # A cell is a complex number, so that `unique` and `abs` treat its two coordinates as one.
     cells = np.round(points * (_CELLS_PER_RADIUS / radius)) @ np.array([1, 1j])
     places, cell_of = np.unique(cells, return_inverse=True)
     arrivals, novelties = np.bincount(cell_of), np.bincount(cell_of[novel], minlength=len(places))

@@ -25,6 +25,7 @@ MAX_EXAMINED = LOOK_INTERVAL * (max(WINDOW_BLOCKS) - 1)
 
 _LONGEST = max(WINDOW_BLOCKS)
 _MAX_PAUSE = 2 * LOOK_INTERVAL  # A return takes two blocks to establish, so a shorter one is none.
+_MIN_LARGE_SIZE = MAX_SIZE / 2  # In a block's standard deviations: a change that a single block shows.
 _STILL_CHANGED = -2.0  # The log ratio for a return below which a signal outlives the one that led it.
 
 
@@ -201,7 +202,7 @@ class _Looks:
         since = self.sums[first_row : row + 1, signals.series] / self.alarm.records_per_sum[signals.series]
         self._restart_windows(look, first_row)
         lasts = signals.log_ratios(self.alarm, since).sum(axis=0) < _STILL_CHANGED
-        if is_large := bool(sizes[lead] >= MAX_SIZE / 2):
+        if is_large := bool(sizes[lead] >= _MIN_LARGE_SIZE):
             # A repaired field is seldom just as it was. What is left must be enough for an alarm.
             subjects = subjects_of(self.alarm)[signals.series]
             lasts &= (subjects != subjects[lead]) | (self._evidence(look)[0][signals.series] > ALARM_EVIDENCE)

@@ -6,10 +6,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.hvis.drift.alarm import Alarm
-from posterior_skills.hvis.drift.findings import (
-    DriftFinding,
-    fields_of,
-)
+from posterior_skills.hvis.drift.findings import DriftFinding, fields_of
 from posterior_skills.hvis.drift.incidents import Incident
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
 from posterior_skills.hvis.drift.signals import Signals
@@ -62,6 +59,14 @@ class DriftMonitor:
         """The position of the first alarm that still stands, or None."""
         return next((incident.alarm_at for incident in self.incidents if incident.stands), None)
 
+    def named_incidents(self) -> tuple[Incident, ...]:
+        """The incidents. An ongoing one also names the fields that are still changed."""
+        if not self.drift_ongoing:
+            return self.incidents
+        *ended, last = self.incidents
+        fields = tuple(dict.fromkeys([*fields_of(self.findings), *last.fields]))
+        return (*ended, last._replace(fields=fields))
+
     def acknowledged(self) -> "DriftMonitor":
         """Mark every incident as seen to."""
         return replace(self, incidents=tuple(each._replace(acknowledged=True) for each in self.incidents))
@@ -75,10 +80,9 @@ class DriftMonitor:
         """End the ongoing incident, if there is one, because the reference is about to change."""
         if not self.drift_ongoing:
             return self
-        last = self.incidents[-1]
-        fields = tuple(dict.fromkeys([*fields_of(self.findings), *last.fields]))
-        last = last._replace(ended_at=position, ended_time=time, fields=fields, accepted=accepted)
-        return replace(self, incidents=(*self.incidents[:-1], last), signals=Signals.none())
+        *ended, last = self.named_incidents()
+        last = last._replace(ended_at=position, ended_time=time, accepted=accepted)
+        return replace(self, incidents=(*ended, last), signals=Signals.none())
 
     def whole_blocks(self, feed: TimedRecords) -> TimedRecords:
         """Those of some records that fill blocks which this monitor has watched."""

@@ -52,6 +52,11 @@ class TimeColumn(NamedTuple):
         return str(np.datetime64(round(1000 * time), "ms")).removesuffix(".000")
 
 
+def ticks_per_second_of(column: TimeColumn | None) -> float:
+    """That of a time column, or 0 if there is none."""
+    return 0.0 if column is None else column.ticks_per_second
+
+
 def as_time_column(name: str, cells: NDArray[Any], *, is_declared: bool = False) -> TimeColumn | None:
     """Dates are times whatever they are called. Numbers need to be declared, or a name that says so."""
     sample = cells[:: max(len(cells) // _SAMPLE, 1)]

@@ -44,10 +44,8 @@ def _numbers(name: str, cells: Column, first_row: int) -> tuple[Floats, Integers
     rows = np.flatnonzero([value is None for value in values])
     in_other_form = [row for row in rows.tolist() if is_numberlike(cells[row])]
     if len(in_other_form) > 1:
-        row, hint = (
-            in_other_form[0],
-            "Write plain numbers, without thousands separators, percent or currency.",
-        )
+        row = in_other_form[0]
+        hint = "Write plain numbers, without thousands separators, percent or currency."
     elif len(rows) > max(len(cells) / 2, 1):
         row, hint = rows[0], "Check the order and the names of the columns, or empty the cells."
     else:

@@ -21,7 +21,7 @@ from posterior_skills.hvis.drift.reference import (
     held_out_reference,
     in_model_proportions,
 )
-from posterior_skills.hvis.drift.times import TimeColumn, TimedRecords
+from posterior_skills.hvis.drift.times import TimeColumn, TimedRecords, ticks_per_second_of
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns, infer_columns
 from posterior_skills.hvis.model.fitting import fit_records, require_usable_scale
 from posterior_skills.hvis.model.mixture import FieldMixture
@@ -66,8 +66,7 @@ class ReferenceTimes(NamedTuple):
 
     def context(self, records: Floats) -> ReferenceContext:
         """That of a reference from these, all of the table's records."""
-        ticks_per_second = 0.0 if self.column is None else self.column.ticks_per_second
-        return ReferenceContext(TimedRecords.of(records, self.times), ticks_per_second)
+        return ReferenceContext(TimedRecords.of(records, self.times), ticks_per_second_of(self.column))
 
 
 NO_TIMES = ReferenceTimes(None, None)

@@ -19,7 +19,7 @@ from posterior_skills.hvis.drift.monitor import DriftMonitor
 from posterior_skills.hvis.drift.reference import DriftReference, cross_fitted_reference
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
 from posterior_skills.hvis.drift.summary import RecordOrder
-from posterior_skills.hvis.drift.times import TimedRecords
+from posterior_skills.hvis.drift.times import TimedRecords, ticks_per_second_of
 from posterior_skills.hvis.drift.trust import SMALL_REFERENCE
 from posterior_skills.hvis.model.columns import ColumnArrays, RecordColumns
 from posterior_skills.hvis.model.document import mixture_document
@@ -157,9 +157,8 @@ def _next_reference(
     if accepted is None:
         return _rescored(stream, model, rng), "rescored"
     series = accepted._replace(records=_recoded(accepted.records, stream, model))
-    ticks_per_second = 0.0 if stream.time_column is None else stream.time_column.ticks_per_second
     earlier = stream.reference.alarm if _has_same_fields(stream, model) else None
-    context = ReferenceContext(series, ticks_per_second, earlier)
+    context = ReferenceContext(series, ticks_per_second_of(stream.time_column), earlier)
     return cross_fitted_reference(model, series.records, context, rng), "recent_arrivals"
 
 
@@ -170,9 +169,8 @@ def _rescored(stream: Stream, model: FieldMixture, rng: np.random.Generator) -> 
         records = np.vstack([records, stream.recent.latest(stream.watched_count).records])
     reference = cross_fitted_reference(model, _recoded(records, stream, model), ReferenceContext(), rng)
     if alarm.cycle is not None and _has_same_fields(stream, model):
-        return replace(
-            reference, alarm=alarm
-        )  # It does not rest on the model, and needed the records' times.
+        # This alarm does not rest on the model, and fitting it again would need the records' times.
+        return replace(reference, alarm=alarm)
     if alarm.summary.order == RecordOrder.UNKNOWN:
         summary = reference.alarm.summary._replace(order=RecordOrder.UNKNOWN)
         return replace(reference, alarm=replace(reference.alarm, summary=summary))

@@ -245,7 +245,8 @@ def stream_from_stored(generation: StoredGeneration, step: StoredStep, recent: T
     model, time = atlas.landmarks.model, generation.document.get("time")
     reference = _reference(generation.document, generation.arrays, model)
     levels = {name: _levels(known, model.columns.levels[name]) for name, known in document["levels"].items()}
-    recent = recent or TimedRecords.of(atlas.landmarks.records[:0])
+    if recent is None:
+        recent = TimedRecords.of(atlas.landmarks.records[:0])
     recent = recent._replace(start=seen_count - len(recent.records))
     if "monitor" in document:
         monitor = monitor_from_stored(document["monitor"], step.arrays)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.hvis.atlas.frozen import FrozenAtlas, freeze
 from posterior_skills.hvis.atlas.placement import PlacementOptions
-from posterior_skills.hvis.drift.findings import DriftFinding, fields_of
+from posterior_skills.hvis.drift.findings import DriftFinding
 from posterior_skills.hvis.drift.history import DriftHistory, Refreshes, block_ranges
 from posterior_skills.hvis.drift.incidents import MAX_INCIDENTS, Incident
 from posterior_skills.hvis.drift.looks import LooksMade, look_at
@@ -27,6 +27,7 @@ from posterior_skills.hvis.state.pending import Pending
 MAX_RECENT = 2000
 """How many of the latest arrivals are kept, to date a change and for a refresh to take a reference from."""
 _CELLS_PER_PASS = 100_000  # The alarm takes so many values at a time, which bounds its memory.
+_MIN_RECORDS_PER_PASS = MAX_RECENT // 2  # Each pass copies the recent records, so a short one is wasteful.
 
 
 class Placements(NamedTuple):
@@ -181,15 +182,13 @@ class Stream:
 
     def incidents(self) -> list[Incident]:
         """The latest incidents, in order."""
-        moving = fields_of(self.monitor.findings)
         return [
             each._replace(
                 began_time=self._spelled(each.began_time),
                 alarm_time=self._spelled(each.alarm_time),
                 ended_time=self._spelled(each.ended_time),
-                fields=tuple(dict.fromkeys([*moving, *each.fields])) if each.ongoing else each.fields,
             )
-            for each in self.monitor.incidents
+            for each in self.monitor.named_incidents()
         ]
 
     def trust(self) -> AlarmTrust:
@@ -218,10 +217,8 @@ class Stream:
             parts.append(self._place_chunk(scored, options))
             densities.append(scored.adjusted_log_density)
         placed, log_densities = joined_placements(parts, self.dimensions), np.concatenate([[], *densities])
-        timed, step = (
-            TimedRecords.of(records, times),
-            max(_CELLS_PER_PASS // records.shape[1], MAX_RECENT // 2),
-        )
+        timed = TimedRecords.of(records, times)
+        step = max(_CELLS_PER_PASS // records.shape[1], _MIN_RECORDS_PER_PASS)
         for start in range(0, len(records), step):
             stream = stream._counted(timed.between(start, start + step), log_densities[start : start + step])
         return replace(stream, novel_count=self.novel_count + int(placed.novel.sum())), placed
