@@ -91,7 +91,7 @@ def strongest_of_each_subject(findings: Iterable[DriftFinding]) -> tuple[DriftFi
     return tuple(sorted(by_subject.values(), key=lambda found: (not found.fields, -found.evidence)))
 
 
-class _Suspect(NamedTuple):
+class _AlarmedSubject(NamedTuple):
     """The indicators of something that has alarmed, its evidence, and the rows of its changed records."""
 
     indicators: Integers
@@ -114,17 +114,17 @@ class Examination(NamedTuple):
         When one field moves, so do its pairs, and the residuals of other fields as records change component.
         When a correlation does, so do the residuals of its fields.
         """
-        suspects = self._suspects(signals, ended_at)
-        found = [self._finding(suspect) for suspect in suspects]
+        alarmed = self._alarmed_subjects(signals, ended_at)
+        found = [self._finding(subject) for subject in alarmed]
         moved = set(fields_of(f for f in found if f.is_about_a_field and f.kind != IndicatorKind.RESIDUAL))
         kept = []
-        for suspect, finding in zip(suspects, found, strict=True):
+        for subject, finding in zip(alarmed, found, strict=True):
             if finding.kind == IndicatorKind.RESIDUAL and finding.measure == "share":
                 continue  # The field itself shows no such change.
             if finding.kind != IndicatorKind.CORRELATION:
                 kept.append(finding)
             elif moved.isdisjoint(finding.fields):
-                kept += self._fields_behind(suspect) or [finding]
+                kept += self._fields_behind(subject) or [finding]
         paired = fields_of(finding for finding in kept if finding.kind == IndicatorKind.CORRELATION)
         least = _MIN_RESIDUAL_EVIDENCE * max(
             (finding.evidence for finding in kept if finding.fields), default=0
@@ -136,19 +136,19 @@ class Examination(NamedTuple):
             or (finding.evidence >= least and finding.subject not in paired)
         )
 
-    def _suspects(self, signals: Signals, ended_at: int | None) -> list[_Suspect]:
+    def _alarmed_subjects(self, signals: Signals, ended_at: int | None) -> list[_AlarmedSubject]:
         subjects = subjects_of(self.alarm)
-        suspects = []
+        alarmed = []
         for subject in np.unique(subjects[signals.series]).tolist():
             own = signals.only(subjects[signals.series] == subject)
             first, strongest = np.lexsort((-own.evidence, own.raised_at))[0], own.evidence.argmax()
             began_at = int(own.began_at[first])
-            stop = len(self.seen.flags) - LOOK_INTERVAL * int(own.doubtful_blocks[strongest])
+            stop = len(self.seen.flags) - LOOK_INTERVAL * int(own.excursion_blocks[strongest])
             if ended_at is not None:
                 stop = ended_at - self.seen.start
             start = max(began_at - self.seen.start, 0)
-            suspects.append(
-                _Suspect(
+            alarmed.append(
+                _AlarmedSubject(
                     indicators=np.flatnonzero(subjects[: self.alarm.indicator_count] == subject),
                     evidence=float(own.evidence[strongest]),
                     began_at=began_at,
@@ -156,9 +156,9 @@ class Examination(NamedTuple):
                     rows=slice(start, max(stop, start + 1)),
                 )
             )
-        return suspects
+        return alarmed
 
-    def _fields_behind(self, pair: _Suspect) -> list[DriftFinding]:
+    def _fields_behind(self, pair: _AlarmedSubject) -> list[DriftFinding]:
         """A pair may alarm before the field that moved does. These are those of its two that plainly did."""
         quantities = self.alarm.indicators.quantities
         columns = self.alarm.indicators.describe(int(pair.indicators[0]), self.model).columns
@@ -168,13 +168,13 @@ class Examination(NamedTuple):
         ]
         return [found for found in own if abs(found.after - found.before) > _PLAIN_CHANGE * found.error]
 
-    def _finding(self, suspect: _Suspect) -> DriftFinding:
-        flags = self.seen.flags[suspect.rows, suspect.indicators]
-        expected, observed = self.alarm.shares.shares[suspect.indicators], flags.mean(axis=0)
+    def _finding(self, subject: _AlarmedSubject) -> DriftFinding:
+        flags = self.seen.flags[subject.rows, subject.indicators]
+        expected, observed = self.alarm.shares.shares[subject.indicators], flags.mean(axis=0)
         most = int(divergence(observed, np.clip(expected, 1 - _MAX_SHARE, _MAX_SHARE)).argmax())
-        index = int(suspect.indicators[most])
+        index = int(subject.indicators[most])
         description = self.alarm.indicators.describe(index, self.model)
-        change = self._change(description, index, suspect.rows) or share_change(
+        change = self._change(description, index, subject.rows) or share_change(
             self.alarm, index, flags[:, most]
         )
         has_cycle = (
@@ -188,7 +188,7 @@ class Examination(NamedTuple):
             expected=float(expected[most]),
             observed=float(observed[most]),
             window=len(flags),
-            evidence=suspect.evidence,
+            evidence=subject.evidence,
             ongoing=True,
             fields=tuple(self.model.columns.names[column] for column in description.columns),
             measure=change.measure,
@@ -196,8 +196,8 @@ class Examination(NamedTuple):
             before=change.before,
             after=change.after,
             error=change.error,
-            began_at=suspect.began_at,
-            began_time=None if math.isnan(suspect.began_time) else suspect.began_time,
+            began_at=subject.began_at,
+            began_time=None if math.isnan(subject.began_time) else subject.began_time,
         )
 
     def _change(self, description: IndicatorDescription, index: int, rows: slice) -> Change | None:

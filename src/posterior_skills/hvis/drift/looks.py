@@ -191,7 +191,7 @@ class _Looks:
         signals, row = self.monitor.signals, self.earlier + look
         sizes = signals.sizes(self.alarm)
         lead = int(np.lexsort((signals.evidence, sizes, signals.has_returned))[-1])
-        blocks = int(min(signals.doubtful_blocks[lead], row + 1 - self.restart, _LONGEST - 2))
+        blocks = int(min(signals.excursion_blocks[lead], row + 1 - self.restart, _LONGEST - 2))
         position = int(self.positions[look])
         start = max(position - LOOK_INTERVAL * (blocks + 1), self.feed.start)
         ended_at = signals.return_position(lead, self.alarm.observe(self.model, self.feed, start, position))

@@ -37,8 +37,8 @@ class Signals(NamedTuple):
         Whether only a sudden step showed it, so that the series' usual noise is no guide to its size.
     total, blocks
         The sum of its means over so many changed blocks.
-    cusum, doubtful_total, doubtful_blocks
-        The test for its return, and the same sums over the blocks since that was last zero.
+    cusum, excursion_total, excursion_blocks
+        The test for its return, and the same sums over its excursion: the blocks since it was last zero.
     """
 
     series: Integers
@@ -51,8 +51,8 @@ class Signals(NamedTuple):
     total: Floats
     blocks: Floats
     cusum: Floats
-    doubtful_total: Floats
-    doubtful_blocks: Integers
+    excursion_total: Floats
+    excursion_blocks: Integers
 
     @classmethod
     def raised(
@@ -72,8 +72,8 @@ class Signals(NamedTuple):
             total=blocks * np.array([onset.after for onset in onsets], dtype=float),
             blocks=blocks,
             cusum=np.zeros(len(series)),
-            doubtful_total=np.zeros(len(series)),
-            doubtful_blocks=np.zeros(len(series), int),
+            excursion_total=np.zeros(len(series)),
+            excursion_blocks=np.zeros(len(series), int),
         )
 
     @classmethod
@@ -117,16 +117,16 @@ class Signals(NamedTuple):
         """
         own = means[self.series]
         cusum = np.maximum(self.cusum + np.minimum(self.log_ratios(alarm, own), _MAX_BLOCK_LOG_RATIO), 0)
-        total, blocks, is_doubtful = self.doubtful_total + own, self.doubtful_blocks + 1, cusum > 0
-        is_changed = ~is_doubtful
-        is_doubtful &= ~is_disturbed[self.series]
+        total, blocks, in_excursion = self.excursion_total + own, self.excursion_blocks + 1, cusum > 0
+        is_changed = ~in_excursion
+        in_excursion &= ~is_disturbed[self.series]
         return self._replace(
             evidence=np.maximum(self.evidence, evidence[self.series]),
             total=self.total + total * is_changed,
             blocks=self.blocks + blocks * is_changed,
-            cusum=cusum * is_doubtful,
-            doubtful_total=total * is_doubtful,
-            doubtful_blocks=blocks * is_doubtful,
+            cusum=cusum * in_excursion,
+            excursion_total=total * in_excursion,
+            excursion_blocks=blocks * in_excursion,
         )
 
     def return_position(self, index: int, seen: Observation) -> int:

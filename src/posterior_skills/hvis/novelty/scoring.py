@@ -39,7 +39,7 @@ class _Test(NamedTuple):
     """One test's p-values, and the function that gives the column at fault in each record that fails it."""
 
     p_value: Floats
-    culprits: Callable[[Floats], Integers]
+    columns_at_fault: Callable[[Floats], Integers]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -101,7 +101,7 @@ class NoveltyScale:
         novel = p_value <= NOVELTY_LEVEL
         for test in tests:
             if (rows := novel & (column < 0) & (test.p_value <= NOVELTY_LEVEL)).any():
-                column[rows] = test.culprits(records[rows])
+                column[rows] = test.columns_at_fault(records[rows])
         names = np.array(self.model.columns.names, dtype=object)
         return Novelty(p_value, novel, np.where(novel, names[column], ""))
 

@@ -27,7 +27,7 @@ NamedArrays: TypeAlias = dict[str, NDArray[Any]]
 _INDICATORS = ("quantity", "low", "high", "categorical", "frequencies", "pairs", "medians")
 _SUMMARY = ("mean", "sd", "low", "high", "design_effect", "is_drifting", "is_heavy_tailed", "correlations")
 _CHANNELS = ("first", "second", "weight", "centre", "scale")
-_SIGNALS = (
+_SIGNALS = (  # The last two are `excursion_total` and `excursion_blocks`.
     *("series", "evidence", "began_at", "began_time", "raised_at", "before", "is_step"),
     *("total", "blocks", "cusum", "doubtful_total", "doubtful_blocks"),
 )
