@@ -88,6 +88,14 @@ def test_an_unreadable_time_is_reported_and_filled_in(feed):
     assert (codes(added), added.drifted) == ({"unreadable_times"}, False)
 
 
+@pytest.mark.parametrize("rows", [slice(None, 20), slice(220, None)])
+def test_unreadable_times_at_the_end_of_a_batch_keep_the_cycles_phase(feed, rows):
+    batch = hourly(28, 10).astype({"when": str})
+    batch.loc[rows, "when"] = "unknown"
+    added = feed(hourly(0, 28)).add(batch)
+    assert (codes(added), added.drifted) == ({"unreadable_times"}, False)
+
+
 def test_the_time_column_can_be_named(feed):
     table = hourly(0, 14).assign(
         when=lambda frame: (frame["when"] - START).dt.total_seconds() + 1_709_510_400

@@ -109,6 +109,14 @@ def _number(text: str) -> float:
         return np.nan
 
 
+def _filled(times: Floats) -> Floats:
+    """Interpolate gaps. Beyond the known times, go on at the usual step, so that a cycle keeps its phase."""
+    rows, known = np.arange(len(times)), np.flatnonzero(~np.isnan(times))
+    step = np.median(np.diff(times[known]) / np.diff(known)) if len(known) > 1 else 0.0
+    rows_beyond = rows - np.clip(rows, known[0], known[-1])
+    return np.asarray(np.interp(rows, known, times[known]) + step * rows_beyond)
+
+
 class TimedRecords(NamedTuple):
     """Successive encoded records and their times, which may be NaN. `start` records came before them."""
 
@@ -118,11 +126,10 @@ class TimedRecords(NamedTuple):
 
     @classmethod
     def of(cls, records: Floats, times: Floats | None = None, start: int = 0) -> "TimedRecords":
-        """Records that may have no times. If only some are NaN, they are interpolated from the rest."""
+        """Records that may have no times. If only some are NaN, they are filled in from the rest."""
         if times is None or np.isnan(times).all():
             return cls(records, np.full(len(records), np.nan), start)
-        known = np.flatnonzero(~np.isnan(times))
-        return cls(records, np.interp(np.arange(len(times)), known, times[known]), start)
+        return cls(records, _filled(times), start)
 
     @property
     def stop(self) -> int:

@@ -53,7 +53,6 @@ def arrival_times(table: Table, stream: Stream) -> tuple[Floats | None, tuple[No
         raise InputError("bad_times", message, _FORMATS)
     if times is None:
         return None, ()
-    message = (
-        f"{unread} of the times in {column.name!r} cannot be read, and are taken from the records around."
-    )
+    outcome = "are left unknown" if unread == len(table) else "are taken from the records around"
+    message = f"{unread} of the times in {column.name!r} cannot be read, and {outcome}."
     return times, (Notice("unreadable_times", message, _FORMATS),)
