@@ -161,7 +161,7 @@ def dependent_columns(values: Floats) -> Booleans:
 def _dependence_tests(values: Floats) -> Floats:
     """−log p of each test, of shape (tests, columns)."""
     count = len(values)
-    ranks = np.column_stack([_centred_ranks(column) for column in values.T])
+    ranks = centred_ranks(values)
     is_outlying = np.abs(ranks) > (1 - _OUTLYING_SHARE) * count
     scores = np.hstack([ranks, np.abs(ranks), is_outlying, np.isnan(values)])
     scores -= scores.mean(axis=0)
@@ -175,6 +175,11 @@ def _dependence_tests(values: Floats) -> Floats:
         # Each pair lies in length − 2 triangles, which skew the sum as they do a χ².
         tests.append(_products_neg_log_p(products, pairs, squared_skew + 2 * (length - 2)))
     return np.reshape(tests, (-1, values.shape[1]))
+
+
+def centred_ranks(values: Floats) -> Floats:
+    """Twice each column's mid-ranks about their mean, with a missing value at that mean."""
+    return np.column_stack([_centred_ranks(column) for column in values.T])
 
 
 def _centred_ranks(column: Floats) -> Floats:

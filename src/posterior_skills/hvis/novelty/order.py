@@ -13,6 +13,7 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.stats.autocorrelation import effective_size
+from posterior_skills.stats.serial import centred_ranks
 
 _FOLDS = 10
 _MAX_GAP_SHARE = 0.2  # With this much left out on each side of a fold, half of the records remain.
@@ -34,14 +35,14 @@ _MIN_KEY_SHARE = 0.1  # With fewer distinct values for each row, a column that o
 
 def has_order(records: Floats) -> bool:
     """Whether neighbouring records are more alike than others, for whatever reason."""
-    return len(records) >= _MIN_RECORDS and bool(_is_correlated(_ranks(records)).any())
+    return len(records) >= _MIN_RECORDS and bool(_is_correlated(centred_ranks(records)).any())
 
 
 def dependence_time(records: Floats) -> float:
     """The longest autocorrelation time of any column; 1 if the records are independent, or just sorted."""
     if not has_order(records) or _has_sort_key(records):
         return 1.0
-    ranks = _ranks(records)
+    ranks = centred_ranks(records)
     ranks = ranks[:, _is_correlated(ranks)]
     most_correlated = np.argsort(-_lag_one(ranks), kind="stable")[:_MAX_COLUMNS]
     if _is_sorted_by_class(ranks[:, most_correlated]):
@@ -71,16 +72,6 @@ def longest_autocorrelation_time(series: Floats) -> float:
     half = len(series) // 2
     halves = np.ascontiguousarray(series[: 2 * half].T).reshape(-1, 2, half)
     return max(float(2 * half / effective_size(halves).min()), 1.0)
-
-
-def _ranks(records: Floats) -> Floats:
-    """Each column's mid-ranks about their mean, with a missing value at that mean."""
-    ranks = np.zeros(records.shape)
-    for column, values in enumerate(records.T):
-        present = ~np.isnan(values)
-        _, which, counts = np.unique(values[present], return_inverse=True, return_counts=True)
-        ranks[present, column] = (np.cumsum(counts) - counts / 2)[which] - present.sum() / 2
-    return ranks
 
 
 def _lag_one(centred: Floats) -> Floats:
