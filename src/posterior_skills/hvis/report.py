@@ -164,6 +164,11 @@ _DOUBT_IN_WORDS: Mapping[Doubt, Callable[[StreamStatus], tuple[str, str]]] = {
         "burst there may raise a brief false alarm, and a change must be larger to be caught.",
         "If the field is positive, such as a count or a delay, watch its logarithm.",
     ),
+    Doubt.SPACING: lambda status: (
+        "Records now come at another rate than the reference's. Steps and noise are not tested, and a faster "
+        "rate can raise false alarms.",
+        "Give ordinary records at this rate with `refresh --reference FILE`.",
+    ),
     Doubt.UNORDERED: lambda status: (
         "Release 0.1.0 kept this reference without its order, so the alarm takes records for independent. "
         "If they depend on the ones before, it will rise falsely.",
@@ -225,6 +230,13 @@ def duplicate_notice(counted_at: int, *, lands_as_before: bool) -> Notice:
     if not lands_as_before:
         message += " The state no longer reaches back that far, so the current atlas and model were used."
     return Notice("duplicate_batch", message, "Nothing needs doing.")
+
+
+CHANGE_NOT_ACCEPTED = Notice(
+    "change_not_accepted",
+    "The latest records look ordinary, so the incident was taken to have ended, and was not learned.",
+    "If the alarm returns and the change is here to stay, `refresh` again, or give --reference FILE.",
+)
 
 
 def refresh_notices(report: RefreshReport) -> tuple[Notice, ...]:

@@ -11,7 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
-from posterior_skills.hvis.drift.chart import PER_BLOCK, SUBGROUP, TESTS_PER_CHANNEL, ControlChart, Subgroups
+from posterior_skills.hvis.drift.chart import (
+    PER_BLOCK,
+    STEP_LAG,
+    SUBGROUP,
+    TESTS_PER_CHANNEL,
+    ControlChart,
+    Subgroups,
+)
 from posterior_skills.hvis.drift.cycle import MAX_PHASE_BLOCKS, Cycle
 from posterior_skills.hvis.drift.indicators import Indicators, WatchedQuantities, watched_quantities
 from posterior_skills.hvis.drift.sequential_test import (
@@ -22,14 +29,20 @@ from posterior_skills.hvis.drift.sequential_test import (
     critical_values,
 )
 from posterior_skills.hvis.drift.summary import ReferenceSummary
-from posterior_skills.hvis.drift.times import TimedRecords
+from posterior_skills.hvis.drift.times import TimedRecords, is_other_spacing
 from posterior_skills.hvis.model.mixture import FieldMixture
+
+_GAP_STEPS = 10  # Of the usual length. Records that come at random leave such a gap once in a thousand.
 
 
 class Observation(NamedTuple):
-    """What the alarm sees in whole blocks of records from position `start` on, with any cycle taken out."""
+    """What the alarm sees in whole blocks of records from position `start` on, with any cycle taken out.
+
+    `raw` has the records as they arrived.
+    """
 
     start: int
+    raw: Floats
     watched: WatchedQuantities
     flags: Booleans
     subgroups: Subgroups
@@ -67,13 +80,14 @@ class SuddenEvidence(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Alarm:
-    """All that a reference decides about the tests."""
+    """All that a reference decides about the tests. `spacing` is its usual step in time, or 0."""
 
     indicators: Indicators
     shares: ShareTest
     chart: ControlChart | None
     cycle: Cycle | None
     summary: ReferenceSummary
+    spacing: float = 0.0
 
     @property
     def indicator_count(self) -> int:
@@ -135,10 +149,32 @@ class Alarm:
         if self.chart is None:
             subgroups = Subgroups(*np.empty((3, len(new) // SUBGROUP, 0)))
         else:
-            subgroups = Subgroups(
-                *(part[(start - context) // SUBGROUP :] for part in self.chart.deviations(records))
-            )
-        return Observation(start, watched, self.indicators.evaluate(watched), subgroups)
+            found = self._where_evenly_spaced(self.chart.deviations(records), feed.between(context, stop))
+            subgroups = Subgroups(*(part[(start - context) // SUBGROUP :] for part in found))
+        raw = feed.between(start, stop).records
+        return Observation(start, raw, watched, self.indicators.evaluate(watched), subgroups)
+
+    def _where_evenly_spaced(self, subgroups: Subgroups, feed: TimedRecords) -> Subgroups:
+        """Steps and roughness grow with the time between records, so they count only at the usual spacing."""
+        if not self.spacing:
+            return subgroups
+        steps = np.diff(feed.times.reshape(-1, LOOK_INTERVAL))
+        differs = np.repeat(is_other_spacing(np.median(steps, axis=1), self.spacing), PER_BLOCK)
+        longest = np.abs(np.diff(feed.times, prepend=feed.times[0])).reshape(-1, SUBGROUP).max(axis=1)
+        follows_gap = np.convolve(longest > _GAP_STEPS * self.spacing, np.ones(STEP_LAG + 1))[:-STEP_LAG] > 0
+        return subgroups._replace(
+            step=np.where((differs | follows_gap)[:, None], 0.0, subgroups.step),
+            roughness=np.where(differs[:, None], 0.0, subgroups.roughness),
+        )
+
+    def period_in_records(self) -> float:
+        """That of the shortest cycle, or 0 if there is none."""
+        if self.cycle is None:
+            return 0.0
+        period = self.cycle.profiles[0].period
+        if not self.cycle.follows_clock:
+            return period
+        return period * self.cycle.ticks_per_second / self.spacing if self.spacing else 0.0
 
     def adjusted(self, feed: TimedRecords, start: int, stop: int) -> Floats:
         """The records of the blocks between two positions, with any cycle taken out."""

@@ -16,7 +16,7 @@ from posterior_skills.hvis.drift.indicators import (
 )
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL, MAX_COMPARED, WINDOW_BLOCKS, ShareTest
 from posterior_skills.hvis.drift.summary import RecordOrder, ReferenceSummary, summarise
-from posterior_skills.hvis.drift.times import TimedRecords
+from posterior_skills.hvis.drift.times import TimedRecords, usual_spacing
 from posterior_skills.hvis.model.fields import TINY
 from posterior_skills.hvis.model.mixture import FieldMixture
 from posterior_skills.stats.serial import (
@@ -92,7 +92,8 @@ def calibrate(
             close = pairs.columns[: pairs.close_count]
             slopes = pairs.correlations[: len(close)] * summary.sd[close[:, 0]] / summary.sd[close[:, 1]]
             chart = fit_chart(records, choose_channels(records, varied, close, slopes))
-    return Alarm(indicators, shares, chart, None if found is None else found.cycle, summary)
+    spacing = 0.0 if context.series is None else usual_spacing(context.series.times)
+    return Alarm(indicators, shares, chart, None if found is None else found.cycle, summary, spacing)
 
 
 def _cycle(

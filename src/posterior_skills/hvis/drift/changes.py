@@ -43,6 +43,20 @@ def field_change(summary: ReferenceSummary, column: int, values: Floats) -> Chan
     return _level_or_spread(summary, column, values - mean, float(summary.sd[column]))
 
 
+def swing_change(summary: ReferenceSummary, column: int, raw: Floats, adjusted: Floats) -> Change | None:
+    """That of a cyclic field as it was recorded, from what the reference has at the same phases.
+
+    A dead sensor is far from its cycle, and would otherwise seem noisy. None if only the phase has changed.
+    """
+    present = ~np.isnan(without_strays(adjusted))
+    raw, cycle, sd = raw[present], (raw - adjusted)[present], float(summary.sd[column])
+    error = _Sizes.of(summary.size, len(raw), float(summary.design_effect[column])).error(sd**2, sd**2)
+    level = Change("mean", float(summary.mean[column] + cycle.mean()), float(raw.mean()), error)
+    spread = Change("sd", math.hypot(sd, cycle.std()), float(raw.std()), error)
+    change = max(level, spread, key=lambda each: abs(each.after - each.before))
+    return change if abs(change.after - change.before) > _CONTRADICTION * error else None
+
+
 def residual_change(
     summary: ReferenceSummary, model: FieldMixture, column: int, values: Floats, components: Integers
 ) -> Change | None:

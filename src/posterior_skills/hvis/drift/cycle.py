@@ -10,7 +10,7 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL, WINDOW_BLOCKS
-from posterior_skills.hvis.drift.times import TimedRecords
+from posterior_skills.hvis.drift.times import TimedRecords, usual_spacing
 from posterior_skills.stats.cycles import (
     MIN_CYCLES,
     ProfileFit,
@@ -33,6 +33,7 @@ _MAX_FITTED = 25_000  # Records; bounds the time of a fit. Two weeks of minutes 
 _MIN_EXPLAINED, _PER_LOG_FIELD = 1.6, 0.25
 _MAX_SEASONAL_CORRELATION = 0.3  # Several standard errors, for the few hundred records of a short reference.
 _MAX_MULTIPLE, _MAX_LEFT = 4, 0.8  # Such as a day with two peaks; it must remove a fifth of what is left.
+_MAX_JITTER = 0.01
 _FAR_QUANTILES = (0.01, 0.99)
 
 
@@ -52,11 +53,14 @@ class Cycle(NamedTuple):
         Of the records' times, if the periods are in seconds. It is 0 if the one period is in records.
     noise
         Each column's standard deviation about the cycle.
+    spacing
+        For a period in records, the time between them if that was even. Missing rows then keep the phase.
     """
 
     profiles: tuple[Profile, ...]
     ticks_per_second: float
     noise: Floats
+    spacing: float = 0.0
 
     @property
     def follows_clock(self) -> bool:
@@ -93,9 +97,11 @@ class Cycle(NamedTuple):
         level, reach = coefficients[0], np.abs(coefficients[1:]).sum(axis=0) + 3 * self.noise
         waves = np.vstack([np.zeros_like(level), coefficients[1:]])
         values = np.clip(series.records - level, -reach, reach)
+        is_timed = self.spacing and np.isfinite(series.times).all()
+        steps = series.times / self.spacing if is_timed else np.arange(series.start, series.stop)
         phases = tracked_phases(
             values[:, cyclic] / self.noise[cyclic],
-            np.arange(series.start, series.stop) / period,
+            steps / period,
             waves[:, cyclic] / self.noise[cyclic],
             LOOK_INTERVAL,
             memory,
@@ -173,7 +179,11 @@ def _counted_cycle(series: TimedRecords, numeric: Integers) -> FoundCycle | None
 def _followed(series: TimedRecords, values: Floats, period: float, fit: ProfileFit) -> FoundCycle:
     coefficients, cyclic = fit.coefficients.copy(), fit.is_cyclic
     coefficients[0, cyclic] += np.nanmedian(series.records[:, cyclic] - values[:, cyclic], axis=0)
-    cycle = Cycle((Profile(period, coefficients),), 0.0, fit.residuals.std(axis=0))
+    spacing = usual_spacing(series.times)
+    is_even = np.allclose(np.diff(series.times), spacing, rtol=_MAX_JITTER, atol=0)
+    cycle = Cycle(
+        (Profile(period, coefficients),), 0.0, fit.residuals.std(axis=0), spacing if is_even else 0.0
+    )
     whole = series.latest(len(values) // LOOK_INTERVAL * LOOK_INTERVAL)
     return FoundCycle(cycle, whole.records - cycle.expected(whole))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, Integers
+from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.hvis.drift.alarm import Alarm, Observation
 from posterior_skills.hvis.drift.changes import (
     Change,
@@ -14,16 +14,20 @@ from posterior_skills.hvis.drift.changes import (
     pair_change,
     residual_change,
     share_change,
+    swing_change,
 )
 from posterior_skills.hvis.drift.indicators import IndicatorDescription, IndicatorKind
 from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL, divergence
+from posterior_skills.hvis.drift.shapes import changes_cycle, spikes_continue, start_of_last_level
 from posterior_skills.hvis.drift.signals import Signals
+from posterior_skills.hvis.drift.summary import without_strays
 from posterior_skills.hvis.model.mixture import FieldMixture
 
 WITHOUT_CYCLE = ", with the cycle taken out"
 
 _MIN_RESIDUAL_EVIDENCE = 0.5  # As a share of the strongest field's. Chosen empirically.
 _PLAIN_CHANGE = 4.0  # Standard errors. Chance gives a field that one time in 10,000 or so.
+_MAX_PAUSE_RECORDS = 500  # The examined records must still hold some of the change.
 _MAX_SHARE = 1 - 1e-4  # What a reference has never shown is taken to be this rare.
 
 
@@ -48,9 +52,9 @@ class DriftFinding(NamedTuple):
     fields
         The names of the fields that it is about.
     measure, direction, before, after, error
-        A field's "mean" or "sd" in its own units, with any cycle taken out; a pair's "correlation", or its
-        "offset", the first field's mean at a given value of the second; or else the trait's "share". It went
-        "up" or "down", and `error` is the standard error of the difference.
+        A field's "mean" or "sd" in its own units, with any cycle taken out unless that changed itself; a
+        pair's "correlation", or its "offset", the first field's mean at a given value of the second; or else
+        the trait's "share". It went "up" or "down", and `error` is the standard error of the difference.
     began_at, began_time
         How many records had arrived before the change, and the time of the first changed one, or None.
     """
@@ -115,6 +119,8 @@ class Examination(NamedTuple):
         When a correlation does, so do the residuals of its fields.
         """
         alarmed = self._alarmed_subjects(signals, ended_at)
+        if ended_at is None:
+            alarmed = list(map(self._at_present_level, alarmed))
         found = [self._finding(subject) for subject in alarmed]
         moved = set(fields_of(f for f in found if f.is_about_a_field and f.kind != IndicatorKind.RESIDUAL))
         kept = []
@@ -168,6 +174,38 @@ class Examination(NamedTuple):
         ]
         return [found for found in own if abs(found.after - found.before) > _PLAIN_CHANGE * found.error]
 
+    def recurs(self, signals: Signals) -> Booleans:
+        """Which signals are of a field whose change comes and goes, and so may only have paused."""
+        summary, quantities = self.alarm.summary, self.alarm.quantities[signals.series]
+        columns = np.where(
+            quantities < self.alarm.indicators.offsets.missing, quantities % len(summary.sd), -1
+        )
+        period = min(self.alarm.period_in_records(), _MAX_PAUSE_RECORDS)
+        found = np.zeros(len(columns), bool)
+        for column in set(columns.tolist()).intersection(self.model.numeric_columns.tolist()):
+            own = signals.only(columns == column)
+            start = max(int(own.began_at.min()) - self.seen.start, 0)
+            quiet = LOOK_INTERVAL * int(own.excursion_blocks[own.evidence.argmax()])
+            deviations = self.seen.watched.records[start:, column] - summary.mean[column]
+            changed = slice(start, max(len(self.seen.raw) - quiet, start))
+            found[columns == column] = spikes_continue(deviations, float(summary.sd[column])) or (
+                quiet < period and self._changes_cycle(column, changed)
+            )
+        return found
+
+    def _changes_cycle(self, column: int, rows: slice) -> bool:
+        raw, adjusted = self.seen.raw[rows, column], self.seen.watched.records[rows, column]
+        return changes_cycle(raw, adjusted, float(self.alarm.summary.sd[column]))
+
+    def _at_present_level(self, subject: _AlarmedSubject) -> _AlarmedSubject:
+        """The subject with only the rows of its latest level, if it is a numeric field."""
+        column = int(self.alarm.indicators.quantities[subject.indicators[0]])
+        if column not in self.model.numeric_columns or self._changes_cycle(column, subject.rows):
+            return subject
+        values = without_strays(self.seen.watched.records[subject.rows, column])
+        start = subject.rows.start + start_of_last_level(values, float(self.alarm.summary.sd[column]))
+        return subject._replace(rows=slice(start, subject.rows.stop))
+
     def _finding(self, subject: _AlarmedSubject) -> DriftFinding:
         flags = self.seen.flags[subject.rows, subject.indicators]
         expected, observed = self.alarm.shares.shares[subject.indicators], flags.mean(axis=0)
@@ -209,6 +247,10 @@ class Examination(NamedTuple):
             return None
         column = description.columns[0]
         values: Floats = watched.records[rows, column]
+        if self._changes_cycle(column, rows) and (
+            change := swing_change(summary, column, self.seen.raw[rows, column], values)
+        ):
+            return change
         change = field_change(summary, column, values)
         is_plain = change is None or abs(change.after - change.before) > _PLAIN_CHANGE * change.error
         if description.kind == IndicatorKind.VALUE or is_plain:

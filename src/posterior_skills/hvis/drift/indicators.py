@@ -245,6 +245,8 @@ def _of_categories(column: int, counts: Floats, offsets: QuantityOffsets) -> lis
         # Codes went to the categories that happened to be commonest. The limit must be well above that cut.
         rare = np.median(counts[named])
     chosen = [_Indicator(offsets.values + column, code, code) for code in named.tolist()]
+    if not counts[OTHER_CODE]:  # Where most categories are rare, a new one hardly adds to their share.
+        chosen.append(_Indicator(offsets.residuals + column, -np.inf, 0))
     return [*chosen, _Indicator(offsets.residuals + column, -np.inf, rare)]
 
 

@@ -143,6 +143,14 @@ class _Looks:
         self.monitor = replace(monitor, signals=monitor.signals.joined(raised))
         if not monitor.drift_ongoing:
             self._open(look)
+        elif monitor.incidents[-1].acknowledged and self._names_another_field(look, monitor.signals):
+            *ended, last = monitor.incidents
+            self.monitor = replace(self.monitor, incidents=(*ended, last._replace(acknowledged=False)))
+
+    def _names_another_field(self, look: int, earlier: Signals) -> bool:
+        examination = self._examination(look)
+        before, now = (fields_of(examination.findings(each)) for each in (earlier, self.monitor.signals))
+        return not set(now) <= set(before)
 
     def _onset(self, seen: Observation, series: int, *, is_step: bool) -> Onset:
         if not is_step:
@@ -157,11 +165,13 @@ class _Looks:
         first = np.lexsort((-signals.evidence, signals.raised_at))[0]
         began_at, alarm_at = int(signals.began_at[first]), int(signals.raised_at[first])
         if self._resumes(look, began_at):
-            incidents = (
-                *monitor.incidents[:-1],
-                monitor.incidents[-1]._replace(ended_at=None, ended_time=None),
+            *ended, last = monitor.incidents
+            signals = signals._replace(
+                began_at=np.full_like(signals.began_at, last.began_at),
+                began_time=np.full(len(signals.series), last.began_time, dtype=float),
             )
-            self.monitor = replace(monitor, incidents=incidents, steady_from=began_at)
+            incidents = (*ended, last._replace(ended_at=None, ended_time=None))
+            self.monitor = replace(monitor, incidents=incidents, signals=signals, steady_from=began_at)
             return
         incident = Incident(began_at, self.feed.time_at(began_at), alarm_at, self.feed.time_at(alarm_at - 1))
         self.monitor = replace(
@@ -174,9 +184,8 @@ class _Looks:
         last = self.monitor.incidents[-1]
         if last.acknowledged or began_at > (last.ended_at or 0) + _MAX_PAUSE:
             return False
-        return not set(last.fields).isdisjoint(
-            fields_of(self._examination(look).findings(self.monitor.signals))
-        )
+        fields = fields_of(self._examination(look).findings(self.monitor.signals))
+        return not fields or not last.fields or not set(fields).isdisjoint(last.fields)
 
     def _follow_signals(self, look: int) -> None:
         means = self.sums[self.earlier + look] / self.alarm.records_per_sum
@@ -184,9 +193,12 @@ class _Looks:
         signals = self.monitor.signals.after(self.alarm, means, self._evidence(look)[0], is_disturbed)
         self.monitor = replace(self.monitor, signals=signals)
         if signals.has_returned.any():
-            self._clear_signals(look)
+            recurs = self._examination(look).recurs(signals)
+            self.monitor = replace(self.monitor, signals=signals.held(recurs))
+            if self.monitor.signals.has_returned.any():
+                self._clear_signals(look, recurs)
 
-    def _clear_signals(self, look: int) -> None:
+    def _clear_signals(self, look: int, recurs: Booleans) -> None:
         """Drop the signals that have returned and their weaker side effects, and restart the windows."""
         signals, row = self.monitor.signals, self.earlier + look
         sizes = signals.sizes(self.alarm)
@@ -207,7 +219,9 @@ class _Looks:
             subjects = subjects_of(self.alarm)[signals.series]
             lasts &= (subjects != subjects[lead]) | (self._evidence(look)[0][signals.series] > ALARM_EVIDENCE)
         follows = (signals.raised_at >= signals.began_at[lead]) & (sizes <= sizes[lead])
-        self._record_return(look, signals.has_returned | (follows & ~lasts), ended_at, is_large=is_large)
+        self._record_return(
+            look, signals.has_returned | (follows & ~lasts & ~recurs), ended_at, is_large=is_large
+        )
 
     def _record_return(self, look: int, cleared: Booleans, ended_at: int, *, is_large: bool) -> None:
         """Note what has returned. If all that is left began only as that ended, it is another incident."""

@@ -11,6 +11,7 @@ from posterior_skills.errors import InputError
 from posterior_skills.hvis.drift.alarm import Alarm
 from posterior_skills.hvis.drift.calibration import ReferenceContext, calibrate
 from posterior_skills.hvis.drift.indicators import WatchedQuantities, watched_quantities
+from posterior_skills.hvis.drift.score import winsorised_mean
 from posterior_skills.hvis.model.em import FINAL_TOLERANCE, run_em
 from posterior_skills.hvis.model.fields import TINY_COUNT
 from posterior_skills.hvis.model.mixture import DENSITY_DECIMALS, FieldMixture
@@ -38,6 +39,8 @@ class DriftReference:
         The encoded records, in the order of their table. Those of a feed follow each other without gaps.
     log_densities
         Their held-out adjusted log densities, in ascending order.
+    score_level
+        The mean log density that the drift score is measured from.
     alarm
         What windows of records are tested by.
     novelty
@@ -46,6 +49,7 @@ class DriftReference:
 
     records: Floats
     log_densities: Floats
+    score_level: float
     alarm: Alarm
     novelty: NoveltyScale
 
@@ -147,6 +151,7 @@ def _reference(
     """`scorings` are the same records under each assumption about what the model has seen."""
     records = scorings[0].records
     novelty = NoveltyScale.of(model, records, log_densities, gap)
-    return DriftReference(
-        records, novelty.log_densities, calibrate(model, scorings, log_densities, context), novelty
-    )
+    # A stretch that a feed's folds leave out can fit far worse than the next records will.
+    level = winsorised_mean(scorings[0].adjusted_log_density if gap else novelty.log_densities)
+    alarm = calibrate(model, scorings, log_densities, context)
+    return DriftReference(records, novelty.log_densities, level, alarm, novelty)

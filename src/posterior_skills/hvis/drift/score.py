@@ -8,17 +8,16 @@ from posterior_skills.aliases import Floats, Integers
 
 SCORE_WINDOW = 250
 """The drift score is taken over this many of the latest records."""
-_WINSORISE_ONE_IN = 50  # One record in so many is raised; see `_winsorised_mean`.
+_WINSORISE_ONE_IN = 50  # One record in so many is raised; see `winsorised_mean`.
 _MIN_WINSORISED_RECORDS = 5
 
 
-def drift_scores(ordinary: Floats, log_densities: Floats, ends: Integers) -> Floats:
-    """The score after each of several numbers of records, against the `ordinary` log densities."""
-    level = _winsorised_mean(ordinary)
-    return np.array([level - _winsorised_mean(log_densities[:end][-SCORE_WINDOW:]) for end in ends])
+def drift_scores(level: float, log_densities: Floats, ends: Integers) -> Floats:
+    """The score after each of several numbers of records, against the reference's `level`."""
+    return np.array([level - winsorised_mean(log_densities[:end][-SCORE_WINDOW:]) for end in ends])
 
 
-def _winsorised_mean(values: Floats) -> float:
+def winsorised_mean(values: Floats) -> float:
     """The mean with the lowest 2% raised to the next value, so that a stray sentinel does not decide it."""
     raised = math.ceil(len(values) / _WINSORISE_ONE_IN) if len(values) >= _MIN_WINSORISED_RECORDS else 0
     floor = np.partition(values, raised)[raised]

@@ -96,6 +96,10 @@ class Signals(NamedTuple):
         parts: list[Any] = [np.asarray(part)[chosen] for part in self]
         return Signals(*parts)
 
+    def held(self, chosen: Booleans) -> "Signals":
+        """With some of them kept just short of a return."""
+        return self._replace(cusum=np.where(chosen, np.minimum(self.cusum, _END_LOG_RATIO), self.cusum))
+
     def joined(self, more: "Signals") -> "Signals":
         """These and some more."""
         parts: list[Any] = [np.append(*both) for both in zip(self, more, strict=True)]

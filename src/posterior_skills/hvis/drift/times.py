@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Booleans, Floats
 
 _DATE = re.compile(
     r"(\d{4})[-/](\d\d)[-/](\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))?\s*(?:Z|UTC|[-+][\d:]+)?"
@@ -15,6 +15,9 @@ _DATE = re.compile(
 _TIME_NAME = re.compile(r"time|date|epoch|^(t|ts|m?jd)$", re.IGNORECASE)
 _MIN_READABLE_SHARE = 0.9
 _SAMPLE = 1000
+_MAX_SPACING_RATIO = 1.5
+_SUMMER_TIME = 3600.0  # Seconds.
+_OFFSET = re.compile(r":\d\d(?:\.\d+)?\s*(?:Z|UTC|(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)$")
 # Unix times from 1990 to 2100, in seconds. No two of the units below can both give one.
 _EARLIEST, _LATEST = 6.3e8, 4.1e9
 _TICKS_PER_SECOND = (1.0, 1e3, 1e6, 1e9)
@@ -26,30 +29,51 @@ class TimeColumn(NamedTuple):
     Attributes
     ----------
     is_text
-        Whether it holds dates. They are read as the clock showed them, without any offset from UTC, since
-        daily cycles follow the local clock.
+        Whether it holds dates. They are read as the clock showed them, since daily cycles follow the local
+        clock.
     ticks_per_second
         How many of its units make a second, or 0 if that is not known.
+    utc_offset
+        That of the reference's dates in seconds, if they state one. Dates of another zone are moved to it.
     """
 
     name: str
     is_text: bool
     ticks_per_second: float
+    utc_offset: float | None = None
 
     def read(self, cells: NDArray[Any]) -> Floats:
         """Each cell as a number, which for a date is seconds since 1970. One that cannot be read is NaN."""
-        if cells.dtype.kind == "f":
-            return np.where(np.isfinite(cells) & (not self.is_text), cells, np.nan)
         if self.is_text:
-            return _seconds_of_dates(cells)
-        numbers = np.array([_number(cell) for cell in cells.tolist()], dtype=float)
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+            return np.full(len(cells), np.nan) if cells.dtype.kind == "f" else self._read_dates(cells)
+        if cells.dtype.kind != "f":
+            cells = np.array([_number(cell) for cell in cells.tolist()], dtype=float)
+        numbers = np.where(np.isfinite(cells), cells, np.nan)
+        unit = _unix_unit(numbers) if self.ticks_per_second else 0.0
+        return numbers * (self.ticks_per_second / unit) if unit else numbers
+
+    def _read_dates(self, cells: NDArray[Any]) -> Floats:
+        seconds = _seconds_of_dates(cells)
+        if self.utc_offset is None:
+            return seconds
+        ahead = np.array([_utc_offset(text) for text in cells.tolist()], dtype=float) - self.utc_offset
+        return seconds - np.where(np.abs(ahead) > _SUMMER_TIME, ahead, 0.0)
 
     def spell(self, time: str | float | None) -> str | float | None:
         """A time in the column's own terms, or None if it is not known."""
         if not self.is_text or not isinstance(time, float):
             return time
         return str(np.datetime64(round(1000 * time), "ms")).removesuffix(".000")
+
+
+def usual_spacing(times: Floats) -> float:
+    """The median step, or 0 if the times are not known or mostly repeat."""
+    return max(float(np.nan_to_num(np.median(np.diff(times)))), 0.0) if len(times) > 1 else 0.0
+
+
+def is_other_spacing(steps: Floats, usual: float) -> Booleans:
+    """Which steps in time are plainly longer or shorter than usual. One that is not known is neither."""
+    return (steps > _MAX_SPACING_RATIO * usual) | (steps < usual / _MAX_SPACING_RATIO)
 
 
 def ticks_per_second_of(column: TimeColumn | None) -> float:
@@ -64,13 +88,27 @@ def as_time_column(name: str, cells: NDArray[Any], *, is_declared: bool = False)
     if not len(sample):
         return None
     if np.isfinite(dates.read(sample)).mean() >= _MIN_READABLE_SHARE:
-        return dates
+        return dates._replace(utc_offset=_utc_offset(str(sample[-1])))
     times = numbers.read(sample)
     if np.isfinite(times).mean() < _MIN_READABLE_SHARE or not (is_declared or _TIME_NAME.search(name)):
         return None
-    typical = np.nanmedian(times)
-    units = [ticks for ticks in _TICKS_PER_SECOND if _EARLIEST < typical / ticks < _LATEST]
-    return numbers._replace(ticks_per_second=units[0]) if units else numbers
+    return numbers._replace(ticks_per_second=_unix_unit(times))
+
+
+def _unix_unit(times: Floats) -> float:
+    """The ticks per second that make these Unix times, or 0 if none do."""
+    known = times[~np.isnan(times)]
+    typical = np.median(known) if len(known) else 0.0
+    return next((ticks for ticks in _TICKS_PER_SECOND if _EARLIEST < typical / ticks < _LATEST), 0.0)
+
+
+def _utc_offset(text: str) -> float | None:
+    """In seconds, if the date states one."""
+    found = _OFFSET.search(text.strip())
+    if found is None:
+        return None
+    size = 3600.0 * int(found["hours"] or 0) + 60 * int(found["minutes"] or 0)
+    return -size if found["sign"] == "-" else size
 
 
 def _seconds_of_dates(cells: NDArray[Any]) -> Floats:

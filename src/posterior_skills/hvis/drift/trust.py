@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.hvis.drift.alarm import Alarm
+from posterior_skills.hvis.drift.score import SCORE_WINDOW
+from posterior_skills.hvis.drift.sequential_test import LOOK_INTERVAL
 from posterior_skills.hvis.drift.summary import RecordOrder
+from posterior_skills.hvis.drift.times import is_other_spacing, usual_spacing
 from posterior_skills.hvis.model.mixture import FieldMixture
 
 SMALL_REFERENCE = 200
@@ -23,6 +27,7 @@ class Doubt(StrEnum):
     DRIFTING = "drifting_reference"
     HEAVY_TAILS = "heavy_tails"
     UNORDERED = "reference_order_unknown"
+    SPACING = "spacing_changed"
     UNCALIBRATED = "uncalibrated_threshold"
 
 
@@ -83,15 +88,21 @@ class AlarmTrust(NamedTuple):
     reference: ReferenceReport
 
 
-def alarm_trust(alarm: Alarm, model: FieldMixture, *, is_calibrated: bool) -> AlarmTrust:
-    """It is "unreliable" if no field has a level that it could be held to, and "doubtful" on any doubt."""
+def alarm_trust(alarm: Alarm, model: FieldMixture, times: Floats, *, is_calibrated: bool) -> AlarmTrust:
+    """It is "unreliable" if no field has a level that it could be held to, and "doubtful" on any doubt.
+
+    `times` are those of the latest arrivals.
+    """
     report = _report(alarm, model)
+    spacing = usual_spacing(times[-SCORE_WINDOW:]) if len(times) >= LOOK_INTERVAL else 0.0
+    depends_on_spacing = alarm.chart is not None and alarm.spacing > 0 and spacing > 0
     holds = {
         Doubt.UNCALIBRATED: not is_calibrated,
         Doubt.SMALL: alarm.summary.size < SMALL_REFERENCE,
         Doubt.SHORT: bool(report.short_fields),
         Doubt.DRIFTING: bool(report.drifting_fields),
         Doubt.HEAVY_TAILS: bool(report.heavy_tailed_fields),
+        Doubt.SPACING: depends_on_spacing and bool(is_other_spacing(np.array(spacing), alarm.spacing)),
         Doubt.UNORDERED: report.order == RecordOrder.UNKNOWN,
     }
     doubts = tuple(doubt for doubt, found in holds.items() if found)

@@ -239,8 +239,11 @@ class CategoricalField:
         # Good and Turing: the share of records whose category was met once estimates the chance of a new one.
         singletons = np.count_nonzero(np.isclose(overall, 1.0))
         unseen = (singletons + 0.5) / (overall.sum() + 1)
-        # Each component gets one more record, spread over the categories in their overall proportions.
-        smoothed = statistics + overall / max(overall.sum(), 1.0)
+        # Each component gets more records, spread over the categories in their overall proportions: one, or
+        # about as many as it has categories that it met once, since it will then meet others. Counts are
+        # fractional, and 2c·exp(−c) is a smooth stand-in for c = 1.
+        added = np.maximum(2 * (statistics * np.exp(-statistics)).sum(axis=1, keepdims=True), 1.0)
+        smoothed = statistics + added * overall / max(overall.sum(), 1.0)
         probabilities = smoothed / np.maximum(smoothed.sum(axis=1, keepdims=True), TINY)
         return replace(self, probabilities=probabilities, unseen_probability=float(unseen))
 

@@ -20,7 +20,7 @@ from posterior_skills.hvis.operations.results import (
 )
 from posterior_skills.hvis.operations.tables import modelled_arrays
 from posterior_skills.hvis.operations.times import times_of
-from posterior_skills.hvis.report import refresh_notices
+from posterior_skills.hvis.report import CHANGE_NOT_ACCEPTED, refresh_notices
 from posterior_skills.hvis.state.baseline import NO_TIMES, ReferenceTimes
 from posterior_skills.hvis.state.refresh import refreshed
 from posterior_skills.parallel import one_blas_thread
@@ -68,6 +68,8 @@ def compute_refresh(request: RefreshRequest) -> Outcome[StreamProduct[RefreshedS
         raise without_effect("column_roles", "without a reference")
     after, report = refreshed(stream, model, held_out, np.random.default_rng(request.seed), times)
     change = generation_change(step, after, "refresh")
+    if stream.monitor.drift_ongoing and report.reference == "rescored":
+        notices += (CHANGE_NOT_ACCEPTED,)
     result = RefreshedStream.of(
         change.saved, **asdict(report), input_trust=trust, warnings=(*notices, *refresh_notices(report))
     )

@@ -171,10 +171,10 @@ def _rescored(stream: Stream, model: FieldMixture, rng: np.random.Generator) -> 
     if alarm.cycle is not None and _has_same_fields(stream, model):
         # This alarm does not rest on the model, and fitting it again would need the records' times.
         return replace(reference, alarm=alarm)
+    summary = reference.alarm.summary
     if alarm.summary.order == RecordOrder.UNKNOWN:
-        summary = reference.alarm.summary._replace(order=RecordOrder.UNKNOWN)
-        return replace(reference, alarm=replace(reference.alarm, summary=summary))
-    return reference
+        summary = summary._replace(order=RecordOrder.UNKNOWN)
+    return replace(reference, alarm=replace(reference.alarm, summary=summary, spacing=alarm.spacing))
 
 
 def _has_same_fields(stream: Stream, model: FieldMixture) -> bool:

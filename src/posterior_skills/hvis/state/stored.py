@@ -17,6 +17,7 @@ from posterior_skills.hvis.atlas.landmarks import LandmarkSet
 from posterior_skills.hvis.atlas.settings import AtlasSettings
 from posterior_skills.hvis.drift.history import DriftHistory, Refreshes
 from posterior_skills.hvis.drift.reference import DriftReference
+from posterior_skills.hvis.drift.score import winsorised_mean
 from posterior_skills.hvis.drift.times import TimeColumn, TimedRecords
 from posterior_skills.hvis.model.columns import RecordColumns, category_key
 from posterior_skills.hvis.model.document import mixture_document, mixture_from_document
@@ -137,13 +138,19 @@ def generation_to_stored(stream: Stream) -> StoredGeneration:
         "alarm": alarm_document,
     }
     if stream.time_column is not None:
-        name, is_text, ticks_per_second = stream.time_column
-        document["time"] = {"name": name, "is_text": is_text, "ticks_per_second": ticks_per_second}
+        name, is_text, ticks_per_second, utc_offset = stream.time_column
+        document["time"] = {
+            "name": name,
+            "is_text": is_text,
+            "ticks_per_second": ticks_per_second,
+            "utc_offset": utc_offset,
+        }
     arrays: NamedArrays = {
         "landmarks": atlas.landmarks.records,
         "learned": np.asarray(stream.model.training_statistics),
         "reference": reference.records,
         "fits": reference.log_densities,
+        "score_level": np.array(reference.score_level),
         **alarm_arrays,
     }
     if reference.novelty.extremes is not None:
@@ -267,7 +274,7 @@ def stream_from_stored(generation: StoredGeneration, step: StoredStep, recent: T
         novel_count=document["counters"]["n_novel"],
         time_column=None
         if time is None
-        else TimeColumn(time["name"], time["is_text"], time["ticks_per_second"]),
+        else TimeColumn(time["name"], time["is_text"], time["ticks_per_second"], time["utc_offset"]),
         recent=recent,
         recent_log_densities=step.arrays["fits"],
         refreshes=refreshes,
@@ -313,6 +320,7 @@ def _reference(document: JsonObject, arrays: NamedArrays, model: FieldMixture) -
     return DriftReference(
         records=arrays["reference"],
         log_densities=arrays["fits"],
+        score_level=float(arrays.get("score_level", winsorised_mean(arrays["fits"]))),
         alarm=alarm_from_stored(document["alarm"], arrays)
         if "alarm" in document
         else migrated_alarm(arrays, model),

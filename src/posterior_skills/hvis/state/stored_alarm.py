@@ -47,6 +47,8 @@ def alarm_to_stored(alarm: Alarm) -> tuple[JsonObject, NamedArrays]:
     document: JsonObject = {"order": summary.order.value, "size": summary.size, "compared": shares.size}
     arrays = _group("indicator_", _INDICATORS, alarm.indicators) | _group("summary_", _SUMMARY, summary[2:])
     arrays |= {"fewest": shares.min_counts, "most": shares.max_counts}
+    if alarm.spacing:
+        document["spacing"] = alarm.spacing
     if shares.design_effects:
         arrays["design_effects"] = np.array(shares.design_effects)
     if chart is not None:
@@ -60,6 +62,7 @@ def alarm_to_stored(alarm: Alarm) -> tuple[JsonObject, NamedArrays]:
     if cycle is not None:
         document["periods"] = [profile.period for profile in cycle.profiles]
         document["ticks_per_second"] = cycle.ticks_per_second
+        document["cycle_spacing"] = cycle.spacing
         arrays["cycle_noise"] = cycle.noise
         arrays |= {f"cycle_{index}": profile.coefficients for index, profile in enumerate(cycle.profiles)}
     return document, arrays
@@ -77,7 +80,9 @@ def alarm_from_stored(document: JsonObject, arrays: NamedArrays) -> Alarm:
         profiles = (
             Profile(period, arrays[f"cycle_{index}"]) for index, period in enumerate(document["periods"])
         )
-        cycle = Cycle(tuple(profiles), document["ticks_per_second"], arrays["cycle_noise"])
+        cycle = Cycle(
+            tuple(profiles), document["ticks_per_second"], arrays["cycle_noise"], document["cycle_spacing"]
+        )
     effects = _variances(arrays.get("design_effects", ()))
     return Alarm(
         Indicators(*_ungroup("indicator_", _INDICATORS, arrays)),
@@ -87,6 +92,7 @@ def alarm_from_stored(document: JsonObject, arrays: NamedArrays) -> Alarm:
         ReferenceSummary(
             RecordOrder(document["order"]), document["size"], *_ungroup("summary_", _SUMMARY, arrays)
         ),
+        document.get("spacing", 0.0),
     )
 
 

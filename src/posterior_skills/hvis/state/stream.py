@@ -160,7 +160,7 @@ class Stream:
         densities = self.recent_log_densities
         if not len(densities):
             return 0.0
-        return float(drift_scores(self.reference.log_densities, densities, np.array([len(densities)]))[0])
+        return float(drift_scores(self.reference.score_level, densities, np.array([len(densities)]))[0])
 
     @property
     def drifted(self) -> bool:
@@ -193,7 +193,8 @@ class Stream:
 
     def trust(self) -> AlarmTrust:
         """How far the alarm can be relied on."""
-        return alarm_trust(self.reference.alarm, self.model, is_calibrated=self.threshold_nats is None)
+        times = self.recent.latest(self.watched_count).times
+        return alarm_trust(self.reference.alarm, self.model, times, is_calibrated=self.threshold_nats is None)
 
     def acknowledged(self) -> "Stream":
         """Let the alarm fall once no incident lasts. Nothing is learned."""
@@ -269,9 +270,7 @@ class Stream:
         return DriftHistory(
             records_seen=positions.astype(float),
             time=feed.times[positions - 1 - feed.start],
-            score=drift_scores(
-                self.reference.log_densities, densities, positions - feed.stop + len(densities)
-            ),
+            score=drift_scores(self.reference.score_level, densities, positions - feed.stop + len(densities)),
             evidence=looks.evidence,
             looks=np.ones(len(positions)),
             low=low,
