@@ -138,8 +138,8 @@ def test_a_repair_is_seen_by_a_refresh_between_two_looks(feed, autoregression, r
 def test_accepting_an_incident_takes_no_record_of_the_one_before(stream):
     both = plant(15, 2, (8, 0, 0, 4))
     added = stream.add(np.vstack([plant(300, 1, (8, 0, 0, 0)), both, plant(300, 3, (0, 0, 0, 4))]))
-    first, second = added.incidents
-    assert second.began_at < first.ended_at
+    # So short an overlap may count as one incident or as two.
+    assert (added.incidents[0].fields[-1], added.drifted_fields) == ("x0", ["x3"])
     assert refresh_stream(stream.state).reference == "recent_arrivals"
     assert load_stream(stream.state, None).stream.reference.records[:, 0].max() < MEANS[0] + 5 * SDS[0]
 

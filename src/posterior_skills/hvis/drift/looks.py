@@ -55,8 +55,9 @@ def is_recovering(monitor: DriftMonitor, alarm: Alarm, model: FieldMixture, rece
     Up to a block of them has arrived since the last look, so the last block's worth is tested as well.
     """
     signals = monitor.signals
-    largest = signals.sizes(alarm).argmax()
-    if signals.is_returning[largest]:
+    sizes = signals.sizes(alarm)
+    largest = sizes == sizes.max()  # Sizes have a limit, which several series of one large change reach.
+    if signals.is_returning[largest].any():
         return True
     feed = recent.latest(len(recent.records) // LOOK_INTERVAL * LOOK_INTERVAL)
     look_count, unexamined = divmod(recent.stop - monitor.start, LOOK_INTERVAL)
@@ -68,7 +69,7 @@ def is_recovering(monitor: DriftMonitor, alarm: Alarm, model: FieldMixture, rece
     # That block overlaps the last one, so its CUSUM starts afresh.
     restarted = signals._replace(cusum=np.zeros_like(signals.cusum))
     after = restarted.after(alarm, means, np.zeros_like(means), _disturbed(alarm, sudden.level[0]))
-    return bool(after.is_returning[largest])
+    return bool(after.is_returning[largest].any())
 
 
 def _disturbed(alarm: Alarm, level_evidence: Floats) -> Booleans:
