@@ -42,7 +42,8 @@ def test_a_change_of_spread_is_given_as_one(stream):
 
 def test_a_shift_within_distant_components_is_measured_within_them(make_stream, draw):
     stream = make_stream()
-    stream.add(draw(500, 1) + np.array([0, 0, 1.0, 0]), max_its=0)
+    evenly = np.random.default_rng(0).permutation(501) % 3
+    stream.add(draw(501, 1, evenly) + np.array([0, 0, 1.0, 0]), max_its=0)
     finding = stream.drift_findings()[0]
     assert finding.after - finding.before == pytest.approx(1, abs=0.25)
     assert finding.error < 0.1

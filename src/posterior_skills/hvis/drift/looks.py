@@ -24,7 +24,7 @@ MAX_EXAMINED = LOOK_INTERVAL * (max(WINDOW_BLOCKS) - 1)
 """A change is dated and measured from at most this many of the latest records."""
 
 _LONGEST = max(WINDOW_BLOCKS)
-_MAX_PAUSE = 2 * LOOK_INTERVAL  # A return takes two blocks to establish, so a shorter one is none.
+_MAX_PAUSE = 4 * LOOK_INTERVAL  # Two blocks establish a return, and a small change needs as many to show.
 _MIN_LARGE_SIZE = MAX_SIZE / 2  # In a block's standard deviations: a change that a single block shows.
 _STILL_CHANGED = -2.0  # The log ratio for a return below which a signal outlives the one that led it.
 
