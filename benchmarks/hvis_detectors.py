@@ -21,6 +21,13 @@ def ours(reference, stream):
         return posterior_skills.add_to_stream(stream, state, max_its=0).first_alarm_at
 
 
+def novel_share(reference, stream):
+    """The share of a stream's records that we flag as novel."""
+    with tempfile.TemporaryDirectory() as state:
+        posterior_skills.init_stream(reference, state, landmarks=20, max_its=1)
+        return posterior_skills.add_to_stream(stream, state, max_its=0).placements.novel.mean()
+
+
 def ours_in_memory(reference, stream):
     """The same without times, through the class that every release has."""
     reference, stream = (frame.select_dtypes("number").to_numpy(float) for frame in (reference, stream))

@@ -1,6 +1,6 @@
 """The alarm on ordered records, beside its peers.
 
-    python benchmarks/hvis_feeds.py real|unchanged|delay [STREAMS] [DETECTOR]...
+    python benchmarks/hvis_feeds.py real|unchanged|delay|novel [STREAMS] [DETECTOR]...
 
 `real` takes the labelled feeds under $POSTERIOR_SKILLS_DATA/feeds. To measure another release, put it on the
 PYTHONPATH and name the detector `in-memory`.
@@ -9,21 +9,25 @@ PYTHONPATH and name the detector `in-memory`.
 import json
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from hvis_detectors import DETECTORS, LOOK, ON_REQUEST
+from hvis_detectors import DETECTORS, LOOK, ON_REQUEST, novel_share
 from scipy import signal
 from timing import print_table
 
 FIELDS, STREAM, HEALTHY_START = 3, 5000, 200
 
 
-def real(detectors, _):
+def labelled_feeds():
     folder = Path(os.environ["POSTERIOR_SKILLS_DATA"], "feeds")
-    feeds = json.loads((folder / "index.json").read_text())
+    return folder, json.loads((folder / "index.json").read_text())
+
+
+def real(detectors, _):
+    folder, feeds = labelled_feeds()
     families = list(dict.fromkeys(feed["family"] for feed in feeds))
     rows = []
     for name, detector in detectors.items():
@@ -138,9 +142,24 @@ def delay(detectors, streams):
     print_table(title, ["records", "reference", "shift, sd", *detectors], rows)
 
 
+def novel(_, streams):
+    shares = defaultdict(list)
+    for name, make, size in UNCHANGED:
+        for seed in range(streams):
+            table = make(np.random.default_rng(seed), size + 1000)
+            shares[name, size].append(novel_share(table[:size], table[size:]))
+    folder, feeds = labelled_feeds()
+    for feed in feeds:
+        healthy = pd.read_csv(folder / feed["stream"])[: feed["fault_start"]]
+        if len(healthy):
+            shares[feed["family"], ""].append(novel_share(pd.read_csv(folder / feed["reference"]), healthy))
+    rows = [[*key, f"{np.mean(each):.1%}", f"{np.median(each):.1%}"] for key, each in shares.items()]
+    print_table("Healthy records flagged as novel", ["records", "reference", "mean", "median"], rows)
+
+
 def main(part, streams=100, *names):
     detectors = {name: (DETECTORS | ON_REQUEST)[name] for name in names or DETECTORS}
-    {"real": real, "unchanged": unchanged, "delay": delay}[part](detectors, int(streams))
+    {"real": real, "unchanged": unchanged, "delay": delay, "novel": novel}[part](detectors, int(streams))
 
 
 if __name__ == "__main__":

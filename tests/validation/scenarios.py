@@ -30,9 +30,11 @@ CALLS = {
     "extend": "hvis extend batch.csv --state state",
     "refresh": "hvis refresh --state state --seed SEED",
     "map": "hvis plot --state state",
+    "acknowledge": "hvis acknowledge --state state",
 }
 NEEDS = {"sample": ["neural"], "compare": ["affine"], "summary": ["affine"], "join": ["summary", "adapt"]}
 NEEDS |= {"add": ["init"], "status": ["add"], "extend": ["add"], "refresh": ["extend"], "map": ["add"]}
+NEEDS |= {"acknowledge": ["add"]}
 
 
 def write_inputs(rng):
