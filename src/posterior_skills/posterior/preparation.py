@@ -1,7 +1,6 @@
 """From a run's rows to a posterior: cut the burn-in, drop what has no weight, diagnose and judge."""
 
 import math
-import operator
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -151,7 +150,7 @@ def _with_observed_axes(posterior: SamplePosterior) -> SamplePosterior:
     missing = np.count_nonzero(np.isnan(columns), axis=1).tolist()
     axes = tuple(map(_observed_axis, posterior.axes, lowest, highest, missing))
     notices = [*posterior.notices, *_axis_notices(posterior.axes, axes, missing)]
-    notices += _turn_notices(axes, list(map(operator.sub, highest, lowest)))
+    notices += _turn_notices(axes, lowest, highest)
     extremes = zip(posterior.names, lowest, highest, strict=True)
     if infinite := [name for name, low, high in extremes if np.isinf([low, high]).any()]:
         message = (
@@ -194,9 +193,10 @@ def _observed_axis(axis: AxisSpec, lowest: float, highest: float, missing: int) 
     return replace(axis, bounds=(low, high), derived=axis.derived or missing > 0 or not is_finite)
 
 
-def _turn_notices(axes: tuple[AxisSpec, ...], spans: list[float]) -> Iterator[Notice]:
-    pairs = zip(axes, spans, strict=True)
-    if wound := [axis.name for axis, span in pairs if axis.period and span > _MAX_TURNS * axis.period]:
+def _turn_notices(axes: tuple[AxisSpec, ...], lowest: list[float], highest: list[float]) -> Iterator[Notice]:
+    ranges = zip(axes, lowest, highest, strict=True)
+    wound = [axis.name for axis, low, high in ranges if axis.period and high - low > _MAX_TURNS * axis.period]
+    if wound:
         message = f"The draws of {listing(wound)} span over {_MAX_TURNS} periods, and were folded into one."
         yield Notice("many_turns", message, "Check that the period is in the unit of the draws.")
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.stats.change_points import best_cut
 
 _MIN_RECORDS = 10
 # What is left of a field after its cycle is that cycle again if the swing has grown, shrunk or stopped.
@@ -44,11 +45,8 @@ def start_of_last_level(values: Floats, sd: float) -> int:
     """
     rows = np.flatnonzero(~np.isnan(values))
     while len(rows) >= 2 * _MIN_LEVEL_RECORDS:
-        part, count = values[rows], len(rows)
-        sizes = np.arange(_MIN_LEVEL_RECORDS, count - _MIN_LEVEL_RECORDS + 1)
-        sums = np.cumsum(part - part.mean())[sizes - 1]
-        cut = int(sizes[(sums**2 / (sizes * (count - sizes))).argmax()])
-        before, after = part[:cut], part[cut:]
+        _, cut = best_cut(values[rows, None], _MIN_LEVEL_RECORDS)
+        before, after = np.split(values[rows], [cut])
         # Either side may hold further levels, so the steadier one gives the scatter.
         scatter = max(min(before.std(), after.std()), sd)
         if abs(after.mean() - before.mean()) <= _MIN_LEVEL_DISTANCE * scatter:

@@ -13,6 +13,7 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.stats.autocorrelation import effective_size
+from posterior_skills.stats.change_points import best_cut
 from posterior_skills.stats.serial import centred_ranks
 
 _FOLDS = 10
@@ -118,14 +119,9 @@ def _is_sorted_by_class(ranks: Floats) -> bool:
 
 
 def _best_cut(values: Floats, start: int, end: int) -> tuple[float, int]:
-    """The most that one cut lowers a segment's sum of squares, and the row that it comes before."""
-    count = end - start
-    sizes = np.arange(_MIN_CLASS_RECORDS, count - _MIN_CLASS_RECORDS + 1)
-    if not len(sizes):
-        return 0.0, start
-    sums = np.cumsum(values[start:end] - values[start:end].mean(axis=0), axis=0)[sizes - 1]
-    gains = (sums**2).sum(axis=1) * count / (sizes * (count - sizes))
-    return float(gains.max()), start + int(sizes[gains.argmax()])
+    """The gain of a segment's best cut, and the row of the table that it comes before."""
+    gain, row = best_cut(values[start:end], _MIN_CLASS_RECORDS)
+    return gain, start + row
 
 
 def _are_abrupt(values: Floats, noise: Floats, edges: list[int]) -> bool:
