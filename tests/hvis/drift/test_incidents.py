@@ -137,10 +137,10 @@ def test_a_repair_is_seen_by_a_refresh_between_two_looks(feed, autoregression, r
 
 
 def test_accepting_an_incident_takes_no_record_of_the_one_before(stream):
-    both = plant(15, 2, (8, 0, 0, 4))
+    both = plant(6, 2, (8, 0, 0, 4))
     added = stream.add(np.vstack([plant(300, 1, (8, 0, 0, 0)), both, plant(300, 3, (0, 0, 0, 4))]))
-    # So short an overlap may count as one incident or as two.
-    assert (added.incidents[0].fields[-1], added.drifted_fields) == ("x0", ["x3"])
+    first, second = added.incidents
+    assert second.began_at < first.ended_at
     assert refresh_stream(stream.state).reference == "recent_arrivals"
     assert load_stream(stream.state, None).stream.reference.records[:, 0].max() < MEANS[0] + 5 * SDS[0]
 
@@ -185,3 +185,11 @@ def test_the_picture_has_a_panel_for_each_field_with_its_band_incidents_and_refr
     assert titles == ["x0 and x1", "x3 missing"]
     labels = {text.get_text() for text in figure.legends[0].get_texts()}
     assert labels >= {"reference", "incident", "alarm", "refresh"}
+
+
+def test_a_stream_in_memory_is_acknowledged_too(make_stream, draw):
+    stream = make_stream()
+    stream.add(np.vstack([draw(200, 1) + np.array([0, 0, 5.0, 0]), draw(300, 2)]), max_its=0)
+    assert stream.drifted
+    stream.acknowledge()
+    assert not stream.drifted
