@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from posterior_skills import fit_posterior, read_model
-from posterior_skills.approximation.api.model_format import model_arrays, model_from_stored, model_json
+from posterior_skills.approximation.api.model_format.model import model_arrays, model_from_stored, model_json
 from posterior_skills.io.jsonio import plain
 
 STORED = Path(__file__).parents[1] / "released" / "v0_1_0" / "stored"
@@ -42,7 +42,7 @@ def test_a_released_model_is_written_back_as_it_was_read(folder):
     for key, array in arrays.items():
         np.testing.assert_array_equal(array, stored[key], strict=True)
     document = json.loads((STORED / folder / "model.json").read_text(encoding="utf-8"))
-    assert plain(model_json(model)) | {"arrays": document["arrays"]} == document
+    assert plain(model_json(model)) | {"arrays": document["arrays"]} == document | {"schema_version": 2}
 
 
 def test_a_fresh_model_with_a_prior_of_its_own_has_version_1s_keys_and_survives_the_round_trip(rng):
@@ -74,7 +74,7 @@ def test_a_fresh_model_with_a_prior_of_its_own_has_version_1s_keys_and_survives_
 @pytest.mark.parametrize(
     ("change", "code"),
     [
-        ({"schema_version": 2}, "newer_format"),
+        ({"schema_version": 3}, "newer_format"),
         ({"columns": 1}, "malformed_model"),
         ({"model": "affine"}, "malformed_model"),
         ({"arrays": {"file": "model.npz", "sha256": "0" * 64}}, "hash_mismatch"),

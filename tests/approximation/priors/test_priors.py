@@ -63,7 +63,7 @@ def test_a_split_uses_every_row_once(count, held_out, rng):
 
 def test_failures_are_set_apart_and_rounding_past_a_bound_is_undone():
     theta = np.array([[np.float32(0.1)], [0.05], [0.0], [0.2]], float)
-    simulations = Simulations((AxisSpec("a"),), theta, np.array([[1.0], [np.nan], [2.0], [3.0]]))
+    simulations = Simulations((AxisSpec("a"),), theta, np.array([[1.0], [np.nan], [2.0], [3.0]]), (1,))
     data = training_data(simulations, StatedPrior(np.zeros(1), np.full(1, 0.1)), seed=0)
     assert sorted(data.all_theta[:, 0]) == [0, 0.05, 0.1, 0.2]
     assert (data.n_failed, data.all_theta[~data.succeeded].tolist()) == (1, [[0.05]])

@@ -7,12 +7,8 @@ import numpy as np
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.model import FittedModel
-from posterior_skills.approximation.api.model_format import (
-    NamedArrays,
-    model_arrays,
-    model_from_stored,
-    model_json,
-)
+from posterior_skills.approximation.api.model_format.model import model_arrays, model_from_stored, model_json
+from posterior_skills.approximation.api.model_format.parts import NamedArrays
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.errors import InputError, InputTypeError
 from posterior_skills.io.files import is_path

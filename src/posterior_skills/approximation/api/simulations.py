@@ -105,7 +105,7 @@ def _checked(axes: tuple[AxisSpec, ...], theta: Floats, x: Floats) -> Simulation
     if max(-theta.min(), theta.max()) > MAX_MAGNITUDE:
         message = f"theta holds numbers beyond {MAX_MAGNITUDE:g}."
         raise InputError("too_large", message, "Rescale it, or take logarithms.")
-    return Simulations(axes, theta, x)
+    return Simulations(axes, theta, x, x.shape[1:])
 
 
 def _column_axes(theta: _Numbers) -> tuple[AxisSpec, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.approximation.api.model_format import NamedArrays
+from posterior_skills.approximation.api.model_format.parts import NamedArrays
 from posterior_skills.approximation.report import environment
 from posterior_skills.contract.checks import Check, close, failed, passed, skipped
 from posterior_skills.contract.comparison import Tolerance, agrees

@@ -10,12 +10,9 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.fit import FitInputs, fit_result, load_fit_inputs, train
 from posterior_skills.approximation.api.model import FittedModel, build_model, draw
 from posterior_skills.approximation.api.model_file import read_arrays, read_model
-from posterior_skills.approximation.api.model_format import (
-    NamedArrays,
-    model_arrays,
-    model_json,
-    neural_arrays,
-)
+from posterior_skills.approximation.api.model_format.model import model_arrays, model_json
+from posterior_skills.approximation.api.model_format.neural import neural_arrays
+from posterior_skills.approximation.api.model_format.parts import NamedArrays
 from posterior_skills.approximation.api.requests import FitRequest
 from posterior_skills.approximation.api.results import FitResult
 from posterior_skills.approximation.checks.claims import (

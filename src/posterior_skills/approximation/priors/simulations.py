@@ -17,11 +17,15 @@ FLOAT32_ROUNDING = 2e-7  # Relative.
 
 
 class Simulations(NamedTuple):
-    """Parameters `theta` (n, d), all finite, and outputs `x` (n, dx), not finite where one failed."""
+    """Parameters `theta` (n, d), all finite, and outputs `x` (n, dx), not finite where one failed.
+
+    `shape` is that of one output before it was flattened in row-major order, such as (height, width).
+    """
 
     axes: tuple[AxisSpec, ...]
     theta: Floats
     x: Floats
+    shape: tuple[int, ...]
 
     def success_mask(self) -> Booleans:
         """Which simulations have a finite output."""
@@ -71,6 +75,8 @@ class TrainingData:
     ----------
     theta, x
         The pairs that succeeded, (n, d) and (n, dx). `split` indexes them.
+    shape
+        That of one row of x before it was flattened.
     all_theta, succeeded
         Every theta, failed or not, in random order, and which of them succeeded.
     """
@@ -78,6 +84,7 @@ class TrainingData:
     axes: tuple[AxisSpec, ...]
     theta: Floats
     x: Floats
+    shape: tuple[int, ...]
     split: Split
     all_theta: Floats
     succeeded: Booleans
@@ -97,7 +104,7 @@ class TrainingData:
 
 def training_data(simulations: Simulations, stated_prior: StatedPrior, seed: int) -> TrainingData:
     """Set the failed simulations apart, and split the others."""
-    axes, theta, x = simulations.succeeded()
+    axes, theta, x, shape = simulations.succeeded()
     rng = FitStage.SPLIT.rng(seed)
     split = split_rows(len(x), rng)
     order = rng.permutation(len(simulations.x))
@@ -107,5 +114,5 @@ def training_data(simulations: Simulations, stated_prior: StatedPrior, seed: int
         inside = column.clip(low, high)
         np.copyto(column, inside, where=np.abs(column - inside) <= FLOAT32_ROUNDING * np.abs(inside))
     return TrainingData(
-        axes, theta, x, split, all_theta, simulations.success_mask()[order], stated_prior, seed
+        axes, theta, x, shape, split, all_theta, simulations.success_mask()[order], stated_prior, seed
     )

@@ -32,7 +32,7 @@ def recompute_affine(logs: Path, trace: Trace, scope: Scope) -> Findings:
     """Recompute the losses and test the draws, and then replay the training."""
     with confined(scope.given):
         require_small(logs / PAIRS)
-        _, theta, x = read_simulations(str(logs / PAIRS)).succeeded()
+        _, theta, x, _ = read_simulations(str(logs / PAIRS)).succeeded()
         simulator_seed = read_json(logs / PAIRS).get("seed")
         fit = ClaimedFit.of(trace, theta, x)
         checks = [*check_losses(fit), *_check_samples_file(logs / SAMPLES, fit, simulator_seed)]

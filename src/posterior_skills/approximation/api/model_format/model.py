@@ -1,0 +1,86 @@
+"""The stored model as a whole."""
+
+from posterior_skills.aliases import JsonObject
+from posterior_skills.approximation.affine.descent import AffineMap
+from posterior_skills.approximation.affine.estimator import AffineEstimator
+from posterior_skills.approximation.api.model import FittedModel
+from posterior_skills.approximation.api.model_format.neural import (
+    expert_json,
+    neural_arrays,
+    stored_estimator,
+)
+from posterior_skills.approximation.api.model_format.parts import (
+    SCALING,
+    NamedArrays,
+    attributes,
+    stored,
+    stored_scaling,
+)
+from posterior_skills.approximation.diagnostics.outliers import OutlierTest
+from posterior_skills.approximation.neural.estimator import NeuralEstimator
+from posterior_skills.posterior.axes import axis_from_json, axis_to_json
+from posterior_skills.posterior.trust import Trust, trust_from_json, trust_to_json
+
+_OUTLIER_TEST = {
+    "whitening": "whitening",
+    "bank": "reference",
+    "distances": "distances",
+    "constant": "constant_columns",
+    "constants": "constant_values",
+}
+_AFFINE_MAP = {"weights": "weights", "bias": "bias"}
+_AFFINE = {"cov": "cov", "low": "low", "high": "high"}
+_AFFINE_MAP_AT = "posterior.mean"
+_AFFINE_AT = "posterior"
+_OUTLIER_SCALING_AT = "neighbourhood.scaling"
+_OUTLIER_TEST_AT = "neighbourhood"
+_PRIOR_QUANTILES_AT = "prior_quantiles"
+
+
+def model_json(model: FittedModel) -> JsonObject:
+    """All that is not an array."""
+    document = {
+        "schema_version": 2,
+        "model": model.name,
+        "axes": [axis_to_json(axis) for axis in model.axes],
+        "columns": model.columns,
+        "n_simulations": model.n_simulations,
+        **trust_to_json(model.trust),
+    }
+    if isinstance(model.estimator, NeuralEstimator):
+        document["repeats"] = model.estimator.features.repeated_trials
+        document["experts"] = [expert_json(expert) for expert in model.estimator.experts]
+    return document
+
+
+def model_arrays(model: FittedModel) -> NamedArrays:
+    """Every array of a model, by its key."""
+    estimator = model.estimator
+    if isinstance(estimator, NeuralEstimator):
+        arrays = neural_arrays(estimator)
+    else:
+        arrays = stored(estimator.mean, _AFFINE_MAP, _AFFINE_MAP_AT) | stored(estimator, _AFFINE, _AFFINE_AT)
+    arrays |= stored(model.outlier_test.scaling, SCALING, _OUTLIER_SCALING_AT)
+    arrays |= stored(model.outlier_test, _OUTLIER_TEST, _OUTLIER_TEST_AT)
+    arrays[_PRIOR_QUANTILES_AT] = model.prior_quantiles
+    return arrays
+
+
+def model_from_stored(document: JsonObject, arrays: NamedArrays) -> FittedModel:
+    """The model in a checked ``model.json`` and its arrays. A missing array raises KeyError."""
+    estimator: NeuralEstimator | AffineEstimator
+    if document["model"] == "auto":
+        estimator = stored_estimator(document, arrays)
+    else:
+        mean = AffineMap(**attributes(arrays, _AFFINE_MAP, _AFFINE_MAP_AT))
+        estimator = AffineEstimator(mean, **attributes(arrays, _AFFINE, _AFFINE_AT))
+    scaling = stored_scaling(arrays, _OUTLIER_SCALING_AT)
+    return FittedModel(
+        axes=tuple(map(axis_from_json, document["axes"])),
+        columns=document["columns"],
+        estimator=estimator,
+        outlier_test=OutlierTest(scaling, **attributes(arrays, _OUTLIER_TEST, _OUTLIER_TEST_AT)),
+        prior_quantiles=arrays[_PRIOR_QUANTILES_AT],
+        trust=trust_from_json(document) or Trust(),
+        n_simulations=document["n_simulations"],
+    )
