@@ -148,7 +148,7 @@ def load_fit_inputs(request: FitRequest) -> FitInputs:
     simulations, simulation_notices = load_simulations(request.simulations)
     (observation,), notices = load_observations(request.observation, simulations.x.shape[1], single=True)
     require_room(request.sample_count, len(simulations.axes))
-    data = training_data(simulations, read_prior(request.prior, simulations.axes), request.seed)
+    data = training_data(simulations, read_prior(request.prior, simulations.axes), request.seed, allow_gaps=request.model_name == 'auto')
     return FitInputs(request, data, observation, simulation_notices + notices)
 
 

@@ -191,7 +191,6 @@ def load_observations(source: Any, size: int, single: bool = False) -> tuple[Flo
         message = f"The observation has shape {given.shape}, but a row of x has shape ({size},)."
         several = "; `sample` takes several." if single else ", or a list of such rows."
         raise InputError("wrong_shape", message, f"Give one observation of {size} numbers{several}")
-    require_finite(rows[0] if len(rows) == 1 else rows, "observation")
     return rows, notices
 
 

@@ -49,7 +49,7 @@ def parameter_name(expert: str, depth: int) -> str:
 def _parameters(estimator: NeuralEstimator) -> dict[str, Floats]:
     return {
         parameter_name(expert.name, depth): layer
-        for expert in estimator.experts
+        for expert in estimator.networks
         for depth, layer in enumerate(expert.network.layers)
     }
 
@@ -72,7 +72,7 @@ def _training_record(data: TrainingData, fit: EnsembleFit) -> TrainingRecord:
 def _mean_loss(estimator: NeuralEstimator, theta: Floats, x: Floats) -> float:
     """The networks' mean negative log density for these pairs, in standardised coordinates."""
     points, losses = estimator.proposal.base.to_points(theta), []
-    for expert in estimator.experts:
+    for expert in estimator.networks:
         encoded = estimator.features.encode(expert.encoding, x)
         examples = inputs_and_targets(expert.role, expert.encoding, points, encoded)
         losses.append(robust_loss(expert.network.log_density(*examples)))

@@ -63,7 +63,7 @@ class OutlierTest:
 
     def resemblance(self, observation: Floats) -> Resemblance:
         """Place one observation (dx,) among the simulations."""
-        point = self.scaling(observation[None])
+        point = np.nan_to_num(self.scaling(observation[None]))
         low, high = self.scaling.scale_kept(np.stack([self.scaling.minimum, self.scaling.maximum])).T
         out_of_range = np.abs(point[:, 0] - (low + high) / 2) > high - low
         if self.whitening.size:
@@ -84,7 +84,7 @@ def fit_outlier_test(scaling: Scaling, x: Floats, order: Integers) -> OutlierTes
     """Keep the first rows of x (n, dx) in the given order."""
     columns = len(scaling.kept)
     rows = order[: int(np.clip(REFERENCE_CELLS // max(columns, 1), MIN_REFERENCE_ROWS, MAX_REFERENCE_ROWS))]
-    reference, whitening = scaling(x[rows]).astype(float), np.empty((0, 0))
+    reference, whitening = np.nan_to_num(scaling(x[rows])).astype(float), np.empty((0, 0))
     if 0 < columns <= min(MAX_WHITENED_COLUMNS, len(rows) / MIN_ROWS_PER_WHITENED_COLUMN):
         whitening = np.linalg.inv(np.linalg.cholesky(np.cov(reference) + WHITENING_RIDGE * np.eye(columns)))
         reference = whitening @ reference

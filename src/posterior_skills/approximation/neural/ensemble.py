@@ -5,7 +5,7 @@ any steps that early stopping saves go to restarts of them from fresh weights. T
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,12 +13,15 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.neural.architectures import Architecture, suitable_architectures
 from posterior_skills.approximation.neural.estimator import (
+    EmulatorExpert,
     Expert,
     ExpertRole,
     NeuralEstimator,
     inputs_and_targets,
 )
-from posterior_skills.approximation.neural.features import Encoding, fit_features
+from posterior_skills.approximation.neural.features import MAX_JOINT_COLUMNS, Encoding, fit_features
+from posterior_skills.approximation.neural.gaps import find_placeholders
+from posterior_skills.approximation.emulator.fitting import fit_emulator
 from posterior_skills.approximation.neural.network import initial_network
 from posterior_skills.approximation.neural.powers import MAX_CANDIDATES, contrastive_sets, fit_powers
 from posterior_skills.approximation.neural.proposal import Proposal, fit_proposal
@@ -29,7 +32,7 @@ from posterior_skills.errors import InputError, listing
 from posterior_skills.stats.training import LossPoint
 
 MIN_SIMULATIONS = 20
-MAX_PARAMETERS, MAX_COLUMNS = 100, 2000
+MAX_PARAMETERS = 100
 
 # Up to `BASE_SIMULATIONS`, each network takes the first number of steps, and those that are kept share the
 # second. Beyond, both grow as the square root of the number of simulations, by at most `MAX_EFFORT`.
@@ -47,7 +50,7 @@ MIN_CANDIDATES = 32  # For each held-out simulation.
 
 # Scalings and regressions are fitted to about so many numbers, within limits on the rows.
 PREPROCESSING_CELLS, MIN_PREPROCESSING_ROWS, MAX_PREPROCESSING_ROWS = 2_000_000, 10_000, 30_000
-MIN_ROWS_PER_COLUMN = 4
+MAX_PREPROCESSING_CELLS, ARCHITECTURE_ROWS = 40_000_000, 4000
 # The single steps of series that are trained on, held out, and used for the regression.
 SERIES_TRAINING_STEPS, SERIES_HELD_OUT_STEPS, SERIES_REGRESSION_STEPS = 400_000, 15_000, 20_000
 MAX_BIN_EDGE = 5  # Standard deviations. An open bin is closed here to give it a midpoint.
@@ -85,23 +88,23 @@ def train_ensemble(data: TrainingData, learning_rate: float | None, max_steps: i
     budget = SECOND_ROUND_STEPS * effort if max_steps is None else math.inf
     for trainer in ensemble.trainers.values():
         trainer.run(int(min(FIRST_ROUND_STEPS * effort, step_limit)), anneal=False)
-    _second_round(ensemble, budget, step_limit)
+    ensemble.add_emulator()
+    powers = ensemble.fit_powers(FIRST_ROUND_POINTS)
+    _second_round(ensemble, powers, budget, step_limit)
 
-    powers = ensemble.fit_powers(int(FINAL_POINTS * min(effort, MAX_POINTS_EFFORT)))
-    ensemble.keep([member for member, power in powers.items() if power > 0])
-    kept_powers = np.array([powers[member] for member in ensemble.trainers])
-    estimator = replace(ensemble.estimator(), powers=kept_powers)
-    return EnsembleFit(estimator, ensemble.estimator(trained=False), rate, ensemble.history)
+    powers = ensemble.fit_powers(int(FINAL_POINTS * min(effort, MAX_POINTS_EFFORT)), powers)
+    ensemble.keep([member for member in ensemble.trainers if powers[member.name] > 0])
+    return EnsembleFit(ensemble.estimator(powers), ensemble.estimator(trained=False), rate, ensemble.history)
 
 
 def _require_learnable(data: TrainingData) -> None:
-    (count, dimension), columns = data.theta.shape, data.x.shape[1]
+    count, dimension = data.theta.shape
     if count < MIN_SIMULATIONS:
         message = f"Only {count} simulations succeeded, and the model 'auto' needs {MIN_SIMULATIONS}."
         raise InputError("too_few_simulations", message, "Simulate more, or ask for the model 'affine'.")
-    if dimension > MAX_PARAMETERS or columns > MAX_COLUMNS:
-        message = f"theta has {dimension} columns (limit {MAX_PARAMETERS}), x {columns} ({MAX_COLUMNS})."
-        raise InputError("too_large", message, "Give fewer parameters, or summaries of x.")
+    if dimension > MAX_PARAMETERS:
+        message = f"theta has {dimension} columns, and the limit is {MAX_PARAMETERS}."
+        raise InputError("too_large", message, "Give fewer parameters.")
     varying = varying_columns(data.theta)
     if fixed := [name for index, name in enumerate(data.names) if index not in varying]:
         message = f"The parameters {listing(fixed)} have one value in all simulations."
@@ -119,14 +122,24 @@ class _Ensemble:
         self._rng = FitStage.TRAINING.rng(data.seed)
         self._points = proposal.base.to_points(data.theta)
         columns = data.x.shape[1]
-        wanted = max(PREPROCESSING_CELLS // columns, MIN_ROWS_PER_COLUMN * columns, MIN_PREPROCESSING_ROWS)
-        self._preprocessing_rows = rows = data.split.training[: min(wanted, MAX_PREPROCESSING_ROWS)]
-        self._features = fit_features(self._points[:, rows], data.x[rows])
+        wanted = np.clip(PREPROCESSING_CELLS // columns, MIN_PREPROCESSING_ROWS, MAX_PREPROCESSING_ROWS)
+        self._preprocessing_rows = rows = data.split.training[: min(wanted, MAX_PREPROCESSING_CELLS // columns)]
+        self._features = fit_features(self._points[:, rows], data.x[rows], data.shape, find_placeholders(data.x))
+        self.emulator: EmulatorExpert | None = None
         self._encoded: dict[Encoding, Floats] = {}
         self.trainers: dict[Architecture, Trainer] = {}
         self.history: dict[str, list[LossPoint]] = {}
-        for architecture in suitable_architectures(self._features):
+        rows = rows[:ARCHITECTURE_ROWS]
+        for architecture in suitable_architectures(self._features, self._points[:, rows], data.x[rows]):
             self.add(architecture)
+
+    def add_emulator(self) -> None:
+        """Fit the emulator: to the informative columns if they are few, and else to all."""
+        kept = self._features.scaling.kept
+        columns = kept if len(kept) <= MAX_JOINT_COLUMNS else np.arange(self._data.x.shape[1])
+        x = self._features.with_gaps(self._data.x)
+        emulator = fit_emulator(self._points, x, self._data.split.training, columns)
+        self.emulator = None if emulator is None else EmulatorExpert(emulator)
 
     def add(self, architecture: Architecture) -> Trainer:
         """Start a network from fresh weights."""
@@ -137,9 +150,12 @@ class _Ensemble:
         else:
             inputs, targets = self._examples(architecture.role, architecture.encoding)
             split, rows = self._data.split, self._preprocessing_rows
-            is_binned = architecture.encoding is Encoding.BINS
-            values = self._features.scaling(self._data.x[rows]) if is_binned else targets[:, rows]
-        network = initial_network(architecture.head, inputs[:, rows], values, architecture.widths, self._rng)
+            if architecture.encoding is Encoding.BINS:
+                values = self._features.encode(Encoding.COLUMNS, self._data.x[rows])
+            else:
+                values = targets[0][:, rows] if architecture.encoding is Encoding.SPECTRUM else targets[:, rows]
+        robust = architecture.encoding is Encoding.STATISTICS
+        network = initial_network(architecture.head, inputs[:, rows], values, architecture.widths, self._rng, robust)
         trainer = Trainer(network, inputs, targets, split, self._learning_rate, self._rng)
         self.trainers[architecture], self.history[architecture.name] = trainer, trainer.history
         return trainer
@@ -162,21 +178,27 @@ class _Ensemble:
         split = Split(self._rng.permutation(n_training), np.arange(n_training, len(rows) * length))
         return inputs, targets, split
 
-    def estimator(self, trained: bool = True) -> NeuralEstimator:
-        """The networks as they stand, or stood at first, with even powers on the posterior ones."""
-        experts = tuple(
+    def estimator(self, powers: Mapping[str, float] | None = None, trained: bool = True) -> NeuralEstimator:
+        """The networks as they stand, or stood at first. By default all posterior ones and the emulator count alike."""
+        experts: list[Expert | EmulatorExpert] = [
             Expert(member.name, member.role, member.encoding, trainer.best if trained else trainer.initial)
             for member, trainer in self.trainers.items()
-        )
-        powers = np.array([expert.role is ExpertRole.POSTERIOR for expert in experts], float)
-        return NeuralEstimator(self._proposal, self._features, experts, powers / powers.sum())
+        ]
+        if self.emulator is not None:
+            experts.append(self.emulator)
+        if powers is None:
+            names = [e.name for e in experts if e.role is ExpertRole.POSTERIOR or e is self.emulator]
+            powers = dict.fromkeys(names, 1 / len(names))
+        values = np.array([powers.get(expert.name, 0.0) for expert in experts])
+        return NeuralEstimator(self._proposal, self._features, tuple(experts), values)
 
-    def fit_powers(self, points: int) -> dict[Architecture, float]:
-        """Each network's power, from about so many of its scores on held-out simulations."""
-        rows = self._data.split.held_out[: points // MIN_CANDIDATES]
+    def fit_powers(self, points: int, so_far: Mapping[str, float] | None = None) -> dict[str, float]:
+        """Each expert's power, from about so many of its scores on held-out simulations."""
+        rows, estimator = self._data.split.held_out[: points // MIN_CANDIDATES], self.estimator(so_far)
         size = min(points // len(rows), MAX_CANDIDATES)
-        sets = contrastive_sets(self.estimator(), self._data.theta[rows], self._data.x[rows], size, self._rng)
-        return dict(zip(self.trainers, fit_powers(sets).tolist(), strict=True))
+        sets = contrastive_sets(estimator, self._data.theta[rows], self._data.x[rows], size, self._rng)
+        names = [expert.name for expert in estimator.experts]
+        return dict(zip(names, fit_powers(sets).tolist(), strict=True))
 
     def keep(self, members: Collection[Architecture]) -> None:
         """Drop all others, save the best posterior network, which the sampler starts from."""
@@ -185,10 +207,10 @@ class _Ensemble:
         self.trainers = {member: trainer for member, trainer in self.trainers.items() if member in kept}
 
 
-def _second_round(ensemble: _Ensemble, budget: float, step_limit: float) -> None:
+def _second_round(ensemble: _Ensemble, by_name: Mapping[str, float], budget: float, step_limit: float) -> None:
     """Share the budget among the networks that carry weight, by their powers, and then among restarts."""
-    powers = ensemble.fit_powers(FIRST_ROUND_POINTS)
-    threshold = MIN_ENSEMBLE_WEIGHT * sum(powers.values())
+    powers = {member: by_name[member.name] for member in ensemble.trainers}
+    threshold = MIN_ENSEMBLE_WEIGHT * sum(by_name.values())
     # The weakest goes first, so that the steps which it does not use pass to the stronger ones.
     kept = [member for member in powers if powers[member] > threshold]
     kept.sort(key=lambda member: powers[member])

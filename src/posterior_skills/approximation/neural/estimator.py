@@ -7,11 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.neural.features import Encoding, Features, SeriesSteps
+from posterior_skills.approximation.emulator.likelihood import Emulator
+from posterior_skills.approximation.emulator.modes import laplace_mixtures
+from posterior_skills.approximation.neural.bins import SeriesSteps
+from posterior_skills.approximation.neural.features import Encoding, Features
 from posterior_skills.approximation.neural.network import Network
 from posterior_skills.approximation.neural.proposal import Proposal
 from posterior_skills.stats.mixtures import GaussianMixture, blend
 from posterior_skills.stats.smc import LogDensity, SamplerReport, sample_density
+
+MAX_LAPLACE_SHARE = 0.7  # Of a starting mixture. The networks cover modes that the search missed.
+THOROUGH_MODES = 6  # For a single observation.
 
 
 class ExpertRole(StrEnum):
@@ -76,6 +82,20 @@ class Expert:
 
 
 @dataclass(frozen=True)
+class EmulatorExpert:
+    """The emulator's likelihood, with the interface of an `Expert`."""
+
+    emulator: Emulator
+    name: str = "emulator"
+    role: ExpertRole = ExpertRole.LIKELIHOOD
+    encoding: Encoding = Encoding.VALUES
+
+    def log_density(self, points: Floats, encoded: Floats) -> Floats:
+        """Score k points for each of n xs. The points are (n, d, k), and the result is (n, k)."""
+        return self.emulator.log_likelihood(points, self.emulator.project(encoded.T))
+
+
+@dataclass(frozen=True)
 class NeuralEstimator:
     """p(theta | x) ∝ prior(theta) ∏ₖ rₖ(theta, x) ^ powerₖ.
 
@@ -89,17 +109,38 @@ class NeuralEstimator:
 
     proposal: Proposal
     features: Features
-    experts: tuple[Expert, ...]
+    experts: tuple[Expert | EmulatorExpert, ...]
     powers: Floats
 
-    def starting_mixtures(self, x: Floats) -> GaussianMixture:
-        """An even blend of the posterior networks for each row of x: where sampling starts."""
+    @property
+    def networks(self) -> list[Expert]:
+        """The experts that are networks."""
+        return [expert for expert in self.experts if isinstance(expert, Expert)]
+
+    @property
+    def emulator(self) -> Emulator | None:
+        """The emulator, if the mean of x depends on theta. It may have no power."""
+        return next((expert.emulator for expert in self.experts if isinstance(expert, EmulatorExpert)), None)
+
+    def starting_mixtures(self, x: Floats, modes: int = 1) -> GaussianMixture:
+        """Where sampling starts, for each row of x: the posterior networks, and any emulator's best fits.
+
+        Those are sought from the networks' guess, and from twice `modes` simulations.
+        """
         mixtures = [
             expert.network.mixtures(self.features.encode(expert.encoding, x))
-            for expert in self.experts
+            for expert in self.networks
             if expert.role is ExpertRole.POSTERIOR
         ]
-        return blend(mixtures, [1 / len(mixtures)] * len(mixtures))
+        networks = blend(mixtures, [1 / len(mixtures)] * len(mixtures))
+        power = sum(power for expert, power in zip(self.experts, self.powers, strict=True) if isinstance(expert, EmulatorExpert))
+        if self.emulator is None or power == 0:
+            return networks
+        guesses = networks.means[np.arange(len(x)), networks.log_peaks.argmax(axis=1)]
+        outputs = self.emulator.project(self.features.with_gaps(x))
+        laplace = laplace_mixtures(self.emulator, outputs, guesses, modes, self.proposal.support.box, lambda points: points)
+        share = min(power, MAX_LAPLACE_SHARE)
+        return blend([networks, laplace], (1 - share, share))
 
     def _conditioned_on(self, observation: Floats) -> LogDensity:
         """The unnormalised log density of standardised points (d, n), ignoring the box."""
@@ -131,7 +172,7 @@ class NeuralEstimator:
 
     def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,)."""
-        support, start = self.proposal.support, self.starting_mixtures(observation[None])[0]
+        support, start = self.proposal.support, self.starting_mixtures(observation[None], THOROUGH_MODES)[0]
         drawn = sample_density(self._conditioned_on(observation), start, support.box, count, rng)
         theta = support.to_theta(drawn.points)
         return PosteriorDraws(theta, drawn.log_density + support.log_jacobian(theta), drawn.report)

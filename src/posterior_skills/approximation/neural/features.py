@@ -1,53 +1,51 @@
-"""The encodings of x that the networks read."""
+"""The encodings of x that the experts read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.approximation.neural.bins import bin_edges, continuous_bins, series_steps
+from posterior_skills.approximation.neural.gaps import (
+    NO_GAPS,
+    NO_PLACEHOLDERS,
+    GapPatterns,
+    Imputer,
+    Placeholders,
+    fit_gap_patterns,
+    fit_imputer,
+)
+from posterior_skills.approximation.neural.layout import find_layout
+from posterior_skills.approximation.neural.linear_summaries import fit_summary_map, summary_statistics
 from posterior_skills.approximation.neural.network import with_ones
-from posterior_skills.approximation.neural.regression import ridge
 from posterior_skills.approximation.neural.scaling import Scaling, fit_scaling, varying_columns
 from posterior_skills.approximation.neural.screening import are_repeated_trials, informative_columns
+from posterior_skills.approximation.neural.summaries.groups import fit_grid
+from posterior_skills.approximation.neural.summaries.histograms import Histogram, fit_histogram
+from posterior_skills.approximation.neural.summaries.summariser import Summariser, fit_summariser
 
-MIN_BIN_WIDTH = 2e-3  # In standard deviations: it bounds the likelihood of a value that repeats exactly.
-OPEN_EDGE = 300.0  # In standard deviations: as good as infinite.
-ROWS_AT_ONCE = 20_000
+MAX_JOINT_COLUMNS = 24  # For a density with full covariances over x. A wider x is also summarised.
+MAX_RAW_COLUMNS = 256  # Beyond them, every network reads summaries.
 SERIES_LENGTHS = range(5, 129)
-SERIES_TRANSIENT = 8  # The steps for which a series may still remember its start.
-ORDER_GROUPS = 10  # Between the extremes, the sorted values are averaged in so many groups.
-MAX_LAG = 3
-MIN_COLUMNS_FOR_STATISTICS = 3
-# The summary statistics are used if the columns leave this share of some parameter's variance unexplained,
-POOR_LINEAR_FIT = 0.9
-# or if they cut some parameter's residual variance to this share.
-USEFUL_REDUCTION = 0.95
-MIN_ROW_VARIANCE = 1e-4  # Of one simulation's scaled columns, which may all be equal.
-MIN_STATISTIC_SPREAD = 1e-3  # A statistic may be the same in all simulations.
-MIN_ESTIMATE_SPREAD = 0.05  # Keeps an estimate that carries no information from being scaled up.
+CELLS_AT_ONCE = 2_000_000
+SCALING_CELLS, MIN_SCALING_ROWS = 2_000_000, 1000
 
 
 class Encoding(StrEnum):
     """A form of x, with m kept columns and n simulations. The values are stored in ``model.json``."""
 
-    COLUMNS = "columns"  # The scaled columns, (m, n).
+    COLUMNS = "columns"  # The scaled columns, with their gaps filled: (m, n).
+    MASKED_COLUMNS = "masked_columns"  # Those, and which of them were gaps.
     ESTIMATES = "estimates"  # Least-squares estimates of theta, (d, n).
-    SUMMARIES = "summaries"  # Those estimates, and the summary statistics if they help.
+    SUMMARIES = "summaries"  # Those estimates, and a few statistics if they help.
+    STATISTICS = "statistics"  # What the `Summariser` chose.
     BINS = "bins"  # The lower and upper edge of each value's bin, (2, m, n).
     SERIES = "steps"  # The arrays of `SeriesSteps`, stacked: (6, m, n).
-
-
-class SeriesSteps(NamedTuple):
-    """Each step of a series as a target, and the context from which it is predicted."""
-
-    low_edge: Floats
-    high_edge: Floats
-    previous: Floats
-    before_previous: Floats
-    position: Floats
-    nearness_to_start: Floats
+    SPECTRUM = "spectrum"  # Bins about the log power in each band of frequencies.
+    HISTOGRAM = "histogram"  # The number of trials in each cell.
+    GAP_CLASS = "gap_class"  # Indicators of the pattern of gaps.
+    VALUES = "values"  # x itself, (dx, n).
 
 
 @dataclass(frozen=True)
@@ -60,13 +58,17 @@ class Features:
         Of the informative columns.
     summary_map
         A linear map from the scaled columns, their `summary_statistics` and a one. Its first rows estimate
-        theta by least squares; any others pass on the statistics, standardised.
+        theta by least squares; any others pass on the statistics, standardised. Empty for a very wide x.
     dimension
         That of theta.
     repeated_trials
         Whether the columns look like repeated trials of one experiment.
     series_scaling
         One scaling for all columns, if they could be the steps of a series.
+    imputer
+        Of the scaled columns. A model of version 1 has none.
+    summariser, histogram
+        For an x that is wide or has a shape, and for one that consists of trials.
     """
 
     scaling: Scaling
@@ -74,111 +76,99 @@ class Features:
     dimension: int
     repeated_trials: bool
     series_scaling: Scaling | None
+    placeholders: Placeholders = NO_PLACEHOLDERS
+    gaps: GapPatterns = NO_GAPS
+    imputer: Imputer | None = None
+    summariser: Summariser | None = None
+    histogram: Histogram | None = None
 
     @property
     def uses_statistics(self) -> bool:
         """Whether the summary statistics say more about theta than a linear map of the columns does."""
         return len(self.summary_map) > self.dimension
 
+    def with_gaps(self, x: Floats) -> Floats:
+        """Rows of x (n, dx) with NaN for every placeholder and for any padding."""
+        x = self.placeholders(x)
+        return x if self.summariser is None else self.summariser.grid.layout.unpadded(x)
+
+    def filled_columns(self, x: Floats) -> Floats:
+        """The scaled columns (m, n) of rows whose gaps are NaN."""
+        return self.scaling(x) if self.imputer is None else self.imputer(self.scaling(x))
+
     def encode(self, encoding: Encoding, x: Floats) -> Floats:
         """Rows of x (n, dx) in this encoding, with the simulations along the last axis."""
-        if len(x) > ROWS_AT_ONCE:
-            blocks = [
-                self.encode(encoding, x[row : row + ROWS_AT_ONCE]) for row in range(0, len(x), ROWS_AT_ONCE)
-            ]
-            return np.concatenate(blocks, axis=-1)
-        if encoding is Encoding.BINS:
-            return _bin_edges(self.scaling, x)
-        if encoding is Encoding.SERIES:
-            return np.stack(_series_steps(self.series_scaling or self.scaling, x), dtype=np.float32)
-        columns = self.scaling(x)
-        if encoding is Encoding.COLUMNS:
-            return columns
-        summary_map = (
-            self.summary_map if encoding is Encoding.SUMMARIES else self.summary_map[: self.dimension]
-        )
-        return summary_map @ with_ones(np.concatenate([columns, summary_statistics(columns)]))
+        size = max(CELLS_AT_ONCE // x.shape[1], 1)
+        blocks = [self._encode(encoding, self.with_gaps(x[row : row + size])) for row in range(0, len(x), size)]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
+
+    def _encode(self, encoding: Encoding, x: Floats) -> Floats:
+        match encoding:
+            case Encoding.VALUES:
+                return x.T
+            case Encoding.COLUMNS:
+                return self.filled_columns(x)
+            case Encoding.MASKED_COLUMNS:
+                return np.concatenate([self.filled_columns(x), self.gaps.indicators(x)])
+            case Encoding.ESTIMATES | Encoding.SUMMARIES:
+                rows = len(self.summary_map) if encoding is Encoding.SUMMARIES else self.dimension
+                columns = self.filled_columns(x)
+                return self.summary_map[:rows] @ with_ones(np.concatenate([columns, summary_statistics(columns)]))
+            case Encoding.BINS:
+                return bin_edges(self.scaling, x)
+            case Encoding.SERIES:
+                return np.stack(series_steps(self.series_scaling or self.scaling, x), dtype=np.float32)
+            case Encoding.GAP_CLASS:
+                return self.gaps.classes(x)
+            case Encoding.STATISTICS if self.summariser is not None:
+                return self.summariser(x, self.filled_columns)
+            case Encoding.SPECTRUM if self.summariser is not None:
+                return continuous_bins(self.summariser.grid.spectrum(x))
+            case Encoding.HISTOGRAM if self.summariser is not None and self.histogram is not None:
+                return self.histogram(self.summariser.grid.values(x))
+        raise ValueError(f"These features have no encoding {encoding.value!r}.")
 
 
-def fit_features(points: Floats, x: Floats) -> Features:
+def fit_features(
+    points: Floats, x: Floats, shape: tuple[int, ...], placeholders: Placeholders = NO_PLACEHOLDERS
+) -> Features:
     """Fit to training pairs: standardised theta (d, n) and raw x (n, dx), not all constant."""
+    x, layout = placeholders(x), None
     varying = varying_columns(x)
-    kept = varying[informative_columns(points, x[:, varying].T)]
+    if len(varying) > MAX_JOINT_COLUMNS or sum(side > 1 for side in shape) > 1:
+        layout = find_layout(points, x, shape)
+        x = layout.unpadded(x)
+        varying = varying_columns(x)
+    features = replace(_column_features(points, x, varying), placeholders=placeholders, gaps=fit_gap_patterns(x))
+    if layout is None:
+        return features
+    grid = fit_grid(layout, x[: _scaling_rows(x)])
+    columns, has_gaps = features.encode(Encoding.COLUMNS, x), len(features.gaps.columns) > 0
+    return replace(
+        features,
+        summariser=fit_summariser(points, x, columns, grid, features.filled_columns, has_gaps),
+        histogram=fit_histogram(grid.values(x[: _scaling_rows(x)])) if layout.exchangeable else None,
+    )
+
+
+def _scaling_rows(x: Floats) -> int:
+    return max(SCALING_CELLS // x.shape[1], MIN_SCALING_ROWS)
+
+
+def _column_features(points: Floats, x: Floats, varying: Integers) -> Features:
+    """All that treats x as a list of columns."""
+    kept = varying[informative_columns(points, x.T if len(varying) == x.shape[1] else x.T[varying])]
+    if len(kept) > MAX_RAW_COLUMNS:
+        # Most of them may matter only together, or only rarely, so none is dropped.
+        sample = x[: _scaling_rows(x)]
+        scaling = fit_scaling(sample, varying_columns(sample))
+        return Features(scaling, np.empty((0, 0)), len(points), False, None, imputer=fit_imputer(scaling(sample)))
     repeated_trials = are_repeated_trials(points, x[:, kept].T)
     scaling = fit_scaling(x, kept, shared=repeated_trials)
-    summary_map = _fit_summary_map(points, scaling(x))
+    columns = scaling(x)
+    imputer = fit_imputer(columns)
+    summary_map = fit_summary_map(points, imputer(columns))
     # Only where the summary statistics help is there a sign that the columns are of one kind.
     may_be_series = len(summary_map) > len(points) and len(kept) in SERIES_LENGTHS
     series_scaling = fit_scaling(x, kept, shared=True) if may_be_series else None
-    return Features(scaling, summary_map, len(points), repeated_trials, series_scaling)
-
-
-def _bin_edges(scaling: Scaling, x: Floats) -> Floats:
-    """The interval that each value stands for. On a grid, the first and last are open."""
-    values, half_step, on_grid = x[:, scaling.kept], scaling.grid_step / 2, scaling.grid_step > 0
-    low, high = scaling.scale_kept(values - half_step), scaling.scale_kept(values + half_step)
-    padding = np.maximum(MIN_BIN_WIDTH - (high - low), 0) / 2
-    low, high = low - padding, high + padding
-    low[(on_grid & (values <= scaling.minimum)).T] = -OPEN_EDGE
-    high[(on_grid & (values >= scaling.maximum)).T] = OPEN_EDGE
-    return np.stack([low, high])
-
-
-def _series_steps(scaling: Scaling, x: Floats) -> SeriesSteps:
-    columns = scaling(x)
-    low_edge, high_edge = _bin_edges(scaling, x)
-    previous, before_previous = np.zeros_like(columns), np.zeros_like(columns)
-    previous[1:], before_previous[2:] = columns[:-1], columns[:-2]
-    index = np.arange(len(columns))[:, None]
-    position = 3 * index / (len(columns) - 1) - 1.5  # About unit spread, like every input.
-    # A spike that dies away, by which a network can treat the first steps apart.
-    nearness = np.where(index < SERIES_TRANSIENT, 2 / (1 + index) ** 2, 0)
-    position, nearness = np.broadcast_to(position, columns.shape), np.broadcast_to(nearness, columns.shape)
-    return SeriesSteps(low_edge, high_edge, previous, before_previous, position, nearness)
-
-
-def summary_statistics(columns: Floats) -> Floats:
-    """What a linear map cannot see in a sample or a series: order statistics, spread and autocorrelation."""
-    length, ordered = len(columns), np.sort(columns, axis=0)
-    if length > ORDER_GROUPS + 2:
-        group_means = [group.mean(axis=0) for group in np.array_split(ordered[1:-1], ORDER_GROUPS)]
-        ordered = np.stack([ordered[0], *group_means, ordered[-1]])
-    centred = columns - columns.mean(axis=0)
-    variance = (centred**2).mean(axis=0) + MIN_ROW_VARIANCE
-    lags = range(1, min(length // 2, MAX_LAG + 1))
-    autocorrelations = [(centred[lag:] * centred[:-lag]).mean(axis=0) / variance for lag in lags]
-    # Products of neighbours, bounded and not centred, show memory in a series' level and in its spread.
-    bounded = columns / np.sqrt(1 + columns**2)
-    magnitude = np.abs(bounded)
-    neighbour_products = [(part[1:] * part[:-1]).sum(axis=0) / length for part in (bounded, magnitude)]
-    return np.vstack(
-        [ordered, np.log(variance), magnitude.mean(axis=0), *autocorrelations, *neighbour_products]
-    )
-
-
-def _fit_summary_map(points: Floats, columns: Floats) -> Floats:
-    """Regress theta on the columns, and what that leaves on the summary statistics, if those help."""
-    statistics = summary_statistics(columns)
-    mean = statistics.mean(axis=1, keepdims=True)
-    spread = statistics.std(axis=1, keepdims=True) + MIN_STATISTIC_SPREAD
-    on_columns = ridge(columns, points)
-    on_statistics = ridge((statistics - mean) / spread, on_columns.residuals)
-
-    # Both maps act on the columns, the statistics and a one.
-    slopes, intercepts = on_columns.coefficients[:, :-1], on_columns.coefficients[:, -1:]
-    estimates = np.hstack([slopes, np.zeros((len(points), len(statistics))), intercepts])
-    standardised = np.hstack(
-        [np.zeros((len(statistics), len(columns))), np.diag(1 / spread[:, 0]), -mean / spread]
-    )
-
-    def of_unit_spread(estimates: Floats, residuals: Floats) -> Floats:
-        scaled: Floats = estimates / ((points - residuals).std(axis=1, keepdims=True) + MIN_ESTIMATE_SPREAD)
-        return scaled
-
-    left_by_columns = on_columns.residuals.var(axis=1)
-    columns_suffice = (left_by_columns / points.var(axis=1)).max() < POOR_LINEAR_FIT
-    statistics_add_little = (on_statistics.residuals.var(axis=1) / left_by_columns).min() > USEFUL_REDUCTION
-    if len(columns) < MIN_COLUMNS_FOR_STATISTICS or (columns_suffice and statistics_add_little):
-        return of_unit_spread(estimates, on_columns.residuals).astype(np.float32)
-    estimates += on_statistics.coefficients[:, :-1] @ standardised
-    return np.vstack([of_unit_spread(estimates, on_statistics.residuals), standardised]).astype(np.float32)
+    return Features(scaling, summary_map, len(points), repeated_trials, series_scaling, imputer=imputer)

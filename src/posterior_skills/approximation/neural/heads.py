@@ -193,6 +193,30 @@ class BinnedLogisticHead:
 
 
 @dataclass(frozen=True)
+class MultinomialHead:
+    """Counts in cells whose probabilities are a softmax: log P = Σ nᵢ log pᵢ, up to a constant."""
+
+    dimension: int
+    components: int = 1
+
+    @property
+    def size(self) -> int:
+        """How many outputs the network must have."""
+        return self.dimension
+
+    def initial(self, rng: np.random.Generator) -> Floats:
+        """Equal probabilities."""
+        return np.zeros(self.dimension)
+
+    def evaluate(self, outputs: Floats, targets: Floats) -> Evaluation:
+        """Score counts (cells, n) under logits (cells, n)."""
+        log_total, probabilities = softmax(outputs)
+        totals = targets.sum(axis=0)
+        log_density = np.einsum("cn,cn->n", targets, outputs) - totals * log_total
+        return Evaluation(log_density, lambda: targets - totals * probabilities)
+
+
+@dataclass(frozen=True)
 class ClassifierHead:
     """P(y) = σ(y · output), for the labels y = ±1."""
 
@@ -214,5 +238,5 @@ class ClassifierHead:
         return Evaluation(-np.logaddexp(0, -margins[0]), gradient)
 
 
-DensityHead: TypeAlias = GaussianMixtureHead | BinnedLogisticHead
+DensityHead: TypeAlias = GaussianMixtureHead | BinnedLogisticHead | MultinomialHead
 Head: TypeAlias = DensityHead | ClassifierHead

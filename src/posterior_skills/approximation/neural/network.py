@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.neural.heads import ClassifierHead, GaussianMixtureHead, Head
-from posterior_skills.approximation.neural.regression import ridge
+from posterior_skills.approximation.neural.heads import ClassifierHead, GaussianMixtureHead, Head, MultinomialHead
+from posterior_skills.approximation.neural.regression import inlier_weights, ridge, robust_ridge
 from posterior_skills.stats.mixtures import GaussianMixture
 
 BLOCK = 512  # Simulations scored at once: the activations then stay in the processor's cache.
@@ -16,6 +16,7 @@ CLASSIFIER_WIDTHS = (48, 48, 48)
 # The spreads of the initial weights, times √(fan-in), and of the hidden biases. The last layer starts near
 # zero, so that an untrained network is its linear regression.
 HIDDEN_GAIN, OUTPUT_GAIN, BIAS_SPREAD = 0.55, 0.02, 0.3
+MIN_CELL_SHARE = 1e-5  # A cell may be empty in all the training simulations.
 SHRINKAGE_EXPONENT = 1.5  # Of the ratio of axes to simulations.
 MIN_VARIANCE, MIN_SHRINKAGE = 1e-9, 1e-5  # They keep a deterministic simulator's covariance invertible.
 
@@ -143,11 +144,24 @@ def _initial_layers(
 
 
 def initial_network(
-    head: Head, inputs: Floats, values: Floats, widths: Sequence[int], rng: np.random.Generator
+    head: Head,
+    inputs: Floats,
+    values: Floats,
+    widths: Sequence[int],
+    rng: np.random.Generator,
+    robust: bool = False,
 ) -> Network:
-    """An untrained network: close to the linear Gaussian model of values (d, n) given inputs (m, n)."""
+    """An untrained network: close to the linear Gaussian model of values (d, n) given inputs (m, n).
+
+    If `robust`, that model fits most simulations and ignores the rest.
+    """
     count = values.shape[1]
-    if head.dimension < len(values):  # Repeated trials: regress their mean, and add their scatter about it.
+    if isinstance(head, MultinomialHead):
+        return _initial_multinomial(head, len(inputs), values.mean(axis=1), widths, rng)
+    if robust:
+        regression, residuals = robust_ridge(inputs, values)
+        covariance = (residuals * inlier_weights(residuals)) @ residuals.T / count
+    elif head.dimension < len(values):  # Repeated trials: regress their mean, and add their scatter about it.
         regression, residuals = ridge(inputs, values.mean(axis=0, keepdims=True))
         covariance = residuals @ residuals.T / count + values.var(axis=0).mean()
     else:
@@ -164,6 +178,17 @@ def initial_network(
         _initial_layers(head, len(inputs), widths, rng),
         whitening.astype(np.float32, order="C"),
         (whitening @ regression).astype(np.float32),
+    )
+
+
+def _initial_multinomial(
+    head: MultinomialHead, n_inputs: int, mean_counts: Floats, widths: Sequence[int], rng: np.random.Generator
+) -> Network:
+    """It starts from the cells' mean shares. The counts themselves are neither scaled nor shifted."""
+    layers = _initial_layers(head, n_inputs, widths, rng)
+    layers[-1][:, -1] = np.log(mean_counts / mean_counts.sum() + MIN_CELL_SHARE)
+    return Network(
+        head, layers, np.eye(head.size, dtype=np.float32), np.zeros((head.size, n_inputs + 1), np.float32)
     )
 
 

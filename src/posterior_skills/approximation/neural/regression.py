@@ -10,6 +10,10 @@ PENALTIES = np.logspace(-7, 2, 28)  # Per simulation; three to a decade.
 # Counting each fitted parameter a little over once guards against too small a penalty.
 FREEDOM_INFLATION = 1.2
 MAX_LEVERAGE = 0.9  # Keeps a lone outlier's leave-one-out residual finite.
+MAX_REWEIGHTINGS, CONVERGED_SPREAD = 6, 0.9  # They end once no spread falls below this share of the last.
+T_FREEDOM = 2
+NORMAL_MEDIAN_MAGNITUDE = 0.6745
+MIN_SPREAD_SHARE = 0.002  # Of the plain standard deviation. Most residuals of a discrete value may vanish.
 
 
 class RidgeFit(NamedTuple):
@@ -27,11 +31,16 @@ class RidgeFit(NamedTuple):
     residuals: Floats
 
 
-def ridge(inputs: Floats, values: Floats) -> RidgeFit:
-    """Regress values (d, n) on standardised inputs (m, n), with one penalty for all the values."""
+def ridge(inputs: Floats, values: Floats, weights: Floats | None = None) -> RidgeFit:
+    """Regress values (d, n) on standardised inputs (m, n), with one penalty for all the values.
+
+    Any weights (n,) have a mean of one.
+    """
     count = inputs.shape[1]
-    input_means, value_means = inputs.mean(axis=1, dtype=float), values.mean(axis=1, dtype=float)
-    inputs, values = inputs - input_means[:, None], values - value_means[:, None]
+    weights = np.ones(count) if weights is None else weights
+    input_means, value_means = inputs @ weights / count, values @ weights / count
+    roots = np.sqrt(weights)
+    inputs, values = (inputs - input_means[:, None]) * roots, (values - value_means[:, None]) * roots
     # In the inputs' principal components, a penalty only rescales each coefficient.
     eigenvalues, eigenvectors = np.linalg.eigh(inputs @ inputs.T)
     components = eigenvectors.T @ inputs
@@ -48,6 +57,34 @@ def ridge(inputs: Floats, values: Floats) -> RidgeFit:
     inverse = inverses[np.argmin(log_criteria)]
 
     slopes = (cross_products * inverse) @ eigenvectors.T
-    leverage = np.minimum(1 / count + inverse @ components**2, MAX_LEVERAGE)
+    leverage = np.minimum(weights / count + inverse @ components**2, MAX_LEVERAGE)
     coefficients = np.column_stack([slopes, value_means - slopes @ input_means])
-    return RidgeFit(coefficients, (values - slopes @ inputs) / (1 - leverage))
+    return RidgeFit(coefficients, (values - slopes @ inputs) / (roots * (1 - leverage)))
+
+
+def robust_ridge(inputs: Floats, values: Floats) -> RidgeFit:
+    """The same for errors that follow a multivariate t, so that it fits the many and ignores the few.
+
+    That matters where an input, such as the place of a peak, is nearly exact but sometimes wholly wrong.
+    """
+    fit = ridge(inputs, values)
+    for _ in range(MAX_REWEIGHTINGS):
+        spreads = robust_spreads(fit.residuals)
+        fit = ridge(inputs, values, inlier_weights(fit.residuals))
+        if (robust_spreads(fit.residuals) / spreads).min() > CONVERGED_SPREAD:
+            break
+    return fit
+
+
+def robust_spreads(residuals: Floats) -> Floats:
+    """The standard deviation of a normal with the median magnitude of each row of residuals (d, n)."""
+    spreads: Floats = np.median(np.abs(residuals), axis=1) / NORMAL_MEDIAN_MAGNITUDE
+    return np.maximum(spreads, MIN_SPREAD_SHARE * residuals.std(axis=1) + 1e-12)
+
+
+def inlier_weights(residuals: Floats) -> Floats:
+    """The weight of each simulation under a multivariate t, scaled to a mean of one."""
+    squares = ((residuals / robust_spreads(residuals)[:, None]) ** 2).sum(axis=0)
+    weights = 1 / (T_FREEDOM + np.maximum(squares, 2 * len(residuals)))
+    scaled: Floats = weights / weights.mean()
+    return scaled

@@ -1,6 +1,7 @@
 """Bringing columns of any scale, skew or tail to about unit spread."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -47,9 +48,17 @@ class Scaling:
 
     def scale_kept(self, values: Floats) -> Floats:
         """From values of the kept columns (n, m) to float32 (m, n)."""
+        return np.ascontiguousarray(self.scale_rows(values).T)
+
+    def scale_rows(self, values: Floats) -> Floats:
+        """The same, but still in rows, (n, m). Gaps stay NaN."""
         with np.errstate(over="ignore"):
-            scaled = (np.arcsinh((values - self.origin) / self.softening) - self.mean) / self.sd
-        return np.ascontiguousarray(scaled.clip(-MAX_SCALED, MAX_SCALED).T, np.float32)
+            scaled = values - self.origin
+            scaled /= self.softening
+            np.arcsinh(scaled, out=scaled)
+            scaled -= self.mean
+            scaled /= self.sd
+        return scaled.clip(-MAX_SCALED, MAX_SCALED, out=scaled).astype(np.float32)
 
 
 class _ColumnScaling(NamedTuple):
@@ -63,8 +72,8 @@ class _ColumnScaling(NamedTuple):
 
 
 def varying_columns(x: Floats) -> Integers:
-    """The indices of the columns of x (n, dx) that are not constant."""
-    return np.flatnonzero(x.min(axis=0) < x.max(axis=0))
+    """The indices of the columns of x (n, dx) that are not constant, gaps aside."""
+    return np.flatnonzero(np.fmin.reduce(x, axis=0) < np.fmax.reduce(x, axis=0))
 
 
 def fit_scaling(x: Floats, kept: Integers, shared: bool = False) -> Scaling:
@@ -80,8 +89,14 @@ def fit_scaling(x: Floats, kept: Integers, shared: bool = False) -> Scaling:
     return Scaling(kept, **arrays)
 
 
+def joined(scalings: Sequence[Scaling]) -> Scaling:
+    """One scaling for the columns of several, in their order."""
+    names = [field.name for field in fields(Scaling)]
+    return Scaling(**{name: np.concatenate([getattr(part, name) for part in scalings]) for name in names})
+
+
 def _fit_column(values: Floats) -> _ColumnScaling:
-    ordered = np.sort(values, axis=None).astype(float)
+    ordered = np.sort(values[~np.isnan(values)]).astype(float)
     origin, softening = _origin_and_softening(ordered)
     limit = 1e200 * softening  # So that the division cannot overflow.
     transformed = np.arcsinh((ordered - origin).clip(-limit, limit) / softening)

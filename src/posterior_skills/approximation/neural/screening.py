@@ -81,10 +81,11 @@ def are_repeated_trials(theta: Floats, x: Floats) -> bool:
     if columns < 2 or count < MIN_TRIAL_SIMULATIONS:
         return False
     basis = np.concatenate([np.ones((1, count), np.float32), _bases(theta[:, :count]).with_products])
-    joint_ranks = _ranks(x.reshape(1, -1)).reshape(x.shape)
+    joint_ranks, observed = _ranks(x.reshape(1, -1)).reshape(x.shape), ~np.isnan(x)
     for moment in (joint_ranks, joint_ranks**2):
         # Among repeated trials, a column's departure from their mean is unrelated to theta.
-        departures = moment - moment.mean(axis=0)
+        means = (moment * observed).sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
+        departures = (moment - means.astype(np.float32)) * observed
         variances = departures**2 @ basis.T**2 + 1e-9
         chi_square = ((departures @ basis.T) ** 2 / variances).sum(axis=1)
         if _z_score(chi_square, len(basis)).max() > UNLIKE_TRIALS_Z:
@@ -134,12 +135,20 @@ def _standardised(variables: Floats) -> Floats:
 
 
 def _ranks(variables: Floats) -> Floats:
-    """Each variable's mid-ranks, standardised."""
+    """Each variable's mid-ranks, standardised. A gap gets the middle one."""
     ranks = np.empty(variables.shape, np.float32)
-    for index, values in enumerate(variables):
-        _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-        ranks[index] = (np.cumsum(counts) - counts / 2)[which]
-    return _standardised(ranks)
+    for row, values in zip(ranks, variables, strict=True):
+        observed = np.flatnonzero(~np.isnan(values))
+        present = values[observed]
+        order = present.argsort()
+        ordered = present[order]
+        ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, len(ordered))
+        counts = np.diff(ends, prepend=0)
+        row[:] = len(ordered) / 2
+        row[observed[order]] = np.repeat(ends - counts / 2, counts)
+        row -= row.mean()
+        row /= row.std() + 1e-9
+    return ranks
 
 
 def _orthonormal(groups: list[Floats]) -> Floats:

@@ -17,7 +17,7 @@ FLOAT32_ROUNDING = 2e-7  # Relative.
 
 
 class Simulations(NamedTuple):
-    """Parameters `theta` (n, d), all finite, and outputs `x` (n, dx), not finite where one failed.
+    """Parameters `theta` (n, d), all finite, and outputs `x` (n, dx), NaN where an entry is missing.
 
     `shape` is that of one output before it was flattened in row-major order, such as (height, width).
     """
@@ -27,16 +27,19 @@ class Simulations(NamedTuple):
     x: Floats
     shape: tuple[int, ...]
 
-    def success_mask(self) -> Booleans:
-        """Which simulations have a finite output."""
+    def success_mask(self, allow_gaps: bool = False) -> Booleans:
+        """Which simulations did not fail. One that did has an infinity, only NaN, or a gap that is not allowed."""
+        if allow_gaps:
+            return np.asarray(~np.isinf(self.x).any(axis=1) & ~np.isnan(self.x).all(axis=1))
         return np.asarray(np.isfinite(self.x).all(axis=1))
 
-    def succeeded(self) -> "Simulations":
-        """The pairs whose output is finite."""
-        valid = self.success_mask()
+    def succeeded(self, allow_gaps: bool = False) -> "Simulations":
+        """The pairs that did not fail."""
+        valid = self.success_mask(allow_gaps)
         if not valid.any():
             message = f"All {len(self.x)} simulations have NaN or infinity in x."
-            raise InputError("no_valid_simulations", message, "Drop the columns that always fail.")
+            hint = "Drop the columns that always fail. The model 'auto' takes NaN as a missing entry."
+            raise InputError("no_valid_simulations", message, hint)
         return self if valid.all() else self._replace(theta=self.theta[valid], x=self.x[valid])
 
 
@@ -102,9 +105,9 @@ class TrainingData:
         return len(self.all_theta) - len(self.theta)
 
 
-def training_data(simulations: Simulations, stated_prior: StatedPrior, seed: int) -> TrainingData:
+def training_data(simulations: Simulations, stated_prior: StatedPrior, seed: int, allow_gaps: bool = False) -> TrainingData:
     """Set the failed simulations apart, and split the others."""
-    axes, theta, x, shape = simulations.succeeded()
+    axes, theta, x, shape = simulations.succeeded(allow_gaps)
     rng = FitStage.SPLIT.rng(seed)
     split = split_rows(len(x), rng)
     order = rng.permutation(len(simulations.x))
@@ -114,5 +117,5 @@ def training_data(simulations: Simulations, stated_prior: StatedPrior, seed: int
         inside = column.clip(low, high)
         np.copyto(column, inside, where=np.abs(column - inside) <= FLOAT32_ROUNDING * np.abs(inside))
     return TrainingData(
-        axes, theta, x, shape, split, all_theta, simulations.success_mask()[order], stated_prior, seed
+        axes, theta, x, shape, split, all_theta, simulations.success_mask(allow_gaps)[order], stated_prior, seed
     )

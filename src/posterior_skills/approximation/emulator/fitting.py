@@ -1,0 +1,147 @@
+"""Fitting the emulator: the mean, then the noise's correlations, then its scale and tails."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.approximation.emulator.expansion import Expansion, LeastSquares, fit_expansion
+from posterior_skills.approximation.emulator.likelihood import Emulator
+from posterior_skills.approximation.emulator.noise import fit_noise
+from posterior_skills.approximation.emulator.transform import TRIAL_ROWS, OutputTransform, fit_transform
+from posterior_skills.stats.principal import noise_edges, principal_components
+
+MIN_ROWS, MAX_ROWS, MAX_CELLS = 200, 20_000, 20_000_000
+MAX_TERMS, ROWS_PER_TERM, MAX_SCALE_TERMS = 1200, 6, 40
+MAX_RANK = 192  # Of the mean. More outputs than this are searched through their principal components.
+MAX_STARTS = 6000
+MIN_FREEDOM, MAX_FREEDOM = 2.0, 1e5
+BLOCK_CELLS = 1_000_000  # Of x in double precision at once.
+
+
+def fit_emulator(points: Floats, x: Floats, rows: Integers, columns: Integers) -> Emulator | None:
+    """Fit to some rows of points (d, n) and x (n, dx), and to columns that vary among the first of them.
+
+    None if there are too few rows, or if the mean of x does not depend on theta.
+    """
+    if len(rows) < MIN_ROWS:
+        return None
+    rows = rows[: int(np.clip(MAX_CELLS // len(columns), MIN_ROWS, MAX_ROWS))]
+    points, sample = points[:, rows], x[rows[:TRIAL_ROWS]]
+    columns = columns[np.fmin.reduce(sample, axis=0)[columns] < np.fmax.reduce(sample, axis=0)[columns]]
+    if not len(columns):
+        return None
+    transform = fit_transform(points, sample, columns)
+    outputs = _transformed(transform, x, rows)
+    mean, fit, subspace = _fit_mean(points, outputs)
+    if len(mean.terms) == 1:
+        return None
+
+    # Residuals are smaller than the noise, and errors on new simulations larger, by the share of terms.
+    inflation = 1 / (1 - len(mean.terms) / len(rows))
+    spreads, gaps = fit.spreads, np.isnan(outputs)
+    residuals = fit.residuals
+    residuals /= spreads[:, None]
+    noise, white = fit_noise(residuals, gaps.mean(axis=1), subspace)
+    spreads = spreads * (white * inflation) ** 0.5
+    whitened = noise.scaled(fit.coefficients.astype(float) / spreads[:, None], -0.5)
+    directions, coefficients = _denoised(whitened[:, 1:], len(rows))
+    if not len(directions):
+        return None
+    transform = replace(
+        transform,
+        centre=transform.centre + transform.spread * fit.coefficients[:, 0],
+        spread=transform.spread * spreads,
+    )
+    mean = replace(mean, terms=mean.terms[1:], coefficients=coefficients.astype(np.float32))
+    loadings = noise.scaled(directions.T, 0.5)
+    constant = Expansion(mean.bases, np.zeros_like(mean.terms[:1]), np.zeros((1, 1), np.float32))
+    emulator = Emulator(transform, mean, loadings, constant, noise, MAX_FREEDOM, points[:, :MAX_STARTS])
+    return _with_scale_and_tails(emulator, points, x, rows, inflation)
+
+
+def _blocks(rows: Integers, columns: int) -> list[Integers]:
+    return np.array_split(rows, min(len(rows), 1 + len(rows) * columns // BLOCK_CELLS))
+
+
+def _transformed(transform: OutputTransform, x: Floats, rows: Integers) -> Floats:
+    outputs, first = np.empty((len(transform.columns), len(rows)), np.float32), 0
+    for block in _blocks(rows, x.shape[1]):
+        outputs[:, first : first + len(block)] = transform(x[block])
+        first += len(block)
+    return outputs
+
+
+def _fit_mean(points: Floats, outputs: Floats) -> tuple[Expansion, LeastSquares, Floats]:
+    """The terms, their fit to all the outputs, and the subspace of the outputs that chose them."""
+    size, count = outputs.shape
+    max_terms = min(MAX_TERMS, count // ROWS_PER_TERM)
+    if size <= MAX_RANK:
+        return *fit_expansion(points, outputs, max_terms), np.eye(size, dtype=np.float32)
+    fit = LeastSquares(outputs)
+    subspace, variances = principal_components(fit.residuals, MAX_RANK)
+    expansion, _ = fit_expansion(points, subspace @ fit.residuals, max_terms)
+    design = expansion.design(points)
+    fit.add(design)
+    if fit.spreads.min() < 1e-2:  # Once more, for the digits that a nearly exact fit needs.
+        fit.keep(np.arange(len(design)))
+    return expansion, fit, subspace
+
+
+def _denoised(coefficients: Floats, count: int) -> tuple[Floats, Floats]:
+    """Directions (r, m) and coefficients (r, t) for the part of whitened coefficients (m, t) beyond chance.
+
+    Each singular value is shrunk as is best for the squared error (Gavish and Donoho 2017, arXiv:1405.7511).
+    """
+    size, terms = coefficients.shape
+    directions, variances = principal_components(coefficients, MAX_RANK)
+    least, greatest = noise_edges(size, terms)
+    least = (1 - (size / terms) ** 0.5) ** 2
+    variances = variances * count  # The error of each coefficient has the variance 1 / count.
+    kept = variances > greatest
+    shrinkage = np.sqrt((variances[kept] - least) * (variances[kept] - greatest)) / variances[kept]
+    return directions[kept], shrinkage[:, None] * (directions[kept] @ coefficients)
+
+
+def _with_scale_and_tails(
+    emulator: Emulator, points: Floats, x: Floats, rows: Integers, inflation: float
+) -> Emulator:
+    """Regress the log of each simulation's mean squared residual on theta; its scatter gives the tails."""
+    from math import log
+
+    rows, squares, counts, first = rows[:6000], [], [], 0
+    for block in _blocks(rows, x.shape[1] + emulator.loadings.shape[1] ** 2):
+        outputs = emulator.project(x[block])
+        means, _ = emulator.at(points[:, first : first + len(block)].T[..., None])
+        squares.append((outputs.residuals(means) ** 2).sum(axis=(1, 2)) + outputs.remainders)
+        counts.append(outputs.counts)
+        first += len(block)
+    count = np.concatenate(counts).clip(1, None)
+    mean_squares = np.concatenate(squares) / count * inflation
+    # A small share of the typical value is added, since the logarithm of one squared normal has a long tail.
+    logs = np.log(mean_squares + 0.02 * np.median(mean_squares) / count**2 + 1e-6)
+    spread = logs.std() + 1e-6
+    log_scale, fit = fit_expansion(points[:, :first], (logs[None] / spread).astype(np.float32), MAX_SCALE_TERMS)
+    ratios = mean_squares / np.exp(logs - spread * fit.residuals[0])
+    freedom, factor = _fit_tails(ratios, count)
+    coefficients = log_scale.coefficients * spread / 2
+    coefficients[0, 0] += log(factor) / 2
+    return replace(emulator, log_scale=replace(log_scale, coefficients=coefficients), freedom=freedom)
+
+
+def _fit_tails(ratios: Floats, counts: Integers) -> tuple[float, float]:
+    """The likeliest degrees of freedom and variance of a multivariate t, given mean squares of so many values."""
+    from math import lgamma
+
+    sizes, repeats = np.unique(counts, return_counts=True)
+    best = (-np.inf, MAX_FREEDOM, 1.0)
+    for freedom in np.geomspace(MIN_FREEDOM, MAX_FREEDOM, 24):
+        variance = float(np.median(ratios)) + 1e-2
+        for _ in range(8):
+            weights = (freedom + counts) / (freedom + counts * ratios / variance)
+            variance = max(float((weights * counts * ratios).sum() / (weights * counts).sum()), 1e-2)
+        gammas = [lgamma((freedom + size) / 2) - lgamma(freedom / 2) for size in sizes]
+        log_likelihood = repeats @ gammas - counts.sum() / 2 * np.log(freedom * variance)
+        log_likelihood -= ((freedom + counts) / 2 * np.log1p(counts * ratios / variance / freedom)).sum()
+        best = max(best, (log_likelihood, float(freedom), variance))
+    return best[1], best[2]

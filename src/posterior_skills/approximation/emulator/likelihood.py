@@ -1,0 +1,138 @@
+"""The emulator's likelihood, with any missing outputs integrated out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.approximation.emulator.expansion import Expansion
+from posterior_skills.approximation.emulator.noise import Noise
+from posterior_skills.approximation.emulator.transform import OutputTransform
+
+MIN_SEEN_SHARE = 0.05
+JITTER = 1e-9  # Gaps may hide some coordinates of the mean altogether.
+
+
+class Projections(NamedTuple):
+    """n outputs, reduced to what the likelihood needs: χ² = |target − factor · z|² + remainder.
+
+    Attributes
+    ----------
+    targets
+        Shape (n, r).
+    factors
+        Shape (n, r, r); None, for the identity, if no output has gaps.
+    remainders, counts
+        The part of χ² that no theta can change, and the number of observed entries; shape (n,).
+    """
+
+    targets: Floats
+    factors: Floats | None
+    remainders: Floats
+    counts: Integers
+
+    def estimates(self) -> Floats:
+        """The coordinates of the mean that suit each output, (n, r); near zero where gaps hide them."""
+        if self.factors is None:
+            return self.targets
+        # The rows of a factor are orthogonal.
+        precisions = (self.factors**2).sum(axis=2).clip(MIN_SEEN_SHARE, None)
+        estimates: Floats = ((self.targets / precisions)[:, None] @ self.factors)[:, 0]
+        return estimates
+
+    def residuals(self, means: Floats) -> Floats:
+        """For k coordinates of the mean for each output, (n, r, k)."""
+        return self.targets[..., None] - (means if self.factors is None else self.factors @ means)
+
+
+@dataclass(frozen=True)
+class Emulator:
+    """transform(x) = loadings · mean(u) + exp(log_scale(u)) · noise, where the noise is a multivariate t.
+
+    Attributes
+    ----------
+    loadings
+        Shape (m, r). They are orthonormal once the noise is whitened.
+    freedom
+        The t distribution's degrees of freedom: few, if some simulations are far noisier than others.
+    starts
+        Simulated points (d, k), from the best of which the search for a mode begins.
+    """
+
+    transform: OutputTransform
+    mean: Expansion
+    loadings: Floats
+    log_scale: Expansion
+    noise: Noise
+    freedom: float
+    starts: Floats
+
+    @cached_property
+    def _fixed_columns(self) -> Floats:
+        return np.hstack([self.noise.directions.T, self.loadings]).astype(float)
+
+    @cached_property
+    def _fixed_products(self) -> Floats:
+        return self._fixed_columns.T @ self._fixed_columns
+
+    @cached_property
+    def _whitened_loadings(self) -> Floats:
+        return self.noise.scaled(self.loadings.astype(float), -0.5)
+
+    @cached_property
+    def at_starts(self) -> Floats:
+        """The mean at the starts, (r, k)."""
+        return self.mean(self.starts)
+
+    def project(self, x: Floats) -> Projections:
+        """Reduce rows of x (n, dx), which are NaN where missing."""
+        values = self.transform(x)
+        gaps = np.isnan(values)
+        values[gaps] = 0
+        whitened = self.noise.scaled(values, -0.5)
+        targets = whitened.T @ self._whitened_loadings
+        remainders = np.einsum("ij,ij->j", whitened, whitened) - (targets**2).sum(axis=1)
+        factors = None
+        if gaps.any():
+            factors = np.tile(np.eye(targets.shape[1], dtype=np.float32), (len(x), 1, 1))
+            for row in np.flatnonzero(gaps.any(axis=0)):
+                factors[row], targets[row], remainders[row] = self._without(gaps[:, row], values[:, row])
+        return Projections(targets.astype(np.float32), factors, remainders.clip(0, None), (~gaps).sum(axis=0))
+
+    def _without(self, gaps: Floats, values: Floats) -> tuple[Floats, Floats, float]:
+        """One output's factor, target and remainder, from the covariance of its observed entries alone."""
+        hidden, cross = self._fixed_columns[gaps], values @ self._fixed_columns
+        products = np.empty((len(cross) + 1, len(cross) + 1))
+        products[:-1, :-1] = self._fixed_products - hidden.T @ hidden
+        products[-1, :-1] = products[:-1, -1] = cross
+        products[-1, -1] = values @ values
+        # Woodbury's identity turns plain products into those under the inverse covariance.
+        k = len(self.noise.variances)
+        core = products[:k, :k] + np.diag(1 / (self.noise.variances - 1))
+        products = products[k:, k:] - products[k:, :k] @ np.linalg.solve(core, products[:k, k:])
+        precisions, vectors = np.linalg.eigh(products[:-1, :-1])
+        roots = np.sqrt(precisions.clip(JITTER, None))
+        target = products[-1, :-1] @ vectors / roots
+        return roots[:, None] * vectors.T, target, products[-1, -1] - target @ target
+
+    def at(self, points: Floats) -> tuple[Floats, Floats]:
+        """The mean (n, r, k) and the log scale (n, k) at points (n, d, k)."""
+        count, dimension, per_output = points.shape
+        flat = points.swapaxes(0, 1).reshape(dimension, -1)
+        means = self.mean(flat).reshape(-1, count, per_output).swapaxes(0, 1)
+        return means, self.log_scale(flat).reshape(count, per_output)
+
+    def log_likelihood(self, points: Floats, outputs: Projections) -> Floats:
+        """Score k points for each of n outputs, up to a constant for each: (n, d, k) gives (n, k)."""
+        means, log_scales = self.at(points)
+        residuals = outputs.residuals(means)
+        return self.score(np.einsum("nrk,nrk->nk", residuals, residuals), log_scales, outputs)
+
+    def score(self, squares: Floats, log_scales: Floats, outputs: Projections) -> Floats:
+        """The log likelihood, given the squared residuals (n, k) in the loadings' coordinates."""
+        counts, log_scales = outputs.counts[:, None], log_scales.astype(float)
+        chi_squares = (squares + outputs.remainders[:, None]) * np.exp(-2 * log_scales)
+        scores: Floats = -counts * log_scales - (self.freedom + counts) / 2 * np.log1p(chi_squares / self.freedom)
+        return scores

@@ -1,0 +1,117 @@
+"""The chosen statistics of x, with a robust linear estimate of theta from them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from posterior_skills.aliases import Floats
+from posterior_skills.approximation.neural.network import with_ones
+from posterior_skills.approximation.neural.regression import ridge
+from posterior_skills.approximation.neural.summaries.groups import Grid, GridStatistics
+from posterior_skills.approximation.neural.summaries.neighbours import Neighbours, fit_neighbours
+from posterior_skills.approximation.neural.summaries.selection import (
+    Standardisation,
+    fit_standardisation,
+    select_groups,
+)
+from posterior_skills.stats.principal import noise_edges, principal_components
+
+LINEAR, COMPONENTS, NEIGHBOURS, GAPS = "linear", "components", "neighbours", "gaps"  # The groups that need no layout.
+MAX_COMPONENTS, MIN_COMPONENTS, LEADING_COMPONENTS = 192, 8, 24
+SELECTION_ROWS, SELECTION_CELLS, MIN_SELECTION_ROWS = 3000, 2_000_000, 1600
+BLOCK_CELLS, MAX_BLOCK_ROWS = 60_000, 200  # Of x at once, so that its levels of smoothing stay in the cache.
+GAP_BLOCKS = 12  # The share of gaps is counted in so many stretches of x.
+
+
+@dataclass(frozen=True)
+class Summariser:
+    """How to compute the groups of statistics in `names`.
+
+    Attributes
+    ----------
+    components
+        The principal directions (k, m) of the scaled columns, largest first.
+    linear
+        The least-squares map from those components and a one to theta.
+    """
+
+    names: tuple[str, ...]
+    grid: Grid
+    components: Floats
+    linear: Floats
+    neighbours: Neighbours
+    standardisation: Standardisation
+
+    @property
+    def uses_spectrum(self) -> bool:
+        """Whether the power by frequency, or the autoregression that it implies, was found to tell of theta."""
+        return any(name.startswith(("bands:", "autoregression:")) for name in self.names)
+
+    def __call__(self, x: Floats, columns_of: Callable[[Floats], Floats]) -> Floats:
+        """The standardised statistics (m, n) of rows of x, given the function that scales and fills them."""
+        return self.standardisation(np.vstack(self.groups(x, columns_of)))
+
+    def groups(self, x: Floats, columns_of: Callable[[Floats], Floats]) -> list[Floats]:
+        """Each group, (statistics, n)."""
+        size = int(np.clip(BLOCK_CELLS // x.shape[1], 8, MAX_BLOCK_ROWS))
+        blocks = [self._block(x[first : first + size], columns_of) for first in range(0, len(x), size)]
+        return [np.concatenate(group).T for group in zip(*blocks, strict=True)]
+
+    def _block(self, x: Floats, columns_of: Callable[[Floats], Floats]) -> list[Floats]:
+        groups: dict[str, Floats] = {}
+        if {LINEAR, COMPONENTS, NEIGHBOURS} & set(self.names):
+            components = self.components @ columns_of(x)
+            groups[LINEAR] = (self.linear @ with_ones(components)).T
+            groups[COMPONENTS] = components[:LEADING_COMPONENTS].T
+            if NEIGHBOURS in self.names:
+                groups[NEIGHBOURS] = self.neighbours(components[: len(self.neighbours.directions)])
+        if GAPS in self.names:
+            groups[GAPS] = _gap_shares(x)
+        if on_grid := [name for name in self.names if name not in groups]:
+            statistics = GridStatistics(self.grid, x, on_grid)
+            groups |= {name: statistics[name] for name in on_grid}
+        return [groups[name] for name in self.names]
+
+
+def _gap_shares(x: Floats) -> Floats:
+    gaps = np.isnan(x)
+    shares = [part.mean(axis=1) for part in np.array_split(gaps, min(GAP_BLOCKS, x.shape[1]), axis=1)]
+    return np.column_stack([*shares, np.log1p((~gaps).sum(axis=1))])
+
+
+def fit_summariser(
+    points: Floats, x: Floats, columns: Floats, grid: Grid, columns_of: Callable[[Floats], Floats], has_gaps: bool
+) -> Summariser:
+    """Fit to standardised theta (d, n), rows of x (n, dx), and their scaled and filled columns (m, n)."""
+    count = points.shape[1]
+    directions, variances = principal_components(columns, min(MAX_COMPONENTS, max(count // 8, 1)))
+    components = directions @ columns
+    # Neighbours are found on the components that rise above the noise.
+    noise = max(len(columns) - variances.sum(), 0) / max(len(columns) - len(variances), 1) or variances[-1]
+    informative = max(np.count_nonzero(variances > noise * noise_edges(*columns.shape)[1]), MIN_COMPONENTS)
+    regression = ridge(components, points)
+    summariser = Summariser(
+        names=(LINEAR, COMPONENTS, NEIGHBOURS, *grid.group_names()),
+        grid=grid,
+        components=directions,
+        linear=regression.coefficients.astype(np.float32),
+        neighbours=fit_neighbours(points, components[:informative]),
+        standardisation=Standardisation(np.empty(0), np.empty(0)),
+    )
+    rows = slice(int(np.clip(SELECTION_CELLS // x.shape[1], MIN_SELECTION_ROWS, SELECTION_ROWS)))
+    groups = dict(zip(summariser.names, summariser.groups(x[rows], columns_of), strict=True))
+    groups[LINEAR] = (points - regression.residuals)[:, rows]  # As it would be for new simulations.
+    names = select_groups(points[:, rows], groups)
+    if has_gaps:  # They set the posterior's width, which a regression cannot show.
+        names.append(GAPS)
+        groups[GAPS] = _gap_shares(x[rows]).T
+    return _only(summariser, names, fit_standardisation(np.vstack([groups[name] for name in names])))
+
+
+def _only(summariser: Summariser, names: Sequence[str], standardisation: Standardisation) -> Summariser:
+    """Without the simulations, if no chosen group needs them."""
+    neighbours = summariser.neighbours
+    if NEIGHBOURS not in names:
+        neighbours = Neighbours(neighbours.directions[:0, :0], neighbours.points[:0])
+    return replace(summariser, names=tuple(names), neighbours=neighbours, standardisation=standardisation)
