@@ -9,7 +9,7 @@ from posterior_skills.approximation.diagnostics.assessment import Assessment, Op
 from posterior_skills.approximation.diagnostics.calibration import Calibration, rank_truths
 from posterior_skills.approximation.diagnostics.verdicts import judge_calibration
 from posterior_skills.approximation.neural.ensemble import EnsembleFit
-from posterior_skills.approximation.neural.estimator import NeuralEstimator, inputs_and_targets
+from posterior_skills.approximation.neural.estimator import Encoded, NeuralEstimator, inputs_and_targets
 from posterior_skills.approximation.neural.powers import MAX_CANDIDATES, ContrastiveSets, contrastive_sets
 from posterior_skills.approximation.neural.proposal import Proposal
 from posterior_skills.approximation.neural.training import robust_loss
@@ -56,25 +56,25 @@ def _parameters(estimator: NeuralEstimator) -> dict[str, Floats]:
 
 def _training_record(data: TrainingData, fit: EnsembleFit) -> TrainingRecord:
     rows = data.split.training[:LOSS_ROWS]
-    theta, x = data.theta[rows], data.x[rows]
+    theta = data.theta[rows]
+    encoded = fit.estimator.features.encode_all([expert.encoding for expert in fit.estimator.networks], data.x[rows])
     return TrainingRecord(
         optimiser=Optimiser.SOAP,
         learning_rate=fit.learning_rate,
         steps=max(curve[-1].step for curve in fit.history.values()),
-        loss_before=_mean_loss(fit.initial, theta, x),
-        loss_after=_mean_loss(fit.estimator, theta, x),
+        loss_before=_mean_loss(fit.initial, theta, encoded),
+        loss_after=_mean_loss(fit.estimator, theta, encoded),
         before=_parameters(fit.initial),
         after=_parameters(fit.estimator),
         history=fit.history,
     )
 
 
-def _mean_loss(estimator: NeuralEstimator, theta: Floats, x: Floats) -> float:
+def _mean_loss(estimator: NeuralEstimator, theta: Floats, encoded: Encoded) -> float:
     """The networks' mean negative log density for these pairs, in standardised coordinates."""
     points, losses = estimator.proposal.base.to_points(theta), []
     for expert in estimator.networks:
-        encoded = estimator.features.encode(expert.encoding, x)
-        examples = inputs_and_targets(expert.role, expert.encoding, points, encoded)
+        examples = inputs_and_targets(expert.role, expert.encoding, points, encoded[expert.encoding])
         losses.append(robust_loss(expert.network.log_density(*examples)))
     return float(np.mean(losses))
 

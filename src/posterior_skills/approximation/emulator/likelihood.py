@@ -59,6 +59,10 @@ class Emulator:
         The t distribution's degrees of freedom: few, if some simulations are far noisier than others.
     starts
         Simulated points (d, k), from the best of which the search for a mode begins.
+    tolerance
+        For each output in use, the noise that is assumed where the simulator has none; else zero.
+    worst_misfit
+        The greatest `misfit` of any simulation.
     """
 
     transform: OutputTransform
@@ -68,6 +72,8 @@ class Emulator:
     noise: Noise
     freedom: float
     starts: Floats
+    tolerance: Floats
+    worst_misfit: float
 
     @cached_property
     def _fixed_columns(self) -> Floats:
@@ -76,6 +82,12 @@ class Emulator:
     @cached_property
     def _fixed_products(self) -> Floats:
         return self._fixed_columns.T @ self._fixed_columns
+
+    @property
+    def loading_products(self) -> Floats:
+        """Shape (r, r). It is the identity if the noise is white."""
+        first = len(self.noise.variances)
+        return self._fixed_products[first:, first:]
 
     @cached_property
     def _whitened_loadings(self) -> Floats:
@@ -117,6 +129,26 @@ class Emulator:
         target = products[-1, :-1] @ vectors / roots
         return roots[:, None] * vectors.T, target, products[-1, -1] - target @ target
 
+    def blurred(self, x: Floats, rng: np.random.Generator) -> Floats:
+        """Rows of x (n, dx), with the assumed noise added to the outputs that have none."""
+        if not self.tolerance.any():
+            return x
+        return self.transform.nudged(x, self.tolerance * rng.standard_normal((len(x), len(self.tolerance))))
+
+    def residuals(self, points: Floats, x: Floats) -> tuple[Floats, Floats]:
+        """For points (d, n) and rows of x: the whitened residuals (m, n), zero at gaps, and the mean (r, n)."""
+        means = self.mean(points)
+        residuals = self.transform(x).astype(np.float32) - self.loadings.astype(np.float32) @ means
+        residuals[np.isnan(residuals)] = 0
+        return self.noise.scaled(residuals, -0.5), means
+
+    def mean_squares(self, points: Floats, outputs: Projections) -> Floats:
+        """χ² for each observed entry, at k points for each of n outputs: (n, d, k) gives (n, k)."""
+        means, log_scales = self.at(points)
+        squares = (outputs.residuals(means) ** 2).sum(axis=1) + outputs.remainders[:, None]
+        mean_squares: Floats = squares * np.exp(-2.0 * log_scales) / outputs.counts.clip(1, None)[:, None]
+        return mean_squares
+
     def at(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean (n, r, k) and the log scale (n, k) at points (n, d, k)."""
         count, dimension, per_output = points.shape
@@ -136,3 +168,9 @@ class Emulator:
         chi_squares = (squares + outputs.remainders[:, None]) * np.exp(-2 * log_scales)
         scores: Floats = -counts * log_scales - (self.freedom + counts) / 2 * np.log1p(chi_squares / self.freedom)
         return scores
+
+
+def misfit(mean_squares: Floats, counts: Integers) -> Floats:
+    """A mean of so many squares, as a normal deviate (Wilson and Hilferty 1931)."""
+    deviates: Floats = (np.cbrt(mean_squares) - 1) * np.sqrt(4.5 * counts)
+    return deviates

@@ -20,6 +20,12 @@ class Noise:
     directions: Floats
     variances: Floats
 
+    @property
+    def median_variance(self) -> float:
+        """Over all directions."""
+        count, size = self.directions.shape
+        return float(np.median(np.append(self.variances, np.ones(size - count))))
+
     def scaled(self, values: Floats, power: float) -> Floats:
         """The covariance to this power, times values (m, n). A power of −½ whitens them."""
         gains = (self.variances**power - 1).astype(values.dtype)

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.approximation.emulator.expansion import fit_expansion
+from posterior_skills.approximation.emulator.search import fit_expansion
 
 TRIAL_COLUMNS, TRIAL_ROWS, TRIAL_TERMS = 32, 2500, 100  # The size of the fits that compare the scales.
 MIN_GAIN = 0.02  # Nats for each value, for a scale to be preferred to the output's own.
@@ -43,6 +43,18 @@ class OutputTransform:
             values -= self.centre
             values /= self.spread
         return values.clip(-MAX_STANDARDISED, MAX_STANDARDISED, out=values).T
+
+    def nudged(self, x: Floats, steps: Floats) -> Floats:
+        """Rows of x (n, dx), moved by small steps (n, m) that are in the transformed units."""
+        x = x.astype(float)
+        x[:, self.columns] += steps * self.spread * self.unit * _stretch(x[:, self.columns] / self.unit, self.scales)
+        return x
+
+
+def _stretch(values: Floats, scales: Integers) -> Floats:
+    """The change in values (n, m) for each unit on their scales."""
+    root = 2 * np.sqrt(values.clip(0, None) + ROOT_OFFSET)
+    return np.select([scales == Scale.ROOT, scales == Scale.LOGARITHM], [root, np.hypot(1, values)], 1 + 0 * values)
 
 
 def _on_scales(values: Floats, scales: Integers) -> Floats:
@@ -88,11 +100,7 @@ def _losses(points: Floats, x: Floats, columns: Integers, scale: Scale) -> Float
     outputs = np.ascontiguousarray(transform(x), np.float32)
     _, fit = fit_expansion(points, outputs, min(TRIAL_TERMS, len(x) // 10))
     errors = np.abs(fit.residuals).sum(axis=1) / np.isfinite(outputs).sum(axis=1) + 1e-7
-    values = x[:, columns] / transform.unit
-    log_stretch = np.log(transform.unit) + np.log(transform.spread)  # Of x, for each unit of the output.
-    if scale is Scale.ROOT:
-        log_stretch += np.nanmean(np.log(2 * np.sqrt(values.clip(0, None) + ROOT_OFFSET)), axis=0)
-    elif scale is Scale.LOGARITHM:
-        log_stretch += np.nanmean(np.log(np.hypot(1, values)), axis=0)
+    log_stretch = np.nanmean(np.log(_stretch(x[:, columns] / transform.unit, transform.scales)), axis=0)
+    log_stretch += np.log(transform.unit) + np.log(transform.spread)
     losses: Floats = np.log(errors) + log_stretch
     return losses

@@ -4,13 +4,24 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from posterior_skills.approximation.neural.estimator import ExpertRole
-from posterior_skills.approximation.neural.features import MAX_JOINT_COLUMNS, MAX_RAW_COLUMNS, Encoding, Features
-from posterior_skills.approximation.neural.heads import BinnedLogisticHead, DensityHead, GaussianMixtureHead, MultinomialHead
 from posterior_skills.aliases import Floats
+from posterior_skills.approximation.neural.estimator import ExpertRole
+from posterior_skills.approximation.neural.features import (
+    MAX_JOINT_COLUMNS,
+    MAX_RAW_COLUMNS,
+    Encoding,
+    Features,
+)
+from posterior_skills.approximation.neural.heads import (
+    BinnedLogisticHead,
+    DensityHead,
+    GaussianMixtureHead,
+    MultinomialHead,
+)
 from posterior_skills.approximation.neural.screening import depends_on
 
 POSTERIOR_WIDTHS, LIKELIHOOD_WIDTHS = (56,) * 3, (48,) * 5
+STATISTICS_WIDTHS = (40,) * 3
 # The first is smaller because it runs once for each step, and the second because it has little to learn.
 WIDTHS = {Encoding.SERIES: (32,) * 3, Encoding.GAP_CLASS: (32,) * 3}
 MAX_FILLED_SHARE = 0.005  # Of the entries. A joint density would take more filled values for real ones.
@@ -32,6 +43,7 @@ class _ComponentBudget(NamedTuple):
 
 # A Gaussian component costs its number of outputs, and a logistic one the number of columns that it scores.
 POSTERIOR_BUDGET = _ComponentBudget(total_cost=200, fewest=1, most=12)
+STATISTICS_BUDGET = _ComponentBudget(total_cost=130, fewest=1, most=5)
 LIKELIHOOD_BUDGET = _ComponentBudget(total_cost=50, fewest=1, most=8)
 TRIAL_BUDGET = _ComponentBudget(total_cost=120, fewest=2, most=8)
 COLUMN_BUDGET = _ComponentBudget(total_cost=50, fewest=1, most=3)
@@ -67,22 +79,19 @@ def _posterior_architectures(features: Features) -> list[Architecture]:
         encodings["posterior"] = Encoding.MASKED_COLUMNS if len(features.gaps.columns) else Encoding.COLUMNS
     if columns <= MAX_JOINT_COLUMNS and features.uses_statistics:
         encodings["summary_posterior"] = Encoding.SUMMARIES
-    if features.summariser is not None:
-        encodings["statistics_posterior"] = Encoding.STATISTICS
     head = _gaussian_head(features.dimension, POSTERIOR_BUDGET)
-    return [
-        Architecture(name, ExpertRole.POSTERIOR, encoding, head, POSTERIOR_WIDTHS)
-        for name, encoding in encodings.items()
-    ]
+    found = [Architecture(name, ExpertRole.POSTERIOR, encoding, head, POSTERIOR_WIDTHS) for name, encoding in encodings.items()]
+    if features.summariser is not None:
+        head = _gaussian_head(features.dimension, STATISTICS_BUDGET)
+        found.append(Architecture("statistics_posterior", ExpertRole.POSTERIOR, Encoding.STATISTICS, head, STATISTICS_WIDTHS))
+    return found
 
 
 def _column_likelihoods(features: Features, x: Floats) -> list[_Likelihood]:
     columns, found = len(features.scaling.kept), list[_Likelihood]()
     if columns > MAX_RAW_COLUMNS:
         return found
-    if columns > MAX_JOINT_COLUMNS:
-        found.append(("summary_likelihood", Encoding.ESTIMATES, _gaussian_head(features.dimension, LIKELIHOOD_BUDGET)))
-    elif np.isnan(features.with_gaps(x)[:, features.scaling.kept]).mean() <= MAX_FILLED_SHARE:
+    if columns <= MAX_JOINT_COLUMNS and np.isnan(features.with_gaps(x)[:, features.scaling.kept]).mean() <= MAX_FILLED_SHARE:
         found.append(("joint_likelihood", Encoding.COLUMNS, _gaussian_head(columns, LIKELIHOOD_BUDGET)))
     if features.repeated_trials:
         found.append(("trial_likelihood", Encoding.BINS, BinnedLogisticHead(1, TRIAL_BUDGET.components(columns))))
@@ -99,6 +108,8 @@ def _column_head(columns: int) -> BinnedLogisticHead:
 
 def _pooled_likelihoods(features: Features, points: Floats, x: Floats) -> list[_Likelihood]:
     found = list[_Likelihood]()
+    if features.summariser is not None:
+        found.append(("statistics_likelihood", Encoding.LEADING_STATISTICS, GaussianMixtureHead(features.leading_statistics, 2 if features.dimension < 10 else 1)))
     if features.histogram is not None:
         cells = len(features.encode(Encoding.HISTOGRAM, x[:1]))
         found.append(("histogram_likelihood", Encoding.HISTOGRAM, MultinomialHead(cells)))

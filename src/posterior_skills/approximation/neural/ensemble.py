@@ -6,11 +6,12 @@ any steps that early stopping saves go to restarts of them from fresh weights. T
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.approximation.emulator.fitting import fit_emulator
 from posterior_skills.approximation.neural.architectures import Architecture, suitable_architectures
 from posterior_skills.approximation.neural.estimator import (
     EmulatorExpert,
@@ -21,7 +22,6 @@ from posterior_skills.approximation.neural.estimator import (
 )
 from posterior_skills.approximation.neural.features import MAX_JOINT_COLUMNS, Encoding, fit_features
 from posterior_skills.approximation.neural.gaps import find_placeholders
-from posterior_skills.approximation.emulator.fitting import fit_emulator
 from posterior_skills.approximation.neural.network import initial_network
 from posterior_skills.approximation.neural.powers import MAX_CANDIDATES, contrastive_sets, fit_powers
 from posterior_skills.approximation.neural.proposal import Proposal, fit_proposal
@@ -124,9 +124,15 @@ class _Ensemble:
         columns = data.x.shape[1]
         wanted = np.clip(PREPROCESSING_CELLS // columns, MIN_PREPROCESSING_ROWS, MAX_PREPROCESSING_ROWS)
         self._preprocessing_rows = rows = data.split.training[: min(wanted, MAX_PREPROCESSING_CELLS // columns)]
-        self._features = fit_features(self._points[:, rows], data.x[rows], data.shape, find_placeholders(data.x))
+        self._features, statistics = fit_features(self._points[:, rows], data.x[rows], data.shape, find_placeholders(data.x))
         self.emulator: EmulatorExpert | None = None
         self._encoded: dict[Encoding, Floats] = {}
+        if statistics is not None:
+            others = np.setdiff1d(np.arange(len(data.x)), rows)
+            encoded = np.hstack([statistics, self._features.encode(Encoding.STATISTICS, data.x[others])])
+            encoded = encoded[:, np.argsort(np.concatenate([rows, others]))]
+            self._encoded[Encoding.STATISTICS] = np.ascontiguousarray(encoded)
+            self._encoded[Encoding.LEADING_STATISTICS] = self._encoded[Encoding.STATISTICS][: self._features.leading_statistics]
         self.trainers: dict[Architecture, Trainer] = {}
         self.history: dict[str, list[LossPoint]] = {}
         rows = rows[:ARCHITECTURE_ROWS]
@@ -154,7 +160,7 @@ class _Ensemble:
                 values = self._features.encode(Encoding.COLUMNS, self._data.x[rows])
             else:
                 values = targets[0][:, rows] if architecture.encoding is Encoding.SPECTRUM else targets[:, rows]
-        robust = architecture.encoding is Encoding.STATISTICS
+        robust = architecture.encoding in (Encoding.STATISTICS, Encoding.LEADING_STATISTICS)
         network = initial_network(architecture.head, inputs[:, rows], values, architecture.widths, self._rng, robust)
         trainer = Trainer(network, inputs, targets, split, self._learning_rate, self._rng)
         self.trainers[architecture], self.history[architecture.name] = trainer, trainer.history

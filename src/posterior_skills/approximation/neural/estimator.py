@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from posterior_skills.approximation.neural.network import Network
 from posterior_skills.approximation.neural.proposal import Proposal
 from posterior_skills.stats.mixtures import GaussianMixture, blend
 from posterior_skills.stats.smc import LogDensity, SamplerReport, sample_density
+
+Encoded: TypeAlias = dict[Encoding, Floats]
 
 MAX_LAPLACE_SHARE = 0.7  # Of a starting mixture. The networks cover modes that the search missed.
 THOROUGH_MODES = 6  # For a single observation.
@@ -122,13 +124,20 @@ class NeuralEstimator:
         """The emulator, if the mean of x depends on theta. It may have no power."""
         return next((expert.emulator for expert in self.experts if isinstance(expert, EmulatorExpert)), None)
 
-    def starting_mixtures(self, x: Floats, modes: int = 1) -> GaussianMixture:
+    def encode(self, x: Floats) -> Encoded:
+        """Rows of x (n, dx) in every encoding that some expert reads."""
+        return self.features.encode_all([expert.encoding for expert in self.experts], x)
+
+    def starting_mixtures(self, x: Floats) -> GaussianMixture:
+        return self.starts(self.encode(x))
+
+    def starts(self, encoded: Encoded, modes: int = 1) -> GaussianMixture:
         """Where sampling starts, for each row of x: the posterior networks, and any emulator's best fits.
 
         Those are sought from the networks' guess, and from twice `modes` simulations.
         """
         mixtures = [
-            expert.network.mixtures(self.features.encode(expert.encoding, x))
+            expert.network.mixtures(encoded[expert.encoding])
             for expert in self.networks
             if expert.role is ExpertRole.POSTERIOR
         ]
@@ -136,11 +145,23 @@ class NeuralEstimator:
         power = sum(power for expert, power in zip(self.experts, self.powers, strict=True) if isinstance(expert, EmulatorExpert))
         if self.emulator is None or power == 0:
             return networks
-        guesses = networks.means[np.arange(len(x)), networks.log_peaks.argmax(axis=1)]
-        outputs = self.emulator.project(self.features.with_gaps(x))
+        guesses = networks.means[np.arange(len(networks.means)), networks.log_peaks.argmax(axis=1)]
+        outputs = self.emulator.project(encoded[Encoding.VALUES].T)
         laplace = laplace_mixtures(self.emulator, outputs, guesses, modes, self.proposal.support.box, lambda points: points)
         share = min(power, MAX_LAPLACE_SHARE)
         return blend([networks, laplace], (1 - share, share))
+
+    def log_likelihood(self, points: Floats, encoded: Encoded) -> Floats:
+        """log ∏ₖ rₖ ^ powerₖ at k points for each of n xs: (n, d, k) gives (n, k)."""
+        total = np.zeros((len(points), points.shape[2]))
+        for expert, power in zip(self.experts, self.powers, strict=True):
+            if power > 0:
+                total += power * expert.log_density(points, encoded[expert.encoding])
+        return total - self._posterior_power * self.proposal.log_density(points)
+
+    @property
+    def _posterior_power(self) -> float:
+        return float(self.powers[[expert.role is ExpertRole.POSTERIOR for expert in self.experts]].sum())
 
     def _conditioned_on(self, observation: Floats) -> LogDensity:
         """The unnormalised log density of standardised points (d, n), ignoring the box."""
@@ -172,7 +193,7 @@ class NeuralEstimator:
 
     def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,)."""
-        support, start = self.proposal.support, self.starting_mixtures(observation[None], THOROUGH_MODES)[0]
+        support, start = self.proposal.support, self.starts(self.encode(observation[None]), THOROUGH_MODES)[0]
         drawn = sample_density(self._conditioned_on(observation), start, support.box, count, rng)
         theta = support.to_theta(drawn.points)
         return PosteriorDraws(theta, drawn.log_density + support.log_jacobian(theta), drawn.report)

@@ -1,5 +1,6 @@
 """The encodings of x that the experts read."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -28,6 +29,7 @@ from posterior_skills.approximation.neural.summaries.summariser import Summarise
 MAX_JOINT_COLUMNS = 24  # For a density with full covariances over x. A wider x is also summarised.
 MAX_RAW_COLUMNS = 256  # Beyond them, every network reads summaries.
 SERIES_LENGTHS = range(5, 129)
+SPARE_STATISTICS = 3  # Beyond one for each parameter, in a likelihood of statistics.
 CELLS_AT_ONCE = 2_000_000
 SCALING_CELLS, MIN_SCALING_ROWS = 2_000_000, 1000
 
@@ -40,6 +42,7 @@ class Encoding(StrEnum):
     ESTIMATES = "estimates"  # Least-squares estimates of theta, (d, n).
     SUMMARIES = "summaries"  # Those estimates, and a few statistics if they help.
     STATISTICS = "statistics"  # What the `Summariser` chose.
+    LEADING_STATISTICS = "leading_statistics"  # The first of those.
     BINS = "bins"  # The lower and upper edge of each value's bin, (2, m, n).
     SERIES = "steps"  # The arrays of `SeriesSteps`, stacked: (6, m, n).
     SPECTRUM = "spectrum"  # Bins about the log power in each band of frequencies.
@@ -87,6 +90,11 @@ class Features:
         """Whether the summary statistics say more about theta than a linear map of the columns does."""
         return len(self.summary_map) > self.dimension
 
+    @property
+    def leading_statistics(self) -> int:
+        """How many of the summariser's statistics a likelihood network scores."""
+        return min(self.dimension + SPARE_STATISTICS, len(self.summariser.reduction.directions) // 2 + 1)
+
     def with_gaps(self, x: Floats) -> Floats:
         """Rows of x (n, dx) with NaN for every placeholder and for any padding."""
         x = self.placeholders(x)
@@ -101,6 +109,15 @@ class Features:
         size = max(CELLS_AT_ONCE // x.shape[1], 1)
         blocks = [self._encode(encoding, self.with_gaps(x[row : row + size])) for row in range(0, len(x), size)]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
+
+    def encode_all(self, encodings: Collection[Encoding], x: Floats) -> dict[Encoding, Floats]:
+        """Rows of x in each of these encodings. The statistics, which are costly, are computed once."""
+        encoded = {each: self.encode(each, x) for each in set(encodings) - {Encoding.LEADING_STATISTICS}}
+        if Encoding.LEADING_STATISTICS in encodings:
+            if Encoding.STATISTICS not in encoded:
+                encoded[Encoding.STATISTICS] = self.encode(Encoding.STATISTICS, x)
+            encoded[Encoding.LEADING_STATISTICS] = encoded[Encoding.STATISTICS][: self.leading_statistics]
+        return encoded
 
     def _encode(self, encoding: Encoding, x: Floats) -> Floats:
         match encoding:
@@ -122,6 +139,8 @@ class Features:
                 return self.gaps.classes(x)
             case Encoding.STATISTICS if self.summariser is not None:
                 return self.summariser(x, self.filled_columns)
+            case Encoding.LEADING_STATISTICS:
+                return self._encode(Encoding.STATISTICS, x)[: self.leading_statistics]
             case Encoding.SPECTRUM if self.summariser is not None:
                 return continuous_bins(self.summariser.grid.spectrum(x))
             case Encoding.HISTOGRAM if self.summariser is not None and self.histogram is not None:
@@ -131,8 +150,11 @@ class Features:
 
 def fit_features(
     points: Floats, x: Floats, shape: tuple[int, ...], placeholders: Placeholders = NO_PLACEHOLDERS
-) -> Features:
-    """Fit to training pairs: standardised theta (d, n) and raw x (n, dx), not all constant."""
+) -> tuple[Features, Floats | None]:
+    """Fit to training pairs: standardised theta (d, n) and raw x (n, dx), not all constant.
+
+    Any `Encoding.STATISTICS` of these rows are returned too, since they are costly to compute again.
+    """
     x, layout = placeholders(x), None
     varying = varying_columns(x)
     if len(varying) > MAX_JOINT_COLUMNS or sum(side > 1 for side in shape) > 1:
@@ -141,14 +163,12 @@ def fit_features(
         varying = varying_columns(x)
     features = replace(_column_features(points, x, varying), placeholders=placeholders, gaps=fit_gap_patterns(x))
     if layout is None:
-        return features
+        return features, None
     grid = fit_grid(layout, x[: _scaling_rows(x)])
     columns, has_gaps = features.encode(Encoding.COLUMNS, x), len(features.gaps.columns) > 0
-    return replace(
-        features,
-        summariser=fit_summariser(points, x, columns, grid, features.filled_columns, has_gaps),
-        histogram=fit_histogram(grid.values(x[: _scaling_rows(x)])) if layout.exchangeable else None,
-    )
+    summariser, statistics = fit_summariser(points, x, columns, grid, features.filled_columns, has_gaps)
+    histogram = fit_histogram(grid.values(x[: _scaling_rows(x)])) if layout.exchangeable else None
+    return replace(features, summariser=summariser, histogram=histogram), statistics
 
 
 def _scaling_rows(x: Floats) -> int:

@@ -14,7 +14,8 @@ from posterior_skills.approximation.neural.screening import are_repeated_trials
 MAX_CHANNELS, MAX_CHANNELS_IF_NARROW, NARROW_RATIO = 6, 32, 4
 MIN_TRIALS = 8  # For a flat x to be split into channels.
 MIN_PADDED_SHARE, MAX_STRAY_PADDING = 0.02, 0.002  # Of the simulations, and of the entries that are kept.
-ROWS = 2000
+ROWS, CORRELATION_CELLS = 2000, 300_000
+MIN_SIDE = 8  # Of an image that is given flat.
 # A flat x is an image if entries a row apart correlate this much more than those half a row apart.
 MIN_ROW_CORRELATION = 0.02
 
@@ -104,18 +105,19 @@ def _with_padding(index: Integers, x: Floats) -> Layout:
 
 
 def _row_length(x: Floats) -> int:
-    """The width of the image, or the number of interleaved channels, that a flat x seems to be; else its length."""
+    """The width of the image that a flat x seems to be; else its length."""
     size = x.shape[1]
-    widths = [width for width in range(2, size // 2 + 1) if size % width == 0]
+    widths = [width for width in range(MIN_SIDE, size // MIN_SIDE + 1) if size % width == 0]
     if not widths:
         return size
-    x = x[: max(100, 500_000 // size)]
-    ranks = np.nan_to_num(x).argsort(axis=0, kind="stable").argsort(axis=0) / len(x) - 0.5
+    x = np.nan_to_num(x[: max(100, CORRELATION_CELLS // size)])
+    ranks = x.argsort(axis=0, kind="stable").argsort(axis=0) / len(x) - 0.5
     ranks -= ranks.mean(axis=1, keepdims=True)
     power = (np.abs(np.fft.rfft(ranks, 2 * size)) ** 2).sum(axis=0)
     covariances = np.fft.irfft(power)[:size] / np.arange(size, 0, -1)
     correlations = covariances / (covariances[0] + 1e-30)
-    excess = np.array([correlations[width] - correlations[(width + 1) // 2] for width in widths])
-    # Multiples of the width stand out too, and a cycle of a fixed length is treated as well in rows as flat.
-    standing_out = np.flatnonzero(excess > max(MIN_ROW_CORRELATION, 0.8 * excess.max()))
-    return widths[standing_out[0]] if len(standing_out) else size
+    # Pixels a row apart are alike, those half a row apart less so; and unlike a cycle, the likeness fades.
+    excess = np.array([correlations[width] - correlations[width // 2] for width in widths])
+    width = widths[int(excess.argmax())]
+    fades = correlations[size // width // 2 * width] < correlations[width] / 2
+    return width if excess.max() > MIN_ROW_CORRELATION and fades and correlations[width] > correlations[1] / 3 else size

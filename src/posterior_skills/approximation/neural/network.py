@@ -7,7 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.neural.heads import ClassifierHead, GaussianMixtureHead, Head, MultinomialHead
+from posterior_skills.approximation.neural.heads import (
+    ClassifierHead,
+    GaussianMixtureHead,
+    Head,
+    MultinomialHead,
+)
 from posterior_skills.approximation.neural.regression import inlier_weights, ridge, robust_ridge
 from posterior_skills.stats.mixtures import GaussianMixture
 

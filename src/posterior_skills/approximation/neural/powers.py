@@ -85,13 +85,16 @@ def contrastive_sets(
 def _score_block(
     estimator: NeuralEstimator, truths: Floats, x: Floats, size: int, rng: np.random.Generator
 ) -> ContrastiveSets:
-    sampling = estimator.starting_mixtures(x)
+    if estimator.emulator is not None:
+        x = estimator.emulator.blurred(x, rng)
+    encoded = estimator.encode(x)
+    sampling = estimator.starts(encoded)
     points = sampling.sample(size, rng)
     points[..., 0] = truths
     log_proposal = estimator.proposal.log_density(points)
     log_ratios = np.empty((len(estimator.experts), len(x), size))
     for index, expert in enumerate(estimator.experts):
-        log_density = expert.log_density(points, estimator.features.encode(expert.encoding, x))
+        log_density = expert.log_density(points, encoded[expert.encoding])
         log_ratios[index] = log_density - log_proposal if expert.role is ExpertRole.POSTERIOR else log_density
     log_ratios = np.nan_to_num(log_ratios, nan=LOG_ZERO, neginf=LOG_ZERO)
     return ContrastiveSets(

@@ -28,7 +28,7 @@ MIN_PRODUCT_VARIANCE = 1e-3  # The product of two equal yes-or-no columns can be
 MIN_BASIS_EIGENVALUE = 1e-3  # A combination of functions with less variance is redundant.
 MIN_TRIAL_SIMULATIONS = 100
 TRIAL_CELLS, MIN_TRIAL_SUBSAMPLE = 200_000, 500  # How much of x the test for repeated trials reads.
-UNLIKE_TRIALS_Z = 4.5
+UNLIKE_TRIALS_Z, SHUFFLED_MARGIN_Z = 4.5, 2
 
 
 class _Bases(NamedTuple):
@@ -82,15 +82,23 @@ def are_repeated_trials(theta: Floats, x: Floats) -> bool:
         return False
     basis = np.concatenate([np.ones((1, count), np.float32), _bases(theta[:, :count]).with_products])
     joint_ranks, observed = _ranks(x.reshape(1, -1)).reshape(x.shape), ~np.isnan(x)
-    for moment in (joint_ranks, joint_ranks**2):
-        # Among repeated trials, a column's departure from their mean is unrelated to theta.
+    # Shuffling each simulation's trials shows how large the statistic comes out by chance.
+    order = np.random.default_rng(0).random(x.shape).argsort(axis=0)
+    shuffled = np.take_along_axis(joint_ranks, order, axis=0), np.take_along_axis(observed, order, axis=0)
+    unlikeness = _unlikeness(joint_ranks, observed, basis)
+    return unlikeness <= UNLIKE_TRIALS_Z or unlikeness <= _unlikeness(*shuffled, basis) + SHUFFLED_MARGIN_Z
+
+
+def _unlikeness(ranks: Floats, observed: Booleans, basis: Floats) -> float:
+    """Among repeated trials, a column's departure from their mean is unrelated to theta."""
+    scores = []
+    for moment in (ranks, ranks**2):
         means = (moment * observed).sum(axis=0) / np.maximum(observed.sum(axis=0), 1)
         departures = (moment - means.astype(np.float32)) * observed
         variances = departures**2 @ basis.T**2 + 1e-9
         chi_square = ((departures @ basis.T) ** 2 / variances).sum(axis=1)
-        if _z_score(chi_square, len(basis)).max() > UNLIKE_TRIALS_Z:
-            return False
-    return True
+        scores.append(_z_score(chi_square, len(basis)).max())
+    return float(max(scores))
 
 
 def _dependence_scores(ranks: Floats, bases: _Bases) -> Floats:

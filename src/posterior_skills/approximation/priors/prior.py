@@ -83,6 +83,9 @@ class Prior:
         jacobian: Floats = -np.log(self.scale).sum() - np.log(theta[:, self.logarithmic]).sum(axis=1)
         return jacobian
 
+    def snap(self, points):
+        return points
+
     def contains(self, points: Floats) -> Booleans:
         """Which points lie in the support."""
         box = self.box

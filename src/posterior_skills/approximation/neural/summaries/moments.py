@@ -14,16 +14,20 @@ JITTER = 1e-6  # Relative. A regressor may be constant, or a copy of another.
 
 def order_statistics(values: Floats) -> Floats:
     """The level, spread and shape of each row's distribution; values (n, length) give (n, features)."""
-    counts = np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)[:, None]
-    ordered = np.nan_to_num(np.sort(values, axis=1))  # The gaps come last.
-    sums = np.pad(ordered.cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
+    ordered, counts = np.sort(values, axis=1), np.full((len(values), 1), values.shape[1])
+    if np.isnan(ordered[:, -1]).any():  # The gaps come last.
+        counts = np.maximum(counts - np.isnan(ordered).sum(axis=1, keepdims=True), 1)
+        ordered = np.nan_to_num(ordered)
+    sums = np.zeros((len(values), values.shape[1] + 1))
+    np.cumsum(ordered, axis=1, out=sums[:, 1:])
     whole = np.minimum((SHARES * counts).astype(int), counts - 1)
     integrals = np.take_along_axis(sums, whole, 1) + (SHARES * counts - whole) * np.take_along_axis(ordered, whole, 1)
     means = np.diff(integrals, axis=1) / (np.diff(SHARES) * counts)
     levels = np.hstack([ordered[:, :1], means, np.take_along_axis(ordered, counts - 1, 1)])
     mean = sums[:, -1:] / counts
-    variance = np.einsum("nt,nt->n", ordered, ordered, dtype=float)[:, None] / counts - mean**2
-    spread = np.sqrt(variance.clip(0, None)) + MIN_SPREAD
+    centred = (ordered - mean.astype(np.float32)) * (np.arange(values.shape[1]) < counts)
+    variance = np.vecdot(centred, centred)[:, None] / counts
+    spread = np.sqrt(variance) + MIN_SPREAD
     log_steps = np.log(np.diff(means, axis=1).clip(0, None) + 0.01 * spread)
     return np.hstack([levels, spread, np.log(spread), log_steps])
 
@@ -33,13 +37,18 @@ def _nested_regressions(variables: Floats, responses: int) -> Floats:
 
     These auxiliary models (Gouriéroux, Monfort and Renault 1993) give slopes, intercepts and residual spreads.
     """
-    observed = ~np.isnan(variables.sum(axis=1, keepdims=True))
-    counts = np.maximum(observed.sum(axis=2, keepdims=True), 1).astype(np.float32)
-    if not observed.all():
+    ones = np.ones(variables.shape[2], variables.dtype)  # A product with them is the quickest sum.
+    if np.isnan(variables @ ones).any():
+        observed = ~np.isnan(variables.sum(axis=1, keepdims=True))
+        counts = np.maximum(observed.sum(axis=2, keepdims=True), 1).astype(np.float32)
         variables = np.where(observed, variables, 0)
-    means = variables.sum(axis=2, keepdims=True) / counts
-    centred = (variables - means) * observed
-    covariance = (centred @ centred.mT / counts).astype(float)
+        means = (variables @ ones)[..., None] / counts
+        centred = (variables - means) * observed
+    else:
+        counts = np.full((len(variables), 1, 1), len(ones), np.float32)
+        means = (variables @ ones)[..., None] / counts
+        centred = variables - means
+    covariance = (np.vecdot(centred[:, :, None], centred[:, None]) / counts).astype(float)
     size = variables.shape[1]
     covariance += np.eye(size) * (JITTER * size * covariance + MIN_SPREAD**2)
     inverse = np.linalg.inv(np.linalg.cholesky(covariance))
@@ -80,7 +89,7 @@ def autoregression(series: Floats) -> Floats:
     past = [series[..., lags - lag : length - lag] for lag in range(1, lags + 1)]
     linear = _nested_regressions(np.concatenate([*past, series[..., lags:]], axis=1), channels)
     last = series[..., :-1]
-    bent = [last, np.sqrt(1 + last**2), last / np.sqrt(1 + last**2)]
+    bent = [last, last * last, last * last * last]
     return np.hstack([linear, _nested_regressions(np.concatenate([*bent, series[..., 1:]], axis=1), channels)])
 
 

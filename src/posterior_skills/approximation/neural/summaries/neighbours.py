@@ -7,7 +7,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 
 MAX_SIMULATIONS = 9000
-COUNT = 7
+COUNT, WIDER_REACH = 7, 3
 SAME = 1 - 1e-5  # A simulation this similar is the output itself, as it is in training, and is passed over.
 
 
@@ -34,7 +34,11 @@ class Neighbours:
         # The mean of those that agree, since a few may resemble the output by chance.
         agreeing = median + offsets.clip(-2 * scatter[:, None], 2 * scatter[:, None]).mean(axis=1)
         likeness = np.take_along_axis(np.transpose(closeness), chosen[:, [0, -1]], axis=1)
-        return np.hstack([points[:, 0], agreeing, np.log(scatter + 1e-3), likeness])
+        # A wider neighbourhood, weighted by likeness, for outputs that also vary in ways that theta does not set.
+        similarities -= likeness[:, 1:] - WIDER_REACH * (likeness[:, :1] - likeness[:, 1:])
+        weights = np.maximum(similarities, 0, out=similarities)
+        wider = (weights @ self.points + 1e-6 * agreeing) / (weights @ np.ones_like(self.points[:, :1]) + 1e-6)
+        return np.hstack([points[:, 0], agreeing, wider, np.log(scatter + 1e-3), likeness])
 
 
 def fit_neighbours(points: Floats, components: Floats) -> Neighbours:

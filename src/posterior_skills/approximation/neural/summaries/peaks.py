@@ -102,14 +102,14 @@ def _smooth(signals: Floats, step: int) -> Floats:
     """Convolve each axis but the first with ¼, ½, ¼ at this spacing, reflecting at the ends."""
     for axis in range(1, signals.ndim):
         length = signals.shape[axis]
-        shift, signals = min(step, length // 2), np.moveaxis(signals, axis, -1)
+        shift, signals = min(step, length // 2), signals.swapaxes(axis, -1)
         total = signals + signals
         total[..., shift:] += signals[..., : length - shift]
         total[..., :shift] += signals[..., :shift][..., ::-1]
         total[..., : length - shift] += signals[..., shift:]
         total[..., length - shift :] += signals[..., length - shift :][..., ::-1]
         total *= 0.25
-        signals = np.moveaxis(total, -1, axis)
+        signals = total.swapaxes(axis, -1)
     return signals
 
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.neural.regression import ridge, robust_ridge
+from posterior_skills.approximation.neural.regression import inlier_weights, robust_ridge
 
-MIN_GAIN = 0.04  # Nats that a group must add, summed over the parameters.
+MIN_GAIN = 0.08  # Nats that a group must add.
 MAX_STATISTICS, ROWS_PER_STATISTIC = 200, 8
-MAX_TRIED = 9
+MAX_ROUNDS, TRIED_PER_ROUND = 5, 2
+MAX_SQUARED, SQUARES_WEIGHT = 12, 0.3
+RIDGE, JITTER = 1e-5, 1e-9
 MAX_SCORE = 8.0  # Standard deviations. A statistic is clipped there.
 
 
@@ -31,41 +33,78 @@ def fit_standardisation(statistics: Floats) -> Standardisation:
     return Standardisation(centre, statistics.std(axis=1, keepdims=True, dtype=float) + 1e-6 * (1 + np.abs(centre)))
 
 
+class _Fit(NamedTuple):
+    """A robust regression's negative log likelihood for each simulation, and the weights that it gave them."""
+
+    loss: float
+    weights: Floats
+
+
 def select_groups(points: Floats, groups: Mapping[str, Floats]) -> list[str]:
-    """The names of the groups (m, n) worth their width, for standardised theta (d, n). There is at least one."""
-    groups = {name: fit_standardisation(group)(group) for name, group in groups.items()}
+    """The names of the groups (m, n) worth their width, for standardised theta (d, n). There is at least one.
+
+    In each round weighted least squares ranks the groups, and a robust fit decides among the first few.
+    """
+    waiting = {name: fit_standardisation(group)(group) for name, group in groups.items()}
     room = min(MAX_STATISTICS, points.shape[1] // ROWS_PER_STATISTIC)
     # Squares show a statistic that tells how far theta is from its centre, but not to which side.
-    targets = np.vstack([points, points**2])
-    alone = {name: _losses(ridge(group, targets).residuals) for name, group in groups.items()}
-    baseline = _losses(targets - targets.mean(axis=1, keepdims=True))
-    best, chosen = baseline, list[str]()
-    waiting = [name for name in groups if _gain(baseline, alone[name]) > MIN_GAIN]
-    for _ in range(MAX_TRIED):
-        if not waiting:
+    targets = np.vstack([points, points[:MAX_SQUARED] ** 2])
+    chosen: dict[str, Floats] = {}
+    best = _judged(targets - targets.mean(axis=1, keepdims=True), len(points))._replace(weights=np.ones(points.shape[1]))
+    for _ in range(MAX_ROUNDS):
+        used = sum(map(len, chosen.values()))
+        waiting = {name: group for name, group in waiting.items() if not chosen or used + len(group) <= room}
+        gains = _gains(targets, len(points), list(chosen.values()), waiting, best.weights)
+        ranked = sorted(gains, key=gains.__getitem__, reverse=True)[:TRIED_PER_ROUND]
+        fits = {
+            name: _judged(robust_ridge(np.vstack([*chosen.values(), waiting[name]]), targets).residuals, len(points))
+            for name in ranked
+            if not chosen or gains[name] > MIN_GAIN / 2
+        }
+        if not fits:
             break
-        # Next is the group that promises most for its width where those chosen do worst.
-        name = max(waiting, key=lambda name: _promise(best, baseline, alone[name], len(groups[name])))
-        waiting.remove(name)
-        inputs = np.vstack([groups[member] for member in [*chosen, name]])
-        if chosen and len(inputs) > room:
-            continue
-        losses = _losses(robust_ridge(inputs, targets).residuals)
-        if not chosen or _gain(best, losses) > MIN_GAIN:
-            best, chosen = losses, [*chosen, name]
-    return chosen or [min(groups, key=lambda name: alone[name].sum())]
+        winner = min(fits, key=lambda name: fits[name].loss)
+        useless = [name for name, fit in fits.items() if chosen and fit.loss > best.loss - MIN_GAIN]
+        if winner not in useless:
+            best, chosen[winner] = fits[winner], waiting.pop(winner)
+        waiting = {name: group for name, group in waiting.items() if name not in useless}
+    return list(chosen)
 
 
-def _losses(residuals: Floats) -> Floats:
-    """The log of each target's typical error: a mean of square roots, which a few gross errors sway little."""
-    losses: Floats = 2 * np.log(np.sqrt(np.abs(residuals)).mean(axis=1) + 1e-6)
-    return losses
+def _log_spreads(covariance: Floats, dimension: int) -> float:
+    """Half the log determinant for theta, and a share of the same for its squares given theta."""
+    log_spreads = np.log(np.linalg.cholesky(covariance + JITTER * np.eye(len(covariance))).diagonal())
+    return float(log_spreads[:dimension].sum() + SQUARES_WEIGHT * log_spreads[dimension:].sum())
 
 
-def _gain(before: Floats, after: Floats) -> float:
-    """For each parameter, the mean gain in it and in its square."""
-    return float((before - after).sum() / 2)
+def _judged(residuals: Floats, dimension: int) -> _Fit:
+    weights = inlier_weights(residuals)
+    covariance = (residuals * weights) @ residuals.T / len(weights) + JITTER * np.eye(len(residuals))
+    whitened = np.linalg.solve(np.linalg.cholesky(covariance), residuals)
+    # A mean of square roots, which a few gross errors sway little.
+    typical = np.sqrt(np.abs(whitened)).mean(axis=1) ** 2 + JITTER
+    return _Fit(_log_spreads(covariance, dimension) + _log_spreads(np.diag(typical**2), dimension), weights)
 
 
-def _promise(best: Floats, baseline: Floats, alone: Floats, width: int) -> float:
-    return _gain(best, np.minimum(best, alone)) + 0.2 * _gain(baseline, alone) - width / 1000
+def _gains(
+    targets: Floats, dimension: int, chosen: list[Floats], waiting: Mapping[str, Floats], weights: Floats
+) -> dict[str, float]:
+    """The nats by which each waiting group would lower the loss of weighted least squares, less overfitting."""
+    count, roots = len(weights), np.sqrt(weights).astype(np.float32)
+    known = np.vstack([np.ones((1, count), np.float32), *chosen]) * roots
+    inverse = np.linalg.inv((known @ known.T).astype(float) / count + RIDGE * np.eye(len(known)))
+
+    def unexplained(variables: Floats) -> Floats:
+        variables = variables * roots
+        left: Floats = variables - (variables @ known.T / count @ inverse).astype(np.float32) @ known
+        return left.astype(float)
+
+    residuals = unexplained(targets)
+    covariance, gains = residuals @ residuals.T / count, {}
+    for name, group in waiting.items():
+        inputs = unexplained(group)
+        cross = inputs @ residuals.T / count
+        explained = cross.T @ np.linalg.solve(inputs @ inputs.T / count + RIDGE * np.eye(len(inputs)), cross)
+        left = (covariance - explained) * (count + len(group)) / max(count - len(group), 1)  # Akaike's correction.
+        gains[name] = _log_spreads(covariance, dimension) - _log_spreads(left, dimension)
+    return gains

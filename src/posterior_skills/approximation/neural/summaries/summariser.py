@@ -10,6 +10,7 @@ from posterior_skills.approximation.neural.network import with_ones
 from posterior_skills.approximation.neural.regression import ridge
 from posterior_skills.approximation.neural.summaries.groups import Grid, GridStatistics
 from posterior_skills.approximation.neural.summaries.neighbours import Neighbours, fit_neighbours
+from posterior_skills.approximation.neural.summaries.reduction import Reduction, fit_reduction
 from posterior_skills.approximation.neural.summaries.selection import (
     Standardisation,
     fit_standardisation,
@@ -20,7 +21,7 @@ from posterior_skills.stats.principal import noise_edges, principal_components
 LINEAR, COMPONENTS, NEIGHBOURS, GAPS = "linear", "components", "neighbours", "gaps"  # The groups that need no layout.
 MAX_COMPONENTS, MIN_COMPONENTS, LEADING_COMPONENTS = 192, 8, 24
 SELECTION_ROWS, SELECTION_CELLS, MIN_SELECTION_ROWS = 3000, 2_000_000, 1600
-BLOCK_CELLS, MAX_BLOCK_ROWS = 60_000, 200  # Of x at once, so that its levels of smoothing stay in the cache.
+BLOCK_CELLS, MAX_BLOCK_ROWS = 130_000, 400  # Of x at once, so that its levels of smoothing stay in the cache.
 GAP_BLOCKS = 12  # The share of gaps is counted in so many stretches of x.
 
 
@@ -42,6 +43,7 @@ class Summariser:
     linear: Floats
     neighbours: Neighbours
     standardisation: Standardisation
+    reduction: Reduction
 
     @property
     def uses_spectrum(self) -> bool:
@@ -50,7 +52,13 @@ class Summariser:
 
     def __call__(self, x: Floats, columns_of: Callable[[Floats], Floats]) -> Floats:
         """The standardised statistics (m, n) of rows of x, given the function that scales and fills them."""
-        return self.standardisation(np.vstack(self.groups(x, columns_of)))
+        return self.reduced(np.vstack(self.groups(x, columns_of)))
+
+    def reduced(self, statistics: Floats) -> Floats:
+        """The same, from the groups stacked. Any share of gaps sets only the posterior's width, and is passed on."""
+        statistics = self.standardisation(statistics)
+        passed_on = statistics[len(statistics) - (GAPS in self.names) :]
+        return np.vstack([self.reduction(statistics), passed_on])
 
     def groups(self, x: Floats, columns_of: Callable[[Floats], Floats]) -> list[Floats]:
         """Each group, (statistics, n)."""
@@ -82,8 +90,11 @@ def _gap_shares(x: Floats) -> Floats:
 
 def fit_summariser(
     points: Floats, x: Floats, columns: Floats, grid: Grid, columns_of: Callable[[Floats], Floats], has_gaps: bool
-) -> Summariser:
-    """Fit to standardised theta (d, n), rows of x (n, dx), and their scaled and filled columns (m, n)."""
+) -> tuple[Summariser, Floats]:
+    """Fit to standardised theta (d, n), rows of x (n, dx), and their scaled and filled columns (m, n).
+
+    The statistics of those rows are returned too, as they would be had the regression not seen them.
+    """
     count = points.shape[1]
     directions, variances = principal_components(columns, min(MAX_COMPONENTS, max(count // 8, 1)))
     components = directions @ columns
@@ -98,20 +109,26 @@ def fit_summariser(
         linear=regression.coefficients.astype(np.float32),
         neighbours=fit_neighbours(points, components[:informative]),
         standardisation=Standardisation(np.empty(0), np.empty(0)),
+        reduction=Reduction(np.empty(0), np.empty(0), np.empty(0)),
     )
     rows = slice(int(np.clip(SELECTION_CELLS // x.shape[1], MIN_SELECTION_ROWS, SELECTION_ROWS)))
     groups = dict(zip(summariser.names, summariser.groups(x[rows], columns_of), strict=True))
     groups[LINEAR] = (points - regression.residuals)[:, rows]  # As it would be for new simulations.
     names = select_groups(points[:, rows], groups)
-    if has_gaps:  # They set the posterior's width, which a regression cannot show.
-        names.append(GAPS)
-        groups[GAPS] = _gap_shares(x[rows]).T
-    return _only(summariser, names, fit_standardisation(np.vstack([groups[name] for name in names])))
+    summariser = _only(summariser, [*names, GAPS] if has_gaps else names)
+    groups = dict(zip(summariser.names, summariser.groups(x, columns_of), strict=True))
+    statistics = np.vstack(list(groups.values()))
+    if LINEAR in groups:
+        groups[LINEAR] = points - regression.residuals
+    standardisation = fit_standardisation(statistics)
+    reduction = fit_reduction(points, standardisation(np.vstack(list(groups.values()))))
+    summariser = replace(summariser, standardisation=standardisation, reduction=reduction)
+    return summariser, summariser.reduced(np.vstack(list(groups.values())))
 
 
-def _only(summariser: Summariser, names: Sequence[str], standardisation: Standardisation) -> Summariser:
+def _only(summariser: Summariser, names: Sequence[str]) -> Summariser:
     """Without the simulations, if no chosen group needs them."""
     neighbours = summariser.neighbours
     if NEIGHBOURS not in names:
         neighbours = Neighbours(neighbours.directions[:0, :0], neighbours.points[:0])
-    return replace(summariser, names=tuple(names), neighbours=neighbours, standardisation=standardisation)
+    return replace(summariser, names=tuple(names), neighbours=neighbours)

@@ -1,0 +1,179 @@
+"""Whether x tells more about theta than the posterior does. Calibration cannot show that.
+
+If the posterior is exact, its score at the true theta has the Fisher information F as its covariance. The
+outputs of two simulations whose thetas differ by Δ then differ, beyond their noise, by no more than ΔᵀFΔ in
+units of that noise. Pairs with nearly the same theta show how large the noise is, and pairs a little further
+apart how fast the output changes. If it changes faster than the posterior allows, information was lost.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.approximation.emulator.likelihood import Emulator
+from posterior_skills.approximation.neural.estimator import NeuralEstimator
+from posterior_skills.stats.close_pairs import close_pairs
+
+SCORE_ROWS = 250
+# A finite difference, in standard deviations of the prior, shrinks until it costs under a nat.
+FIRST_STEP, STEP_SHRINKING, MAX_SHRINKINGS = 0.02, 6, 5
+TRIMMING_STEPS, MAX_SQUARED_SCORE = 6, 5  # The second is a multiple of the median.
+MAX_ROWS, MAX_CELLS, MIN_ROWS = 10_000, 6_000_000, 400
+# The pairs are taken in shells, each between two ranks of closeness.
+SHELLS = ((0, 60), (60, 240), (240, 1000), (2000, 3000), (10_000, 11_000), (40_000, 41_000))
+STRETCH, MAX_STRETCHED = 12, 4  # Pairs are also sought that are this much closer in one parameter.
+SIGNIFICANT_ERRORS = 3
+RESOLUTION = 3e-4  # Of the prior's standard deviation. A narrower posterior counts as exact enough.
+MIN_NOISE_SHARE = 1e-4
+MIN_SHARED_RESIDUAL = 0.03  # A correlation between close pairs that shows the emulator's error in its residuals.
+BLOCK_CELLS = 250_000
+
+
+class _Outputs(NamedTuple):
+    """Each simulation's residual at unit length, (n, m), and the emulator's mean in units of it, (n, r)."""
+
+    directions: Floats
+    means: Floats
+
+
+class _Estimate(NamedTuple):
+    value: float
+    error: float
+
+    @property
+    def lower(self) -> float:
+        return max(self.value - SIGNIFICANT_ERRORS * self.error, 0)
+
+
+class _Shell(NamedTuple):
+    """Pairs of simulations at a like distance in theta.
+
+    Attributes
+    ----------
+    correlations
+        Of their residuals: the plain one, and the root mean square beyond chance. A signal whose sign or phase
+        is random shows only in the second.
+    explained, unwhitened
+        The squared distance of their means, in units of the residuals with and without their correlations.
+    allowed, resolved
+        ΔᵀFΔ, and the same for a posterior as narrow as `RESOLUTION`.
+    """
+
+    correlations: tuple[_Estimate, _Estimate]
+    explained: float
+    unwhitened: float
+    allowed: float
+    resolved: float
+
+
+def excess_width(estimator: NeuralEstimator, theta: Floats, x: Floats, training: Integers, held_out: Integers) -> float:
+    """A factor by which the posterior is too wide, at least, averaged over its directions. One if none shows."""
+    rows = training[: min(MAX_ROWS, max(MAX_CELLS // x.shape[1], MIN_ROWS))]
+    if len(rows) < MIN_ROWS:
+        return 1.0
+    to_points, scored = estimator.proposal.base.to_points, held_out[:SCORE_ROWS]
+    fisher = _posterior_fisher(estimator, to_points(theta[scored]), x[scored])
+    points = to_points(theta[rows])
+    outputs, ratios = _outputs(estimator, points, x, rows), [1.0]
+    by_chance = _mean(np.vecdot(outputs.directions[1:], outputs.directions[:-1]) ** 2)
+    for metric in _metrics(fisher):
+        pairs = close_pairs(metric @ points, SHELLS[-1][1])
+        shells = [
+            _shell(pairs[:, start:stop], points, outputs, fisher, estimator.emulator, by_chance)
+            for start, stop in SHELLS if stop <= pairs.shape[1]
+        ]
+        for inner, outer in combinations(shells, 2):
+            growth = _growth(inner, outer, outputs.directions.shape[1], estimator.emulator)
+            ratios.append(min(growth, outer.resolved) / (outer.allowed - inner.allowed + 1))
+    return float(max(ratios) ** 0.5)
+
+
+def _posterior_fisher(estimator: NeuralEstimator, truths: Floats, x: Floats) -> Floats:
+    """The mean outer product of the likelihood's score at the truths (d, n), plus a unit prior's precision."""
+    emulator, dimension = estimator.emulator, len(truths)
+    encoded = estimator.encode(x if emulator is None else emulator.blurred(x, np.random.default_rng(0)))
+    centres, steps = truths.T[..., None], np.full(dimension, FIRST_STEP)
+    at_truths = estimator.log_likelihood(centres, encoded)
+    for _ in range(MAX_SHRINKINGS + 1):
+        points = (centres + np.hstack([np.diag(steps), -np.diag(steps)])).astype(np.float32)
+        above, below = np.split(estimator.log_likelihood(points, encoded), 2, axis=1)
+        scores = np.nan_to_num((above - below) / (2 * steps), posinf=0, neginf=0)
+        too_long = np.median(at_truths - (above + below) / 2, axis=0) > 1
+        if not too_long.any():
+            break
+        steps[too_long] /= STEP_SHRINKING
+    return _trimmed_products(scores)
+
+
+def _trimmed_products(scores: Floats) -> Floats:
+    """A truth far out in a tail has a huge score although the posterior is not narrow, so each is cut short."""
+    cut = scores
+    for _ in range(TRIMMING_STEPS):
+        products: Floats = cut.T @ cut / len(cut) + np.eye(cut.shape[1])
+        squares = np.vecdot(scores, np.linalg.solve(products, scores.T).T) + 1e-30
+        cut = scores * np.sqrt(np.minimum(MAX_SQUARED_SCORE * np.median(squares) / squares, 1))[:, None]
+    return products
+
+
+def _outputs(estimator: NeuralEstimator, points: Floats, x: Floats, rows: Integers) -> _Outputs:
+    emulator, features, rng = estimator.emulator, estimator.features, np.random.default_rng(0)
+    directions, means, size = [], [], max(BLOCK_CELLS // x.shape[1], 1)
+    for first in range(0, len(rows), size):
+        block = features.with_gaps(x[rows[first : first + size]])
+        if emulator is None:
+            residuals, mean = np.nan_to_num(features.scaling(block)), np.empty((0, len(block)))
+        else:
+            given = estimator.proposal.support.snap(points[:, first : first + size])
+            residuals, mean = emulator.residuals(given, emulator.blurred(block, rng))
+        lengths = np.sqrt(np.einsum("mn,mn->n", residuals, residuals)) + 1e-30
+        directions.append(np.ascontiguousarray((residuals / lengths).T, np.float32))
+        means.append(mean.T)
+    return _Outputs(np.concatenate(directions), np.concatenate(means))
+
+
+def _metrics(fisher: Floats) -> Iterator[Floats]:
+    """The posterior's own, and the same with each of its narrowest parameters in turn stretched."""
+    yield np.linalg.cholesky(fisher).T
+    for axis in np.argsort(-fisher.diagonal())[: MAX_STRETCHED if len(fisher) > 1 else 0]:
+        stretched = fisher.copy()
+        stretched[axis, axis] *= STRETCH**2
+        yield np.linalg.cholesky(stretched).T
+
+
+def _mean(values: Floats) -> _Estimate:
+    return _Estimate(float(values.mean(dtype=float)), float(values.std(dtype=float) / len(values) ** 0.5))
+
+
+def _shell(
+    pairs: Integers, points: Floats, outputs: _Outputs, fisher: Floats, emulator: Emulator | None, by_chance: _Estimate
+) -> _Shell:
+    blocks = np.array_split(pairs, 1 + pairs.shape[1] * outputs.directions.shape[1] // BLOCK_CELLS, axis=1)
+    cosines = np.concatenate([np.vecdot(*outputs.directions[block]) for block in blocks])
+    squares = _mean(cosines**2)
+    excess, error = max(squares.value - by_chance.value, 0), float(np.hypot(squares.error, by_chance.error))
+    unsigned = _Estimate(excess**0.5, (excess + error) ** 0.5 - excess**0.5)
+    offsets = (points[:, pairs[0]] - points[:, pairs[1]]).T.astype(float)
+    changes = outputs.means[pairs[0]] - outputs.means[pairs[1]]
+    unwhitened = changes if emulator is None else changes @ emulator.loading_products
+    return _Shell(
+        correlations=(_mean(cosines), unsigned),
+        explained=float(np.median(np.vecdot(changes, changes))),
+        unwhitened=float(np.median(np.vecdot(changes, unwhitened))),
+        allowed=float(np.vecdot(offsets, offsets @ fisher).mean()),
+        resolved=float(np.vecdot(offsets, offsets).mean() / RESOLUTION**2),
+    )
+
+
+def _growth(inner: _Shell, outer: _Shell, size: int, emulator: Emulator | None) -> float:
+    """How much further apart the outer pairs' outputs are than the inner ones', in units of the noise."""
+    growths = []
+    for near, far in zip(inner.correlations, outer.correlations, strict=True):
+        fading = _Estimate(near.value - far.value, float(np.hypot(near.error, far.error))).lower
+        growths.append((2 * size * fading + outer.explained - inner.explained) / max(1 - near.lower, MIN_NOISE_SHARE))
+    if emulator is not None and inner.correlations[0].lower > MIN_SHARED_RESIDUAL:
+        # The pairs may be too far apart to show all of that error. The noise is then what most directions have.
+        growths.append((outer.unwhitened - inner.unwhitened) / emulator.noise.median_variance)
+    return max(growths)
