@@ -23,7 +23,7 @@ FIRST_STEP, STEP_SHRINKING, MAX_SHRINKINGS = 0.02, 6, 5
 TRIMMING_STEPS, MAX_SQUARED_SCORE = 6, 5  # The second is a multiple of the median.
 MAX_ROWS, MAX_CELLS, MIN_ROWS = 10_000, 6_000_000, 400
 # The pairs are taken in shells, each between two ranks of closeness.
-SHELLS = ((0, 60), (60, 240), (240, 1000), (2000, 3000), (10_000, 11_000), (40_000, 41_000))
+SHELLS = ((0, 60), (60, 240), (240, 1000), (2000, 3000), (10_000, 11_000))
 STRETCH, MAX_STRETCHED = 12, 4  # Pairs are also sought that are this much closer in one parameter.
 SIGNIFICANT_ERRORS = 3
 RESOLUTION = 3e-4  # Of the prior's standard deviation. A narrower posterior counts as exact enough.
@@ -53,16 +53,15 @@ class _Shell(NamedTuple):
 
     Attributes
     ----------
-    correlations
-        Of their residuals: the plain one, and the root mean square beyond chance. A signal whose sign or phase
-        is random shows only in the second.
+    correlation
+        Of their residuals.
     explained, unwhitened
         The squared distance of their means, in units of the residuals with and without their correlations.
     allowed, resolved
         ΔᵀFΔ, and the same for a posterior as narrow as `RESOLUTION`.
     """
 
-    correlations: tuple[_Estimate, _Estimate]
+    correlation: _Estimate
     explained: float
     unwhitened: float
     allowed: float
@@ -78,11 +77,10 @@ def excess_width(estimator: NeuralEstimator, theta: Floats, x: Floats, training:
     fisher = _posterior_fisher(estimator, to_points(theta[scored]), x[scored])
     points = to_points(theta[rows])
     outputs, ratios = _outputs(estimator, points, x, rows), [1.0]
-    by_chance = _mean(np.vecdot(outputs.directions[1:], outputs.directions[:-1]) ** 2)
     for metric in _metrics(fisher):
         pairs = close_pairs(metric @ points, SHELLS[-1][1])
         shells = [
-            _shell(pairs[:, start:stop], points, outputs, fisher, estimator.emulator, by_chance)
+            _shell(pairs[:, start:stop], points, outputs, fisher, estimator.emulator)
             for start, stop in SHELLS if stop <= pairs.shape[1]
         ]
         for inner, outer in combinations(shells, 2):
@@ -143,23 +141,16 @@ def _metrics(fisher: Floats) -> Iterator[Floats]:
         yield np.linalg.cholesky(stretched).T
 
 
-def _mean(values: Floats) -> _Estimate:
-    return _Estimate(float(values.mean(dtype=float)), float(values.std(dtype=float) / len(values) ** 0.5))
-
-
 def _shell(
-    pairs: Integers, points: Floats, outputs: _Outputs, fisher: Floats, emulator: Emulator | None, by_chance: _Estimate
+    pairs: Integers, points: Floats, outputs: _Outputs, fisher: Floats, emulator: Emulator | None
 ) -> _Shell:
     blocks = np.array_split(pairs, 1 + pairs.shape[1] * outputs.directions.shape[1] // BLOCK_CELLS, axis=1)
     cosines = np.concatenate([np.vecdot(*outputs.directions[block]) for block in blocks])
-    squares = _mean(cosines**2)
-    excess, error = max(squares.value - by_chance.value, 0), float(np.hypot(squares.error, by_chance.error))
-    unsigned = _Estimate(excess**0.5, (excess + error) ** 0.5 - excess**0.5)
     offsets = (points[:, pairs[0]] - points[:, pairs[1]]).T.astype(float)
     changes = outputs.means[pairs[0]] - outputs.means[pairs[1]]
     unwhitened = changes if emulator is None else changes @ emulator.loading_products
     return _Shell(
-        correlations=(_mean(cosines), unsigned),
+        correlation=_Estimate(float(cosines.mean()), float(cosines.std() / len(cosines) ** 0.5)),
         explained=float(np.median(np.vecdot(changes, changes))),
         unwhitened=float(np.median(np.vecdot(changes, unwhitened))),
         allowed=float(np.vecdot(offsets, offsets @ fisher).mean()),
@@ -169,11 +160,10 @@ def _shell(
 
 def _growth(inner: _Shell, outer: _Shell, size: int, emulator: Emulator | None) -> float:
     """How much further apart the outer pairs' outputs are than the inner ones', in units of the noise."""
-    growths = []
-    for near, far in zip(inner.correlations, outer.correlations, strict=True):
-        fading = _Estimate(near.value - far.value, float(np.hypot(near.error, far.error))).lower
-        growths.append((2 * size * fading + outer.explained - inner.explained) / max(1 - near.lower, MIN_NOISE_SHARE))
-    if emulator is not None and inner.correlations[0].lower > MIN_SHARED_RESIDUAL:
+    near, far = inner.correlation, outer.correlation
+    fading = _Estimate(near.value - far.value, float(np.hypot(near.error, far.error))).lower
+    growth = (2 * size * fading + outer.explained - inner.explained) / max(1 - near.lower, MIN_NOISE_SHARE)
+    if emulator is not None and near.lower > MIN_SHARED_RESIDUAL:
         # The pairs may be too far apart to show all of that error. The noise is then what most directions have.
-        growths.append((outer.unwhitened - inner.unwhitened) / emulator.noise.median_variance)
-    return max(growths)
+        return max(growth, (outer.unwhitened - inner.unwhitened) / emulator.noise.median_variance)
+    return growth

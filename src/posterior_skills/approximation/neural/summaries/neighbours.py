@@ -7,7 +7,8 @@ import numpy as np
 from posterior_skills.aliases import Floats
 
 MAX_SIMULATIONS = 9000
-COUNT, WIDER_REACH = 7, 3
+COUNT = 7
+MIN_LIKENESS = 0.55  # Relative to the nearest one's.
 SAME = 1 - 1e-5  # A simulation this similar is the output itself, as it is in training, and is passed over.
 
 
@@ -19,26 +20,27 @@ class Neighbours:
     points: Floats
 
     def __call__(self, components: Floats) -> Floats:
-        """For components (k, n): the nearest one's theta, and the centre and scatter of the nearest few."""
+        """For components (k, n): the nearest one's theta, and averages over a few and over many."""
         similarities = _unit_length(components).T @ self.directions
-        rows, nearest, closeness = np.arange(len(similarities)), [], []
-        for _ in range(COUNT + 1):
-            nearest.append(similarities.argmax(axis=1))
-            closeness.append(similarities[rows, nearest[-1]])
-            similarities[rows, nearest[-1]] = -1
-        chosen = np.arange(COUNT) + (closeness[0] > SAME)[:, None]
-        points = self.points[np.take_along_axis(np.transpose(nearest), chosen, axis=1)]
+        rows, nearest = np.arange(len(similarities))[:, None], similarities.argmax(axis=1)[:, None]
+        similarities[rows, nearest] *= similarities[rows, nearest] <= SAME
+        magnitudes = np.abs(similarities)
+        nearest, likeness = np.empty((len(rows), COUNT), int), np.empty((len(rows), COUNT), np.float32)
+        for rank in range(COUNT):
+            nearest[:, rank] = similarities.argmax(axis=1)
+            likeness[:, rank] = similarities[rows[:, 0], nearest[:, rank]]
+            similarities[rows[:, 0], nearest[:, rank]] = -1
+        points = self.points[nearest]
         median = np.median(points, axis=1)
         offsets = points - median[:, None]
         scatter = np.median(np.abs(offsets), axis=1)
         # The mean of those that agree, since a few may resemble the output by chance.
-        agreeing = median + offsets.clip(-2 * scatter[:, None], 2 * scatter[:, None]).mean(axis=1)
-        likeness = np.take_along_axis(np.transpose(closeness), chosen[:, [0, -1]], axis=1)
-        # A wider neighbourhood, weighted by likeness, for outputs that also vary in ways that theta does not set.
-        similarities -= likeness[:, 1:] - WIDER_REACH * (likeness[:, :1] - likeness[:, 1:])
-        weights = np.maximum(similarities, 0, out=similarities)
-        wider = (weights @ self.points + 1e-6 * agreeing) / (weights @ np.ones_like(self.points[:, :1]) + 1e-6)
-        return np.hstack([points[:, 0], agreeing, wider, np.log(scatter + 1e-3), likeness])
+        few = median + offsets.clip(-2 * scatter[:, None], 2 * scatter[:, None]).mean(axis=1)
+        # The mean of all that are at all alike, in either sign, for a signal whose phase theta does not set.
+        magnitudes -= MIN_LIKENESS * likeness[:, :1]
+        weights = np.maximum(magnitudes, 0, out=magnitudes)
+        many = weights @ self.points / (weights @ np.ones_like(self.points[:, :1]) + 1e-12)
+        return np.hstack([points[:, 0], few, many, np.log(scatter + 1e-3), likeness[:, [0, -1]]])
 
 
 def fit_neighbours(points: Floats, components: Floats) -> Neighbours:
