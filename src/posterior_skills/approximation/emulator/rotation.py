@@ -7,6 +7,7 @@ from posterior_skills.approximation.emulator.basis import MAX_DEGREE, fit_basis
 
 NO_ROTATION = np.empty((0, 0))
 HARMONICS = 2  # Of a whole turn over the range. The polynomials can represent no more exactly.
+MIN_NONLINEAR_SHARE = 0.1  # Of the terms. With fewer beyond an axis's first function, little can be saved.
 MAX_APERIODIC_SHARE = 0.02  # A straight line has a quarter of its variance outside those harmonics.
 
 
@@ -17,7 +18,7 @@ def principal_functions(points: Floats, terms: Integers, coefficients: Floats, a
     agree. An axis that needs cosines is not rotated.
     """
     highest = terms[:, axis].max()
-    if not 1 < highest <= MAX_DEGREE:
+    if highest > MAX_DEGREE or (terms[:, axis] > 1).mean() < MIN_NONLINEAR_SHARE:
         return NO_ROTATION
     _, others = np.unique(np.delete(terms, axis, axis=1), axis=0, return_inverse=True)
     unfolded = np.zeros((MAX_DEGREE + 1, others.max() + 1, len(coefficients)))

@@ -38,6 +38,7 @@ class _Search:
         self._table = basis_table(self._bases, points)
         self._rejected: dict[Term, float] = {}
         self.terms: list[Term] = [(0,) * len(points)]
+        self.filled = False  # Whether it ran out of room, and not out of significant terms.
         self.fit = LeastSquares(outputs)
         self.fit.add(self._design(self.terms))
 
@@ -65,6 +66,7 @@ class _Search:
                 self.fit.add(self._design(chosen))
             elif len(candidates) < MAX_CANDIDATES:
                 break
+        self.filled = len(self.terms) >= max_terms
         needed = self.fit.chi_squares() > _threshold(len(self.fit.residuals), SIGNIFICANT_ERRORS / 2, 0)
         needed[0] = True
         self.terms = [self.terms[index] for index in np.flatnonzero(needed)]
@@ -142,10 +144,14 @@ def fit_expansion(points: Floats, outputs: Floats, max_terms: int, rotate: bool 
     """
     search = _Search(points, outputs, [NO_ROTATION] * len(points))
     search.grow(min(max_terms, MAX_FIRST_TERMS) if rotate else max_terms)
-    if rotate and len(search.terms) >= MIN_TERMS_TO_ROTATE:
-        terms, coefficients = np.array(search.terms), search.fit.coefficients / search.fit.spreads[:, None]
+    terms = np.array(search.terms)
+    if rotate and len(terms) >= MIN_TERMS_TO_ROTATE:
+        coefficients = search.fit.coefficients / search.fit.spreads[:, None]
         rotations = [principal_functions(points, terms, coefficients, axis) for axis in range(len(points))]
-        second = _Search(points, outputs, rotations)
-        second.grow(max_terms)
-        search = min(second, search, key=_Search.log_error)
+        if any(map(len, rotations)):
+            second = _Search(points, outputs, rotations)
+            second.grow(max_terms)
+            search = min(second, search, key=_Search.log_error)
+        elif max_terms > MAX_FIRST_TERMS and search.filled:
+            search.grow(max_terms)
     return search.expansion(), search.fit

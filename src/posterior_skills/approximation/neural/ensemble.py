@@ -31,6 +31,7 @@ from posterior_skills.approximation.priors.simulations import FitStage, Split, T
 from posterior_skills.errors import InputError, listing
 from posterior_skills.stats.training import LossPoint
 
+STATISTICS = (Encoding.STATISTICS, Encoding.LEADING_STATISTICS)
 MIN_SIMULATIONS = 20
 MAX_PARAMETERS = 100
 
@@ -39,7 +40,8 @@ MAX_PARAMETERS = 100
 FIRST_ROUND_STEPS, SECOND_ROUND_STEPS = 280, 2200
 BASE_SIMULATIONS, MAX_EFFORT = 10_000, 8
 MIN_ENSEMBLE_WEIGHT = 0.14  # A network with a smaller share of the powers after the first round is dropped.
-MAX_RESTARTS = 3
+NETWORK_BUDGET_FACTOR = 1.5  # Where the emulator has most of the power, the networks get fewer steps.
+MAX_RESTARTS, MAX_RESTARTS_ON_STATISTICS = 3, 1
 # Nats. A network that found less beyond its regression would find no other optimum.
 MIN_GAIN_FOR_RESTART = 0.15
 RESTART_LENGTH = 1.1  # Relative to the steps that the original took.
@@ -160,7 +162,7 @@ class _Ensemble:
                 values = self._features.encode(Encoding.COLUMNS, self._data.x[rows])
             else:
                 values = targets[0][:, rows] if architecture.encoding is Encoding.SPECTRUM else targets[:, rows]
-        robust = architecture.encoding in (Encoding.STATISTICS, Encoding.LEADING_STATISTICS)
+        robust = architecture.encoding in STATISTICS
         network = initial_network(architecture.head, inputs[:, rows], values, architecture.widths, self._rng, robust)
         trainer = Trainer(network, inputs, targets, split, self._learning_rate, self._rng)
         self.trainers[architecture], self.history[architecture.name] = trainer, trainer.history
@@ -202,7 +204,7 @@ class _Ensemble:
         """Each expert's power, from about so many of its scores on held-out simulations."""
         rows, estimator = self._data.split.held_out[: points // MIN_CANDIDATES], self.estimator(so_far)
         size = min(points // len(rows), MAX_CANDIDATES)
-        sets = contrastive_sets(estimator, self._data.theta[rows], self._data.x[rows], size, self._rng)
+        sets = contrastive_sets(estimator, self._data.theta[rows], self._data.x[rows], size, self._rng, all_experts=True)
         names = [expert.name for expert in estimator.experts]
         return dict(zip(names, fit_powers(sets).tolist(), strict=True))
 
@@ -217,6 +219,7 @@ def _second_round(ensemble: _Ensemble, by_name: Mapping[str, float], budget: flo
     """Share the budget among the networks that carry weight, by their powers, and then among restarts."""
     powers = {member: by_name[member.name] for member in ensemble.trainers}
     threshold = MIN_ENSEMBLE_WEIGHT * sum(by_name.values())
+    budget *= min(1, NETWORK_BUDGET_FACTOR * sum(powers.values()) / sum(by_name.values()))
     # The weakest goes first, so that the steps which it does not use pass to the stronger ones.
     kept = [member for member in powers if powers[member] > threshold]
     kept.sort(key=lambda member: powers[member])
@@ -239,7 +242,7 @@ def _restart(ensemble: _Ensemble, members: list[Architecture], budget: float, st
     ]
     if not members:
         return
-    for turn in range(MAX_RESTARTS):
+    for turn in range(MAX_RESTARTS_ON_STATISTICS if members[0].encoding in STATISTICS else MAX_RESTARTS):
         member = members[turn % len(members)]
         original = trainers[member]
         if original.stalled and budget >= original.best_step:

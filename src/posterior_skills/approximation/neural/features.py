@@ -31,7 +31,7 @@ MAX_RAW_COLUMNS = 256  # Beyond them, every network reads summaries.
 SERIES_LENGTHS = range(5, 129)
 SPARE_STATISTICS = 3  # Beyond one for each parameter, in a likelihood of statistics.
 CELLS_AT_ONCE = 2_000_000
-SCALING_CELLS, MIN_SCALING_ROWS = 2_000_000, 1000
+SCREENING_CELLS, SCALING_CELLS, MIN_SCALING_ROWS = 3_000_000, 1_500_000, 1000
 
 
 class Encoding(StrEnum):
@@ -167,7 +167,8 @@ def fit_features(
     grid = fit_grid(layout, x[: _scaling_rows(x)])
     columns, has_gaps = features.encode(Encoding.COLUMNS, x), len(features.gaps.columns) > 0
     summariser, statistics = fit_summariser(points, x, columns, grid, features.filled_columns, has_gaps)
-    histogram = fit_histogram(grid.values(x[: _scaling_rows(x)])) if layout.exchangeable else None
+    are_trials = layout.exchangeable and not summariser.led_by_peaks
+    histogram = fit_histogram(grid.values(x[: _scaling_rows(x)])) if are_trials else None
     return replace(features, summariser=summariser, histogram=histogram), statistics
 
 
@@ -177,7 +178,8 @@ def _scaling_rows(x: Floats) -> int:
 
 def _column_features(points: Floats, x: Floats, varying: Integers) -> Features:
     """All that treats x as a list of columns."""
-    kept = varying[informative_columns(points, x.T if len(varying) == x.shape[1] else x.T[varying])]
+    screened = slice(max(SCREENING_CELLS // len(varying), MIN_SCALING_ROWS))
+    kept = varying[informative_columns(points[:, screened], x[screened].T[varying])]
     if len(kept) > MAX_RAW_COLUMNS:
         # Most of them may matter only together, or only rarely, so none is dropped.
         sample = x[: _scaling_rows(x)]

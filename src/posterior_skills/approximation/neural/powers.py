@@ -66,12 +66,13 @@ class ContrastiveSets:
 
 
 def contrastive_sets(
-    estimator: NeuralEstimator, theta: Floats, x: Floats, size: int, rng: np.random.Generator
+    estimator: NeuralEstimator, theta: Floats, x: Floats, size: int, rng: np.random.Generator, all_experts: bool = False
 ) -> ContrastiveSets:
-    """Put the theta of each pair among `size` candidates, and let every expert score them."""
+    """Put the theta of each pair among `size` candidates, and let the experts that have power score them."""
+    scored = (estimator.powers > 0) | all_experts
     truths, rows = estimator.proposal.base.to_points(theta).T, max(1, POINTS_AT_ONCE // size)
     blocks = [
-        _score_block(estimator, truths[first : first + rows], x[first : first + rows], size, rng)
+        _score_block(estimator, truths[first : first + rows], x[first : first + rows], size, scored, rng)
         for first in range(0, len(x), rows)
     ]
     return ContrastiveSets(
@@ -83,7 +84,7 @@ def contrastive_sets(
 
 
 def _score_block(
-    estimator: NeuralEstimator, truths: Floats, x: Floats, size: int, rng: np.random.Generator
+    estimator: NeuralEstimator, truths: Floats, x: Floats, size: int, scored: Booleans, rng: np.random.Generator
 ) -> ContrastiveSets:
     if estimator.emulator is not None:
         x = estimator.emulator.blurred(x, rng)
@@ -92,8 +93,9 @@ def _score_block(
     points = sampling.sample(size, rng)
     points[..., 0] = truths
     log_proposal = estimator.proposal.log_density(points)
-    log_ratios = np.empty((len(estimator.experts), len(x), size))
-    for index, expert in enumerate(estimator.experts):
+    log_ratios = np.zeros((len(estimator.experts), len(x), size))
+    for index in np.flatnonzero(scored):
+        expert = estimator.experts[index]
         log_density = expert.log_density(points, encoded[expert.encoding])
         log_ratios[index] = log_density - log_proposal if expert.role is ExpertRole.POSTERIOR else log_density
     log_ratios = np.nan_to_num(log_ratios, nan=LOG_ZERO, neginf=LOG_ZERO)

@@ -31,6 +31,8 @@ class Histogram:
 
     def __call__(self, trials: Floats) -> Floats:
         """From scaled trials (n, channels, length) to counts (cells, n). A trial with a gap is not counted."""
+        if trials.shape[1] == 1:  # Sorted values are found several times as fast.
+            trials = np.sort(trials, axis=2)
         rows, places = np.nonzero(~np.isnan(trials.sum(axis=1)))
         cells, size = np.zeros(len(rows), int), len(self.edges[-1]) + 1
         for channel, edges in zip(self.channels, self.edges, strict=True):

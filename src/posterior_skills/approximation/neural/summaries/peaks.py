@@ -89,7 +89,7 @@ class ScaleSpace:
         distances = np.abs(cells - place[..., None].astype(np.float32)).max(axis=1)
         for other, strength in enumerate(strengths):
             reach = EXCLUSION_WIDTHS * _widths(np.maximum(level, other))
-            strength *= distances > reach[:, None].astype(np.float32)
+            strength[distances <= reach[:, None].astype(np.float32)] = 0
 
 
 def _widths(levels: Integers) -> Floats:

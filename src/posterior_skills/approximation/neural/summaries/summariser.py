@@ -46,6 +46,11 @@ class Summariser:
     reduction: Reduction
 
     @property
+    def led_by_peaks(self) -> bool:
+        """Whether the best group is one of peaks or tones. The entries of x are then not repeated trials."""
+        return self.names[0].startswith(("maxima", "minima", "tones"))
+
+    @property
     def uses_spectrum(self) -> bool:
         """Whether the power by frequency, or the autoregression that it implies, was found to tell of theta."""
         return any(name.startswith(("bands:", "autoregression:")) for name in self.names)
