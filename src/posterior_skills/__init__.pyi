@@ -3,6 +3,7 @@ from posterior_skills.approximation.api.compare import compare_posteriors as com
 from posterior_skills.approximation.api.fit import fit_affine_posterior as fit_affine_posterior
 from posterior_skills.approximation.api.fit import fit_posterior as fit_posterior
 from posterior_skills.approximation.api.model_file import read_model as read_model
+from posterior_skills.approximation.api.propose import propose_simulations as propose_simulations
 from posterior_skills.approximation.api.sample import sample_posterior as sample_posterior
 from posterior_skills.composition.adapt.receipt import AdaptationReceipt as AdaptationReceipt
 from posterior_skills.composition.api.adapting import adapt_posterior as adapt_posterior

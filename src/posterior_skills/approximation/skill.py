@@ -8,6 +8,7 @@ SKILLS = (
         operations={
             "fit": "approximation.operations:FIT",
             "sample": "approximation.operations:SAMPLE",
+            "propose": "approximation.operations:PROPOSE",
             "compare": "approximation.operations:COMPARE",
         },
         self_test="approximation.selftest:self_test",
@@ -15,6 +16,7 @@ SKILLS = (
             "approximation.api.fit:fit_posterior",
             "approximation.api.fit:fit_affine_posterior",
             "approximation.api.sample:sample_posterior",
+            "approximation.api.propose:propose_simulations",
             "approximation.api.model_file:read_model",
             "approximation.api.compare:compare_posteriors",
         ),

@@ -1,9 +1,11 @@
-"""Kolmogorov-Smirnov distances: the largest gap between two distribution functions."""
+"""Whether draws follow a distribution: Kolmogorov-Smirnov distances, and a test of counts."""
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, Integers
 from posterior_skills.stats.weights import normalised_weights
+
+_MAX_DEVIATE = 3.3  # A normal exceeds it once in two thousand times.
 
 
 def ks_from_uniform(levels: Floats, weights: Floats | None = None) -> float:
@@ -33,3 +35,16 @@ def ks_distances(first: Floats, second: Floats) -> Floats:
         below_theirs = np.searchsorted(theirs, steps, side="right") / len(theirs)
         distances.append(np.abs(below_ours - below_theirs).max())
     return np.array(distances)
+
+
+def counts_agree(counts: Integers, probabilities: Floats) -> bool:
+    """Whether counts could come from cells of these probabilities, by a G-test with few false alarms.
+
+    >>> counts_agree(np.array([48, 52]), np.full(2, 0.5)), counts_agree(np.array([20, 80]), np.full(2, 0.5))
+    (True, False)
+    """
+    seen, expected = counts > 0, counts.sum() * probabilities / probabilities.sum()
+    statistic = 2 * counts[seen] @ np.log(counts[seen] / expected[seen].clip(np.finfo(float).tiny, None))
+    # The cube root of a chi-square is nearly normal (Wilson and Hilferty 1931).
+    variance = 2 / (9 * (len(counts) - 1))
+    return bool(np.cbrt(statistic / (len(counts) - 1)) < 1 - variance + _MAX_DEVIATE * variance**0.5)

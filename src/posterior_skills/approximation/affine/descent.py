@@ -7,6 +7,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
 from posterior_skills.stats.covariance import square_root
+from posterior_skills.stats.moments import mean_and_std
 from posterior_skills.stats.training import LossPoint, moved
 
 DEFAULT_STEPS = 120
@@ -103,7 +104,7 @@ def train_affine(
     with np.errstate(over="ignore", invalid="ignore"):
         change, history = _descend(features, theta - start(x), rate, steps)
         after = AffineMap.from_matrix(start.matrix + change @ to_raw.T)
-        stable_rate = len(x) / float(np.linalg.norm(raw_features, 2)) ** 2
+        stable_rate = float(len(x) ** 0.5 / np.linalg.norm(raw_features, 2)) ** 2
     loss_before, loss_after = start.loss(theta, x), after.loss(theta, x)
     _require_no_explosion(loss_before, loss_after, rate, stable_rate)
     residuals = theta - after(x)
@@ -148,7 +149,7 @@ def _descend(features: Floats, targets: Floats, rate: float, steps: int) -> tupl
 def _whitening(x: Floats) -> Floats:
     """A matrix T such that the columns of [x, 1] T are orthonormal; redundant columns drop out."""
     centre = x.mean(axis=0)
-    spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)  # A constant column is scaled to zero.
+    spread = np.where(np.ptp(x, axis=0) > 0, mean_and_std(x, None)[1], np.inf)  # Constants become zero.
     scaled = (x - centre) / spread
     eigenvalues, eigenvectors = np.linalg.eigh(scaled.T @ scaled / len(x))
     kept = eigenvalues > 1e-12  # Smaller ones are rounding error.

@@ -9,33 +9,46 @@ from posterior_skills.approximation.affine.descent import AffineMap, draw_normal
 from posterior_skills.approximation.diagnostics.calibration import Calibration, rank_truths
 from posterior_skills.approximation.neural.estimator import PosteriorDraws
 from posterior_skills.approximation.priors.prior import Prior, normal_prior
+from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.mixtures import GaussianMixture
 from posterior_skills.stats.smc import EXACT_SAMPLING, sample_density
 
 CANDIDATES = 128  # A truth is ranked among so many points, itself included.
 # Standard deviations. Beyond, float32 cannot resolve the tail; all mass is at the edge.
 MAX_BOX_DISTANCE = 1e3
-# Added to a variance: a share of itself, and a share of the squared mean in case it is zero.
+# Added to a variance: a share of itself, and a share of the squared values in case it is zero.
 RELATIVE_JITTER, ROUNDING_JITTER = 1e-9, 1e-24
 MAX_SCORE = 1e12  # Standard deviations. Its square fits in float32.
 
 
 @dataclass(frozen=True)
 class AffineEstimator:
-    """theta | x ~ N(mean(x), cov), cut to the box from `low` to `high`."""
+    """theta | x ~ N(mean(x), cov), cut to the box from `low` to `high`.
+
+    Attributes
+    ----------
+    units
+        If given, all the other attributes are those of theta / units, whose squares are within range.
+    """
 
     mean: AffineMap
     cov: Floats
     low: Floats
     high: Floats
+    units: Floats | None = None
 
     def _normal(self, mean: Floats) -> Prior:
         """The cut normal about a mean, widened just enough to have a density if `cov` is singular."""
-        floor = RELATIVE_JITTER * np.diag(self.cov) + ROUNDING_JITTER * (1 + mean**2)
-        return normal_prior(mean, self.cov + np.diag(floor)).within(self.low, self.high)
+        magnitude = mean**2 + self.mean.bias**2 + np.diag(self.cov)
+        floor = RELATIVE_JITTER * np.diag(self.cov) + ROUNDING_JITTER * np.where(magnitude > 0, magnitude, 1)
+        return normal_prior(mean, *standardise(self.cov + np.diag(floor))).within(self.low, self.high)
 
     def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,): directly, unless the bounds get in the way."""
+        draws = self._sample(observation, count, rng)
+        return draws if self.units is None else draws._replace(theta=draws.theta * self.units)
+
+    def _sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
         mean = self.mean(observation)
         theta = draw_normal(mean, self.cov, count, rng)
         if ((theta >= self.low) & (theta <= self.high)).all():

@@ -1,6 +1,7 @@
 """Fitting and assessing the model ``affine``."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from posterior_skills.approximation.affine.descent import AffineFit, train_affin
 from posterior_skills.approximation.affine.estimator import AffineEstimator
 from posterior_skills.approximation.diagnostics.assessment import Assessment, Optimiser, TrainingRecord
 from posterior_skills.approximation.diagnostics.calibration import Calibration
+from posterior_skills.approximation.diagnostics.parameters import judge_discreteness
 from posterior_skills.approximation.diagnostics.verdicts import judge_calibration
 from posterior_skills.approximation.neural.scaling import fit_scaling, varying_columns
 from posterior_skills.approximation.neural.screening import depends_on
-from posterior_skills.approximation.priors.inference import describes, infer_prior
+from posterior_skills.approximation.priors.inference import follows_stated, nearest_simple_prior
 from posterior_skills.approximation.priors.prior import REFERENCE_DRAWS
 from posterior_skills.approximation.priors.simulations import MAX_MAGNITUDE, FitStage, TrainingData
 from posterior_skills.errors import InputError
@@ -27,6 +29,7 @@ CONVERGENCE_TOLERANCE = 0.1
 # How much of the residuals is tested: rows, residual axes, and columns of both x and the mean.
 TESTED_ROWS, TESTED_RESIDUALS, TESTED_PREDICTORS = 5000, 30, 12
 MAX_SHAPE_Z = 6  # For the residuals' skewness and excess kurtosis.
+MAX_PLAIN_EXPONENT = 200  # Of two, which is 1e60. Beyond it, a variance nears the end of doubles.
 USE_AUTO = "Use the model 'auto', and give no sample variance."
 
 
@@ -42,17 +45,53 @@ def fit_affine(
     data: TrainingData, observation: Floats, settings: AffineSettings
 ) -> tuple[AffineEstimator, Assessment]:
     """Train on every pair. The descent must have converged at this observation."""
+    _require_suitable(data, observation)
+    units = _units(data.theta)
+    if units is None or settings.sample_variance is not None:
+        return _fit(data, observation, settings)
+    stated = data.stated_prior._replace(
+        low=data.stated_prior.low / units, high=data.stated_prior.high / units, density=None
+    )
+    rescaled = replace(data, theta=data.theta / units, all_theta=data.all_theta / units, stated_prior=stated)
+    estimator, assessment = _fit(rescaled, observation, settings)
+    return replace(estimator, units=units), replace(
+        assessment,
+        low=data.stated_prior.low,
+        high=data.stated_prior.high,
+        prior_draws=data.all_theta[:REFERENCE_DRAWS],
+        findings=(*assessment.findings, *_judge_prior(data)),
+    )
+
+
+def _require_suitable(data: TrainingData, observation: Floats) -> None:
     if max(-data.x.min(), data.x.max(), np.abs(observation).max()) > MAX_MAGNITUDE:
         message = (
             f"x or the observation holds numbers beyond {MAX_MAGNITUDE:g}, "
             "which the affine model must square."
         )
         raise InputError("too_large", message, "Mark failed simulations with NaN, or use the model 'auto'.")
+    if len(data.x) > 1 and not len(varying_columns(data.x)):
+        message = "x is the same in all simulations."
+        raise InputError("constant_output", message, "Give outputs that depend on theta.")
+    if data.stated_prior.earlier is not None:
+        raise InputError("invalid_request", "The affine model cannot use the prior of a round.", USE_AUTO)
+
+
+def _units(theta: Floats) -> Floats | None:
+    """For each column, a power of two near its size if that is extreme, and else 1. None if all are 1."""
+    exponents = np.frexp(np.abs(theta).max(axis=0))[1]
+    is_extreme = np.abs(exponents) > MAX_PLAIN_EXPONENT
+    return np.ldexp(1.0, np.where(is_extreme, exponents, 0)) if is_extreme.any() else None
+
+
+def _fit(
+    data: TrainingData, observation: Floats, settings: AffineSettings
+) -> tuple[AffineEstimator, Assessment]:
     fit, estimator = _train(data, settings, slice(None))
     calibration = _calibrate(data, settings)
     findings = [*_judge_descent(fit, observation), *judge_calibration(calibration, data.names, USE_AUTO)]
     if calibration is not None:
-        findings += _judge_assumptions(data, fit)
+        findings += [*_judge_assumptions(data, fit), *_judge_prior(data)]
     x = data.x[np.concatenate([data.split.training, data.split.held_out])[:REFERENCE_DRAWS]]
     return estimator, Assessment(
         training=_training_record(fit),
@@ -93,7 +132,7 @@ def _calibrate(data: TrainingData, settings: AffineSettings) -> Calibration | No
         return None
     _, refitted = _train(data, settings, data.split.training[:MAX_REFIT_ROWS])
     rows, rng = data.split.held_out[:MAX_CALIBRATION_ROWS], FitStage.ASSESSMENT.rng(data.seed)
-    return refitted.calibrate(data.theta[rows], data.x[rows], infer_prior(data.all_theta), rng)
+    return refitted.calibrate(data.theta[rows], data.x[rows], nearest_simple_prior(data.all_theta), rng)
 
 
 def _judge_descent(fit: AffineFit, observation: Floats) -> Iterator[Trust]:
@@ -112,7 +151,7 @@ def _judge_descent(fit: AffineFit, observation: Floats) -> Iterator[Trust]:
 
 
 def _judge_assumptions(data: TrainingData, fit: AffineFit) -> Iterator[Trust]:
-    """The model holds if the residuals are one normal whatever x is, and the draws follow the prior."""
+    """The model holds if the residuals are one normal whatever x is."""
     rows = data.split.training[:TESTED_ROWS]
     x = data.x[rows]
     means = fit.after(x)
@@ -124,8 +163,11 @@ def _judge_assumptions(data: TrainingData, fit: AffineFit) -> Iterator[Trust]:
             "The residuals are not normal, or they depend on x, so the affine model has the wrong shape."
         )
         yield doubtful("affine_misfit", message, USE_AUTO)
-    stated = data.stated_prior.density
-    if stated is not None and not describes(stated, data.all_theta, FitStage.ASSESSMENT.rng(data.seed)):
+    yield from judge_discreteness(data, frozenset(range(len(data.axes))), USE_AUTO)
+
+
+def _judge_prior(data: TrainingData) -> Iterator[Trust]:
+    if not follows_stated(data.stated_prior, data.all_theta, FitStage.ASSESSMENT.rng(data.seed)):
         message = (
             "theta was not drawn from the prior given, and the affine model uses only that prior's bounds."
         )

@@ -1,96 +1,193 @@
 """Which prior a set of draws came from, and whether they could have come from a given one."""
 
-import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.priors.prior import REFERENCE_DRAWS, UNIFORM_WIDTH, Prior, log_transformed
+from posterior_skills.approximation.priors.constraint_search import find_equalities, find_inequalities
+from posterior_skills.approximation.priors.constraints import Constraints
+from posterior_skills.approximation.priors.continuous import (
+    likeliest_family,
+    smooth_prior,
+    uniform_and_normal,
+)
+from posterior_skills.approximation.priors.dependence import learn_conditionals
+from posterior_skills.approximation.priors.kinds import independent_draws, infer_axis
+from posterior_skills.approximation.priors.prior import (
+    REFERENCE_DRAWS,
+    AxisPrior,
+    Prior,
+    StatedPrior,
+    independent_prior,
+)
 from posterior_skills.stats.distances import ks_from_uniform
-from posterior_skills.stats.logspace import HALF_LOG_TWO_PI
 
-# Uniform draws stop more than k mean spacings short of an edge with probability exp(−k).
-MAX_SPACINGS_TO_EDGE = 12
-# A normal counts as cut if it expects this many draws beyond the last one; chance does that in exp(−7).
-MIN_MISSING_TAIL_DRAWS = 7
-LOGARITHM_PENALTY = 2  # Nats over all draws. A narrow range fits alike with or without the logarithm.
 MIN_CORRELATION_ERRORS = 4  # Standard errors. If no correlation is as large, all are taken to be zero.
 # In standard errors. Together they give about one false alarm in a thousand calls.
 MAX_KS_DISTANCE, MAX_MOMENT_DIFFERENCE = 2.3, 5.5
 MIN_REFERENCE_DRAWS = 100
+REGION_DRAWS = 4000  # A region is sampled by Metropolis moves, whose slight errors more draws would show.
 
 
-class _AxisFit(NamedTuple):
-    """One family fitted to one axis. `loss` is the mean negative log likelihood of the draws."""
+class Known(NamedTuple):
+    """What is known of the columns of theta, apart from the draws.
 
-    loss: float
-    logarithmic: bool
-    normal: bool
-    centre: float
-    scale: float
-    low: float
-    high: float
+    Attributes
+    ----------
+    low, high
+        Bounds that the draws respect.
+    periods
+        None for a column that is no angle.
+    axes
+        The priors that are to be taken as they are, by column.
+    continuous
+        The columns in which equal draws are only rounded ones.
+    """
+
+    low: Floats
+    high: Floats
+    periods: Sequence[float | None]
+    axes: Mapping[int, AxisPrior] = MappingProxyType({})
+    continuous: frozenset[int] = frozenset()
+
+    @classmethod
+    def nothing(cls, size: int) -> "Known":
+        """For so many columns."""
+        return cls(np.full(size, -np.inf), np.full(size, np.inf), [None] * size)
 
 
-def infer_prior(theta: Floats, low: Floats | None = None, high: Floats | None = None) -> Prior:
-    """The prior that best describes draws (n, d), which lie within any bounds that are given."""
-    low = np.full(theta.shape[1], -np.inf) if low is None else low
-    high = np.full(theta.shape[1], np.inf) if high is None else high
-    fits = [
-        _likeliest_family(theta[:, axis].astype(float), low[axis], high[axis]) for axis in range(len(low))
-    ]
-    logarithmic, normal = np.array([fit.logarithmic for fit in fits]), np.array([fit.normal for fit in fits])
-    centre, scale = np.array([fit.centre for fit in fits]), np.array([fit.scale for fit in fits])
-    scores = (log_transformed(theta[:REFERENCE_DRAWS], logarithmic) - centre) / scale
-    low, high = np.array([fit.low for fit in fits]), np.array([fit.high for fit in fits])
-    return Prior(logarithmic, normal, centre, scale, low, high, _correlation(scores[:, normal]))
+class InferredPrior(NamedTuple):
+    """A prior, and whether it is simple and describes the draws, so that nothing is left to learn."""
+
+    prior: Prior
+    suffices: bool
 
 
-def _correlation(scores: Floats) -> Floats:
-    correlation, identity = scores.T @ scores / len(scores), np.eye(scores.shape[1])
-    largest = np.abs(correlation[identity == 0]).max(initial=0)
-    if largest < MIN_CORRELATION_ERRORS / len(scores) ** 0.5:
+def nearest_simple_prior(theta: Floats) -> Prior:
+    """For each column of draws (n, d), the likeliest of uniform, normal and their logarithmic forms."""
+    axes = [likeliest_family(column, -np.inf, np.inf) for column in theta.T]
+    return _correlated(independent_prior(axes), theta[:REFERENCE_DRAWS])
+
+
+def infer_prior(theta: Floats, known: Known, rng: np.random.Generator) -> InferredPrior:
+    """The simplest prior that describes draws (n, D), or else the one that comes closest.
+
+    In turn it tries independent or jointly normal axes, a uniform prior with straight edges, and conditionals.
+    """
+    draws = independent_draws(theta)
+    constraints = find_equalities(draws)
+    # Every draw must lie in the support, so all are used unless some were repeats.
+    rows = theta if len(draws) == min(len(theta), REFERENCE_DRAWS) else np.unique(theta, axis=0)
+    axes = _free_axes(rows, known, constraints)
+    prior = _correlated(_assembled(axes, rows, known, constraints), draws)
+    if describes(prior, draws, rng):
+        return InferredPrior(prior, True)
+
+    constraints = constraints or Constraints.none(theta.shape[1])
+    is_plain = np.array([_is_continuum(axis) for axis in axes]) & ~constraints.are_shares
+    eligible = np.isin(range(theta.shape[1]), constraints.free[is_plain])
+    if len(edges := find_inequalities(rows, eligible, rng)):
+        constraints = replace(constraints, inequalities=edges)
+        prior = replace(prior, constraints=constraints)
+        for logarithmic in (False, True):
+            flat = _assembled(
+                _flattened(axes, rows, known, constraints, logarithmic), rows, known, constraints
+            )
+            if describes(flat, draws, rng):
+                return InferredPrior(flat, True)
+    return InferredPrior(_with_conditionals(prior, axes, draws, known), False)
+
+
+def _is_continuum(axis: AxisPrior) -> bool:
+    return axis.margin is None or not (axis.margin.has_cells or axis.margin.family == "periodic")
+
+
+def _free_axes(theta: Floats, known: Known, constraints: Constraints | None) -> list[AxisPrior]:
+    constraints, axes = constraints or Constraints.none(theta.shape[1]), []
+    columns = zip(constraints.free.tolist(), constraints.reduce(theta).T, constraints.are_shares, strict=True)
+    for column, draws, is_share in columns:
+        if is_share:
+            axis = infer_axis(draws, 0.0, 1.0, None, continuous=False)
+            # Only a margin can hold the range of a share, since the prior's bounds are those of theta.
+            axes.append(axis if axis.margin is not None else smooth_prior(draws, 0.0, 1.0))
+        elif column in known.axes:
+            axes.append(known.axes[column])
+        else:
+            bounds, period = (known.low[column], known.high[column]), known.periods[column]
+            axes.append(infer_axis(draws, *bounds, period, column in known.continuous))
+    return axes
+
+
+def _assembled(axes: list[AxisPrior], theta: Floats, known: Known, constraints: Constraints | None) -> Prior:
+    """The independent prior of the free values, with the bounds of every column of theta."""
+    prior = independent_prior(axes)
+    if constraints is None:
+        return prior
+    low, high = known.low.copy(), known.high.copy()
+    for column, simplex in enumerate(constraints.simplex):
+        if simplex >= 0:
+            low[column], high[column] = max(low[column], 0), min(high[column], constraints.totals[simplex])
+        elif column not in constraints.free:
+            low[column], high[column], *_ = likeliest_family(theta[:, column], low[column], high[column])
+    own = ~constraints.are_shares
+    low[constraints.free[own]], high[constraints.free[own]] = prior.low[own], prior.high[own]
+    return replace(prior, low=low, high=high, constraints=constraints)
+
+
+def _correlated(prior: Prior, theta: Floats) -> Prior:
+    scores = prior.scores_of(prior.free_values(theta))[prior.normal]
+    correlation, identity = scores @ scores.T / len(theta), np.eye(len(scores))
+    if np.abs(correlation[identity == 0]).max(initial=0) < MIN_CORRELATION_ERRORS / len(theta) ** 0.5:
         correlation = identity
-    return correlation + 1e-9 * identity  # Positive definite even if two axes are copies.
+    return replace(
+        prior, correlation=correlation + 1e-9 * identity
+    )  # Positive definite even for near copies.
 
 
-def _likeliest_family(draws: Floats, low: float, high: float) -> _AxisFit:
-    fits = _uniform_and_normal(draws, low, high, logarithmic=False)
-    if draws.min() > 0:
-        fits += _uniform_and_normal(draws, low, high, logarithmic=True)
-    return min(fits, key=lambda fit: fit.loss)
+def _flattened(
+    axes: list[AxisPrior], theta: Floats, known: Known, constraints: Constraints, logarithmic: bool
+) -> list[AxisPrior]:
+    """The axes with uniform or log-uniform priors in place of those that an inequality shapes."""
+    flat = list(axes)
+    for row, column in enumerate(constraints.free.tolist()):
+        draws = theta[:, column]
+        if constraints.inequalities[:, column].any() and column not in known.axes:
+            bounds = known.low[column], known.high[column]
+            flat[row] = uniform_and_normal(draws, *bounds, logarithmic and draws.min() > 0)[0].prior
+    return flat
 
 
-def _uniform_and_normal(draws: Floats, low: float, high: float, logarithmic: bool) -> list[_AxisFit]:
-    """Both families, fitted to the draws or to their logarithms, within the stated bounds."""
-    count, least, most = len(draws), float(draws.min()), float(draws.max())
-    transform = np.log if logarithmic else np.asarray
-    values, domain_start = transform(draws), 0.0 if logarithmic else -np.inf
-    jacobian_loss = values.mean() + LOGARITHM_PENALTY / count if logarithmic else 0.0
-
-    # A stated bound is the uniform's edge only if the draws reach it; else their own extreme is.
-    reach = MAX_SPACINGS_TO_EDGE * np.ptp(values) / count
-    reaches_low = low > domain_start and values.min() - transform(low) < reach
-    reaches_high = transform(high) - values.max() < reach
-    left, right = low if reaches_low else least, high if reaches_high else most
-    width = float(transform(right) - transform(left))
-    centre = float(transform(left)) + width / 2
-    loss = jacobian_loss + math.log(width)
-    uniform = _AxisFit(loss, logarithmic, False, centre, width / UNIFORM_WIDTH, left, right)
-
-    # The normal ends where the uniform does if the draws stop sharply there, and else at the stated bound.
-    mean, sd = float(values.mean()), float(values.std())
-    if count * _normal_tail((mean - values.min()) / sd) <= MIN_MISSING_TAIL_DRAWS:
-        left = max(low, domain_start)
-    if count * _normal_tail((values.max() - mean) / sd) <= MIN_MISSING_TAIL_DRAWS:
-        right = high
-    loss = jacobian_loss + math.log(sd) + HALF_LOG_TWO_PI + 0.5
-    return [uniform, _AxisFit(loss, logarithmic, True, mean, sd, left, right)]
+def _with_conditionals(prior: Prior, axes: list[AxisPrior], theta: Floats, known: Known) -> Prior:
+    """Conditionals take the place of the correlations, if they explain the draws better."""
+    values = prior.free_values(theta)
+    alone = np.array([axis.log_density(column) for axis, column in zip(axes, values.T, strict=True)])
+    children = [
+        row
+        for row, axis in enumerate(axes)
+        if _is_continuum(axis) and not axis.circular and prior.free[row] not in known.axes
+    ]
+    conditionals, gain = learn_conditionals(values, prior.scores_of(values), alone, children)
+    if gain <= -len(theta) * np.linalg.slogdet(prior.correlation)[1] / 2 or not conditionals:
+        return prior
+    normal = prior.normal & ~np.isin(range(len(axes)), [each.child.row for each in conditionals])
+    return replace(prior, normal=normal, correlation=np.eye(normal.sum()), conditionals=conditionals)
 
 
-def _normal_tail(score: float) -> float:
-    return math.erfc(abs(score) / 2**0.5) / 2
+def follows_stated(stated: StatedPrior, theta: Floats, rng: np.random.Generator) -> bool:
+    """Whether draws (n, D) could come from the prior that was given, or from those of its axes that were."""
+    if stated.density is not None:
+        prior, columns = stated.density, list(range(theta.shape[1]))
+    elif stated.axes:
+        prior, columns = independent_prior(list(stated.axes.values())), list(stated.axes)
+    else:
+        return True
+    return bool(prior.admits(theta[:, columns]).all()) and describes(
+        prior, independent_draws(theta)[:, columns], rng
+    )
 
 
 def describes(prior: Prior, theta: Floats, rng: np.random.Generator) -> bool:
@@ -99,9 +196,11 @@ def describes(prior: Prior, theta: Floats, rng: np.random.Generator) -> bool:
     Each margin faces a Kolmogorov-Smirnov test, and each pair of axes a test of its rank moments. No more
     than `REFERENCE_DRAWS` are used, so that differences too small to matter pass.
     """
-    reference, points = prior.sample(REFERENCE_DRAWS, rng).points, prior.to_points(theta[:REFERENCE_DRAWS])
-    if reference.shape[1] < MIN_REFERENCE_DRAWS or not prior.contains(points).all():
+    theta = theta[: REFERENCE_DRAWS if prior.region is None else REGION_DRAWS]
+    reference = prior.sample(REFERENCE_DRAWS if prior.region is None else REGION_DRAWS, rng).points
+    if reference.shape[1] < MIN_REFERENCE_DRAWS or not prior.admits(theta).all():
         return False
+    points = prior.to_points(theta)
     standard_error = (1 / points.shape[1] + 1 / reference.shape[1]) ** 0.5
     for ours, theirs in zip(np.sort(points, axis=1), np.sort(reference, axis=1), strict=True):
         if ks_from_uniform(np.searchsorted(theirs, ours) / len(theirs)) >= MAX_KS_DISTANCE * standard_error:

@@ -1,18 +1,25 @@
-"""A prior, and the standardised coordinates that it gives to the parameters."""
+"""A prior: a density over the standardised coordinates that it gives to the parameters."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats
+from posterior_skills.approximation.neural.network import Network
+from posterior_skills.approximation.priors.conditionals import Conditional
+from posterior_skills.approximation.priors.coordinates import Coordinates, as_columns, log_transformed
+from posterior_skills.approximation.priors.margins import Margin
+from posterior_skills.approximation.priors.region import UNIFORM_WIDTH
 from posterior_skills.stats.logspace import HALF_LOG_TWO_PI
+from posterior_skills.stats.mixtures import GaussianMixture
+from posterior_skills.stats.smc import sample_density
 
 REFERENCE_DRAWS = 20_000  # Enough to stand for a prior: its distribution functions are then right to 1%.
-UNIFORM_WIDTH = 12**0.5  # Of a uniform distribution of unit variance.
 MAX_REJECTION_ROUNDS = 20
-MAX_EXPONENT = 700  # exp overflows a little beyond it.
 FAMILY_NAMES = {  # By (logarithmic, normal).
     (False, False): "uniform",
     (False, True): "gaussian",
@@ -22,143 +29,226 @@ FAMILY_NAMES = {  # By (logarithmic, normal).
 
 
 class PriorSample(NamedTuple):
-    """Standardised draws (d, n), and the share of the uncut density that lies in the box."""
+    """Standardised draws (d, n), and the integral of `Prior.log_density`'s density over the support."""
 
     points: Floats
     mass_in_box: float
 
 
-@dataclass(frozen=True)
-class Prior:
-    """Each axis, or its logarithm, is uniform or normal; all are cut to a box.
-
-    The standardised coordinates are u = (t − centre) / scale, where t is theta or its logarithm. Throughout
-    this capability `theta` is in the user's units and in rows, (n, d), and `points` are in u and in columns,
-    (..., d, n).
+@dataclass(frozen=True, kw_only=True)
+class Prior(Coordinates):
+    """Each score is uniform or normal, unless it has a margin or a conditional; all are cut to the support.
 
     Attributes
     ----------
-    logarithmic, normal
-        For each axis, whether t is the logarithm, and whether t is normal and not uniform.
-    low, high
-        The support in theta, infinite where open.
-    correlation
-        Among the normal axes.
+    normal, correlation
+        Which scores are normal, (d,), and the correlations among those.
+    conditionals
+        Each gives the density of one free value, and depends on no later one's.
+    tilt
+        In a round, the classifier that the first fit learned. Its odds multiply the density.
     """
 
-    logarithmic: Booleans
     normal: Booleans
-    centre: Floats
-    scale: Floats
-    low: Floats
-    high: Floats
     correlation: Floats
+    conditionals: tuple[Conditional, ...] = ()
+    tilt: Network | None = None
 
     @property
     def families(self) -> list[str]:
-        """The name of each axis's distribution."""
-        return [
-            FAMILY_NAMES[bool(log), bool(normal)]
-            for log, normal in zip(self.logarithmic, self.normal, strict=True)
+        """The name of each parameter's distribution."""
+        names = [
+            FAMILY_NAMES[bool(log), bool(each)]
+            for log, each in zip(self.logarithmic, self.normal, strict=True)
         ]
+        for row in self.circular:
+            names[row] = "periodic"
+        for row, margin in self.margins.items():
+            names[row] = margin.family
+        for conditional in self.conditionals:
+            names[conditional.child.row] = "conditional"
+        by_column = dict(zip(self.free.tolist(), names, strict=True))
+        if self.constraints is not None:
+            by_column |= dict.fromkeys(np.flatnonzero(self.constraints.simplex >= 0).tolist(), "simplex")
+        return [by_column.get(column, "derived") for column in range(len(self.low))]
 
     @property
-    def box(self) -> Floats:
-        """The support in u, (d, 2)."""
-        return self.to_points(np.stack([self.low, self.high]))
-
-    def to_points(self, theta: Floats) -> Floats:
-        """From theta (n, d) to u (d, n), in float32."""
-        standardised = (log_transformed(theta, self.logarithmic) - self.centre) / self.scale
-        return np.ascontiguousarray(standardised.T, np.float32)
-
-    def to_theta(self, points: Floats) -> Floats:
-        """From u (d, n) to theta (n, d); rounding never takes it out of the support."""
-        theta: Floats = points.T * self.scale + self.centre
-        theta[:, self.logarithmic] = np.exp(theta[:, self.logarithmic].clip(-MAX_EXPONENT, MAX_EXPONENT))
-        return theta.clip(self.low, self.high)
-
-    def log_jacobian(self, theta: Floats) -> Floats:
-        """log |du / dtheta| at each row."""
-        jacobian: Floats = -np.log(self.scale).sum() - np.log(theta[:, self.logarithmic]).sum(axis=1)
-        return jacobian
-
-    def contains(self, points: Floats) -> Booleans:
-        """Which points lie in the support."""
-        box = self.box
-        inside: Booleans = np.all((points >= box[:, :1]) & (points <= box[:, 1:]), axis=-2)
-        return inside
+    def _own_margins(self) -> dict[int, Margin]:
+        """The margins that give their axes a density, and not just coordinates."""
+        children = {conditional.child.row for conditional in self.conditionals}
+        return {row: margin for row, margin in self.margins.items() if row not in children}
 
     def log_density(self, points: Floats) -> Floats:
-        """The density of u, as if there were no box."""
+        """The density of points (..., d, n), as if there were no box. A region's is normalised."""
+        scores = self.to_scores(points)
         whitening = np.linalg.inv(np.linalg.cholesky(self.correlation)).astype(np.float32)
         log_peak = np.log(np.diag(whitening)).sum() - len(whitening) * HALF_LOG_TWO_PI
-        log_peak -= (~self.normal).sum() * math.log(UNIFORM_WIDTH)
-        squared_radii = ((whitening @ points[..., self.normal, :]) ** 2).sum(axis=-2)
+        uniform = (~self.normal).sum() - len(self._own_margins) - len(self.conditionals)
+        log_peak -= uniform * math.log(UNIFORM_WIDTH)
+        squared_radii = ((whitening @ scores[..., self.normal, :]) ** 2).sum(axis=-2)
         density: Floats = float(log_peak) - 0.5 * squared_radii
+        for row, margin in self._own_margins.items():
+            density = density + margin.table.log_density(scores[..., row, :].astype(float))
+        if self.conditionals or self.tilt is not None:
+            density = density + self._log_dependence(as_columns(scores)).reshape(density.shape)
+        if self.region is not None:
+            density = density + (np.log(self.region.scale).sum() - self.region.log_mass)
+        return density
+
+    def _log_dependence(self, scores: Floats) -> Floats:
+        density = np.zeros(scores.shape[1])
+        if self.conditionals:
+            values = self.values_of(scores)
+            slopes = self.log_slopes(values)
+            for conditional in self.conditionals:
+                density += conditional.log_density(values) - slopes[:, conditional.child.row]
+        if self.tilt is not None:
+            density += self.tilt.outputs(replace(self, region=None).inputs(scores.astype(np.float32)))[0]
         return density
 
     def log_density_of_theta(self, theta: Floats) -> Floats:
         """The density in the user's units, as if there were no box."""
-        return self.log_density(self.to_points(theta)) + self.log_jacobian(theta)
+        return self.log_density(self.to_points(theta, 0.5)) + self.log_jacobian(theta)
 
     def sample(self, count: int, rng: np.random.Generator) -> PriorSample:
-        """`count` draws by rejection, or fewer if the box holds little of the density."""
+        """`count` draws, or fewer if the support holds little of the density."""
+        if self.region is not None:
+            return self._sample_region(count, rng)
         rounds: list[Floats] = []
         accepted = 0
         while accepted < count and len(rounds) < MAX_REJECTION_ROUNDS:
-            points = rng.uniform(-UNIFORM_WIDTH / 2, UNIFORM_WIDTH / 2, (len(self.scale), count))
-            noise = rng.standard_normal((len(self.correlation), count))
-            points[self.normal] = np.linalg.cholesky(self.correlation) @ noise
+            points = self._sample_uncut(count, rng)
             rounds.append(points[:, self.contains(points)].astype(np.float32))
             accepted += rounds[-1].shape[1]
         return PriorSample(np.concatenate(rounds, axis=1)[:, :count], accepted / (count * len(rounds)))
 
+    def _sample_uncut(self, count: int, rng: np.random.Generator) -> Floats:
+        scores = rng.uniform(-UNIFORM_WIDTH / 2, UNIFORM_WIDTH / 2, (self.dimension, count))
+        noise = rng.standard_normal((len(self.correlation), count))
+        scores[self.normal] = np.linalg.cholesky(self.correlation) @ noise
+        for row, margin in self._own_margins.items():
+            scores[row] = margin.table.quantiles(rng.random(count))
+        if self.conditionals:
+            values = self.values_of(scores)
+            for conditional in self.conditionals:
+                values[:, conditional.child.row] = conditional.sample(values, rng)
+            linked = self.scores_of(values)
+            for row in (conditional.child.row for conditional in self.conditionals):
+                # A margin's link is used directly, so that a draw beyond its table is rejected and not clipped.
+                link = self.margins[row].link if row in self.margins else None
+                scores[row] = linked[row] if link is None else link.forward(values[:, row])
+        return scores
+
+    def _sample_region(self, count: int, rng: np.random.Generator) -> PriorSample:
+        """A region may hold too little of the prior for rejection, so the sampler starts from its shape."""
+        assert self.region is not None
+        shape, scale = self.region.rounds[-1].mixture(), self.region.scale.T
+        means = self.from_scores(shape.means.T).T
+        start = GaussianMixture(shape.log_weights, means, shape.precision_factors * scale).astype(np.float32)
+
+        def log_density(points: Floats) -> Floats:
+            return np.where(self.contains(points), self.log_density(points), -np.inf)
+
+        drawn = sample_density(log_density, start, self.box, count, rng)
+        log_mass = self.log_density(drawn.points[:, :1])[0] - drawn.log_density[0]
+        return PriorSample(drawn.points[:, self.contains(drawn.points)], math.exp(log_mass))
+
     def within(self, low: Floats, high: Floats) -> "Prior":
         """The same coordinates and density, cut to a smaller box."""
-        return replace(self, low=np.maximum(self.low, low), high=np.minimum(self.high, high))
+        low, high = np.maximum(self.low, low), np.minimum(self.high, high)
+        uncut = ((low == self.low) & (high == self.high))[self.free]
+        return replace(self, low=low, high=high, circular=tuple(row for row in self.circular if uncut[row]))
+
+
+class AxisPrior(NamedTuple):
+    """The prior of one free value alone. The fields are those of `Prior`."""
+
+    low: float
+    high: float
+    margin: Margin | None = None
+    logarithmic: bool = False
+    normal: bool = False
+    centre: float = 0.0
+    scale: float = 1.0
+    circular: bool = False
+
+    def log_density(self, values: Floats) -> Floats:
+        """At each of the values (n,)."""
+        return independent_prior([self]).log_density_of_theta(values[:, None])
+
+
+class EarlierRounds(NamedTuple):
+    """What a round's prior keeps of the fits before it.
+
+    Attributes
+    ----------
+    prior_quantiles
+        Those of the prior before any cut, (D, k).
+    doubts
+        The codes of the faults that may have made a region miss some of the posterior.
+    """
+
+    prior_quantiles: Floats
+    doubts: tuple[str, ...] = ()
 
 
 class StatedPrior(NamedTuple):
-    """What the caller said of the prior: its bounds, infinite where open, and perhaps its density."""
+    """What the caller said of the prior.
+
+    Attributes
+    ----------
+    low, high
+        Its bounds, infinite where open.
+    density
+        The whole prior, if every axis has one.
+    axes
+        The priors of single columns of theta, where they were given.
+    """
 
     low: Floats
     high: Floats
     density: Prior | None = None
+    axes: Mapping[int, AxisPrior] = MappingProxyType({})
+    earlier: EarlierRounds | None = None
+
+    @property
+    def continuous_columns(self) -> frozenset[int]:
+        """The columns that were given a prior in which no value has a probability of its own."""
+        if self.density is not None:
+            return frozenset(range(len(self.low))) - {
+                self.density.free[row] for row in self.density.cell_margins
+            }
+        return frozenset(
+            column for column, axis in self.axes.items() if not (axis.margin and axis.margin.has_cells)
+        )
 
 
-def log_transformed(theta: Floats, logarithmic: Booleans) -> Floats:
-    """A copy of theta (n, d) with the logarithm taken of the marked columns; −∞ where not positive."""
-    transformed = theta.astype(float)
-    with np.errstate(divide="ignore"):
-        transformed[:, logarithmic] = np.log(transformed[:, logarithmic].clip(0, None))
-    return transformed
-
-
-def uniform_prior(low: Floats, high: Floats, logarithmic: bool = False) -> Prior:
-    """Uniform on a box, in theta or in its logarithm."""
-    flags = np.full(len(low), logarithmic)
-    ends = log_transformed(np.stack([low, high]), flags)
+def independent_prior(axes: Sequence[AxisPrior]) -> Prior:
+    """The product of these priors."""
+    normal = np.array([axis.normal for axis in axes], bool)
     return Prior(
-        logarithmic=flags,
-        normal=np.zeros(len(low), bool),
-        centre=ends.mean(axis=0),
-        scale=np.ptp(ends, axis=0) / UNIFORM_WIDTH,
-        low=low,
-        high=high,
-        correlation=np.empty((0, 0)),
+        logarithmic=np.array([axis.logarithmic for axis in axes], bool),
+        normal=normal,
+        centre=np.array([axis.centre for axis in axes], float),
+        scale=np.array([axis.scale for axis in axes], float),
+        low=np.array([axis.low for axis in axes], float),
+        high=np.array([axis.high for axis in axes], float),
+        correlation=np.eye(normal.sum()),
+        margins={row: axis.margin for row, axis in enumerate(axes) if axis.margin is not None},
+        circular=tuple(row for row, axis in enumerate(axes) if axis.circular),
     )
 
 
-def normal_prior(mean: Floats, covariance: Floats, logarithmic: bool = False) -> Prior:
-    """Normal in theta or in its logarithm."""
-    dimension, scale = len(mean), np.sqrt(np.diag(covariance))
-    return Prior(
-        logarithmic=np.full(dimension, logarithmic),
-        normal=np.ones(dimension, bool),
-        centre=mean,
-        scale=scale,
-        low=np.full(dimension, 0.0 if logarithmic else -np.inf),
-        high=np.full(dimension, np.inf),
-        correlation=covariance / np.outer(scale, scale),
-    )
+def uniform_axis(low: float, high: float, logarithmic: bool = False) -> AxisPrior:
+    """Uniform between two bounds, in the value or in its logarithm."""
+    ends = log_transformed(np.array([[low], [high]]), np.array([logarithmic]))
+    return AxisPrior(low, high, None, logarithmic, False, float(ends.mean()), np.ptp(ends) / UNIFORM_WIDTH)
+
+
+def normal_prior(mean: Floats, scale: Floats, correlation: Floats, logarithmic: bool = False) -> Prior:
+    """Normal in theta or in its logarithm. It takes no covariance, which small units would round to zero."""
+    low = 0.0 if logarithmic else -math.inf
+    axes = [
+        AxisPrior(low, math.inf, None, logarithmic, True, *each) for each in zip(mean, scale, strict=True)
+    ]
+    return replace(independent_prior(axes), correlation=correlation)
