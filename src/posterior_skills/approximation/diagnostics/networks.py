@@ -1,29 +1,22 @@
 """Assessing a trained ensemble. A check of a past run repeats this from the stored weights."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.approximation.diagnostics.assessment import Assessment, Optimiser, TrainingRecord
 from posterior_skills.approximation.diagnostics.calibration import Calibration, rank_truths
+from posterior_skills.approximation.diagnostics.parameters import judge_thetas, prior_draws
 from posterior_skills.approximation.diagnostics.verdicts import judge_calibration
 from posterior_skills.approximation.neural.ensemble import EnsembleFit
-from posterior_skills.approximation.neural.estimator import NeuralEstimator, inputs_and_targets
+from posterior_skills.approximation.neural.estimator import ExpertRole, NeuralEstimator, inputs_and_targets
 from posterior_skills.approximation.neural.powers import MAX_CANDIDATES, ContrastiveSets, contrastive_sets
-from posterior_skills.approximation.neural.proposal import Proposal
 from posterior_skills.approximation.neural.training import robust_loss
-from posterior_skills.approximation.priors.prior import REFERENCE_DRAWS
 from posterior_skills.approximation.priors.simulations import FitStage, TrainingData
-from posterior_skills.errors import listing
-from posterior_skills.posterior.trust import Trust, doubtful
 
 LOSS_ROWS = 2000
 CALIBRATION_ROWS, OVERFITTING_ROWS = 2000, 250  # Held out, and trained on.
 CALIBRATION_POINTS, MIN_CANDIDATES = 48_000, 48  # In all, and for each truth.
 MASS_DRAWS, MIN_MASS_IN_BOX = 4000, 1e-5  # For the normalisation of a prior that is cut.
-MIN_FRESH_PRIOR_DRAWS = 200
-DISCRETENESS_ROWS, MIN_CONTINUOUS_VALUES = 2000, 30
 
 
 def assess_ensemble(data: TrainingData, fit: EnsembleFit) -> Assessment:
@@ -35,9 +28,9 @@ def assess_ensemble(data: TrainingData, fit: EnsembleFit) -> Assessment:
         low=proposal.support.low,
         high=proposal.support.high,
         scaling=fit.estimator.features.scaling,
-        prior_draws=_prior_draws(data, proposal, rng),
+        prior_draws=prior_draws(data, proposal, rng),
         calibration=calibration,
-        findings=(*judge_calibration(calibration, data.names), *_judge_thetas(data, proposal)),
+        findings=(*judge_calibration(calibration, data.names), *judge_thetas(data, proposal)),
     )
 
 
@@ -74,7 +67,8 @@ def _mean_loss(estimator: NeuralEstimator, theta: Floats, x: Floats) -> float:
     points, losses = estimator.proposal.base.to_points(theta), []
     for expert in estimator.experts:
         encoded = estimator.features.encode(expert.encoding, x)
-        examples = inputs_and_targets(expert.role, expert.encoding, points, encoded)
+        given = points if expert.role is ExpertRole.POSTERIOR else estimator.proposal.inputs(points)
+        examples = inputs_and_targets(expert.role, expert.encoding, given, encoded)
         losses.append(robust_loss(expert.network.log_density(*examples)))
     return float(np.mean(losses))
 
@@ -89,7 +83,8 @@ def _calibrate(data: TrainingData, estimator: NeuralEstimator, rng: np.random.Ge
 
     held_out, trained_on = sets_for(held_out_rows), sets_for(data.split.training[:OVERFITTING_ROWS])
     _, weights = held_out.classify(powers)
-    ranks = rank_truths(held_out.points, held_out.log_posterior(powers), weights, rng)
+    parameters = estimator.proposal.base.by_parameter(held_out.points)
+    ranks = rank_truths(parameters, held_out.log_posterior(powers), weights, rng)
     # The proposal's density ignores its box, so the gain over it is too large by the mass outside.
     log_mass = float(
         np.log(max(estimator.proposal.base.sample(MASS_DRAWS, rng).mass_in_box, MIN_MASS_IN_BOX))
@@ -97,34 +92,3 @@ def _calibrate(data: TrainingData, estimator: NeuralEstimator, rng: np.random.Ge
     return Calibration(
         ranks, held_out.information(powers) + log_mass, trained_on.information(powers) + log_mass
     )
-
-
-def _prior_draws(data: TrainingData, proposal: Proposal, rng: np.random.Generator) -> Floats:
-    """Fresh draws if the prior has a simple form, since there may be few simulations."""
-    if proposal.target_prior is not None or proposal.correction is None:
-        prior = proposal.target_prior or proposal.support
-        points = prior.sample(REFERENCE_DRAWS, rng).points
-        if points.shape[1] >= MIN_FRESH_PRIOR_DRAWS:
-            return prior.to_theta(points)
-    return data.all_theta[:REFERENCE_DRAWS]
-
-
-def _judge_thetas(data: TrainingData, proposal: Proposal) -> Iterator[Trust]:
-    if proposal.target_prior is not None:
-        message = (
-            "theta was not drawn from the prior given. The posterior was reweighted to that prior, within "
-            "the range of the draws, but its calibration was measured under the draws' own distribution."
-        )
-        yield doubtful("prior_mismatch", message, "Check the prior, and the order of its axes.")
-    theta = data.all_theta[:DISCRETENESS_ROWS]
-    # A few thetas that were each simulated many times are not a sign of a discrete parameter.
-    enough = min(MIN_CONTINUOUS_VALUES, len(np.unique(theta, axis=0)) / 2)
-    discrete = [
-        name for name, column in zip(data.names, theta.T, strict=True) if len(np.unique(column)) < enough
-    ]
-    if discrete:
-        message = (
-            f"The parameters {listing(discrete)} take few distinct values, but are treated as continuous."
-        )
-        hint = "Round their draws, or simulate from a continuous prior."
-        yield doubtful("discrete_parameter", message, hint)

@@ -147,7 +147,8 @@ class _Ensemble:
     def _examples(self, role: ExpertRole, encoding: Encoding) -> tuple[Floats, Floats]:
         if encoding not in self._encoded:
             self._encoded[encoding] = self._features.encode(encoding, self._data.x)
-        return inputs_and_targets(role, encoding, self._points, self._encoded[encoding])
+        points = self._points if role is ExpertRole.POSTERIOR else self._proposal.inputs(self._points)
+        return inputs_and_targets(role, encoding, points, self._encoded[encoding])
 
     def _series_examples(self) -> tuple[Floats, Floats, Split]:
         """The steps of as many series as training can use. A series is held out whole."""
@@ -156,7 +157,7 @@ class _Ensemble:
         rows = np.append(training, self._data.split.held_out[: SERIES_HELD_OUT_STEPS // length])
         encoded = self._features.encode(Encoding.SERIES, self._data.x[rows])
         inputs, targets = inputs_and_targets(
-            ExpertRole.LIKELIHOOD, Encoding.SERIES, self._points[:, rows], encoded
+            ExpertRole.LIKELIHOOD, Encoding.SERIES, self._proposal.inputs(self._points[:, rows]), encoded
         )
         n_training = len(training) * length
         split = Split(self._rng.permutation(n_training), np.arange(n_training, len(rows) * length))

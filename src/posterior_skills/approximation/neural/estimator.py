@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.approximation.neural.drawing import around_seams, draw_theta, log_density_of_theta
 from posterior_skills.approximation.neural.features import Encoding, Features, SeriesSteps
 from posterior_skills.approximation.neural.network import Network
 from posterior_skills.approximation.neural.proposal import Proposal
 from posterior_skills.stats.mixtures import GaussianMixture, blend
-from posterior_skills.stats.smc import LogDensity, SamplerReport, sample_density
+from posterior_skills.stats.smc import LogDensity, SamplerReport
 
 
 class ExpertRole(StrEnum):
@@ -101,6 +102,12 @@ class NeuralEstimator:
         ]
         return blend(mixtures, [1 / len(mixtures)] * len(mixtures))
 
+    def score(self, expert: Expert, points: Floats, encoded: Floats) -> Floats:
+        """`Expert.log_density` at points (n, d, k), which are first put in the form that the expert reads."""
+        if expert.role is ExpertRole.POSTERIOR:
+            return around_seams(self.proposal.base, lambda each: expert.log_density(each, encoded), points)
+        return expert.log_density(self.proposal.inputs(points), encoded)
+
     def _conditioned_on(self, observation: Floats) -> LogDensity:
         """The unnormalised log density of standardised points (d, n), ignoring the box."""
         factors = [
@@ -113,25 +120,16 @@ class NeuralEstimator:
         def log_density(points: Floats) -> Floats:
             total = self.proposal.log_prior_ratio(points, proposal_power)
             for expert, power, encoded in factors:
-                total += power * expert.log_density(points[None], encoded)[0]
+                total += power * self.score(expert, points[None], encoded)[0]
             return total
 
         return log_density
 
     def log_density(self, theta: Floats, observation: Floats) -> Floats:
         """The log density of each row of theta (n, d), up to one constant; −∞ outside the support."""
-        support = self.proposal.support
-        inside = np.all((theta >= support.low) & (theta <= support.high), axis=1)
-        inside &= np.all(theta[:, support.logarithmic] > 0, axis=1)
-        density, rows = np.full(len(theta), -np.inf), theta[inside]
-        if len(rows):
-            standardised_density = self._conditioned_on(observation)(support.to_points(rows))
-            density[inside] = standardised_density + support.log_jacobian(rows)
-        return density
+        return log_density_of_theta(self.proposal.support, self._conditioned_on(observation), theta)
 
     def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,)."""
         support, start = self.proposal.support, self.starting_mixtures(observation[None])[0]
-        drawn = sample_density(self._conditioned_on(observation), start, support.box, count, rng)
-        theta = support.to_theta(drawn.points)
-        return PosteriorDraws(theta, drawn.log_density + support.log_jacobian(theta), drawn.report)
+        return PosteriorDraws(*draw_theta(support, self._conditioned_on(observation), start, count, rng))

@@ -91,7 +91,7 @@ def _score_block(
     log_proposal = estimator.proposal.log_density(points)
     log_ratios = np.empty((len(estimator.experts), len(x), size))
     for index, expert in enumerate(estimator.experts):
-        log_density = expert.log_density(points, estimator.features.encode(expert.encoding, x))
+        log_density = estimator.score(expert, points, estimator.features.encode(expert.encoding, x))
         log_ratios[index] = log_density - log_proposal if expert.role is ExpertRole.POSTERIOR else log_density
     log_ratios = np.nan_to_num(log_ratios, nan=LOG_ZERO, neginf=LOG_ZERO)
     return ContrastiveSets(

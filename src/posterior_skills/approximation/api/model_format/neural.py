@@ -63,7 +63,7 @@ def stored_estimator(document: JsonObject, arrays: NamedArrays) -> NeuralEstimat
     features = Features(
         scaling=stored_scaling(arrays, _SCALING_AT),
         summary_map=arrays[_SUMMARY_MAP_AT],
-        dimension=len(document["axes"]),
+        dimension=proposal.base.dimension,
         repeated_trials=document["repeats"],
         series_scaling=stored_scaling(arrays, _SERIES_SCALING_AT)
         if has_part(arrays, _SERIES_SCALING_AT)
