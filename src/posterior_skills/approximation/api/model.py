@@ -10,6 +10,7 @@ from posterior_skills.approximation.api.requests import ModelName
 from posterior_skills.approximation.diagnostics.assessment import Assessment
 from posterior_skills.approximation.diagnostics.calibration import marginal_information
 from posterior_skills.approximation.diagnostics.outliers import OutlierTest, Resemblance, fit_outlier_test
+from posterior_skills.approximation.diagnostics.parameters import judge_cut
 from posterior_skills.approximation.diagnostics.verdicts import judge_observation, judge_sampler
 from posterior_skills.approximation.neural.estimator import NeuralEstimator, PosteriorDraws
 from posterior_skills.approximation.priors.simulations import TrainingData
@@ -85,12 +86,14 @@ def build_model(
         for axis, low, high in zip(data.axes, assessment.low, assessment.high, strict=True)
     )
     bins = int(np.clip(len(assessment.prior_draws) // DRAWS_PER_PRIOR_BIN, MIN_PRIOR_BINS, MAX_PRIOR_BINS))
+    quantiles = np.quantile(assessment.prior_draws, np.arange(1, bins) / bins, axis=0).T
+    earlier = data.stated_prior.earlier
     return FittedModel(
         axes=axes,
         columns=data.x.shape[1],
         estimator=estimator,
         outlier_test=fit_outlier_test(assessment.scaling, data.x, data.split.training),
-        prior_quantiles=np.quantile(assessment.prior_draws, np.arange(1, bins) / bins, axis=0).T,
+        prior_quantiles=quantiles if earlier is None else earlier.prior_quantiles,
         trust=assessment.trust,
         n_simulations=len(data.x),
     )
@@ -119,6 +122,8 @@ def judge_draws(
     """Judge all the draws for an observation, and make the first `count` a posterior."""
     resemblance = model.outlier_test.resemblance(observation)
     trust = worst([model.trust, *judge_observation(resemblance), *judge_sampler(draws.report)])
+    if isinstance(model.estimator, NeuralEstimator):
+        trust = worst([trust, *judge_cut(model.estimator.proposal.base, draws.theta)])
     information = marginal_information(draws.theta, model.prior_quantiles)
     # k quantiles that are known from n draws are off by k / 2n nats on average. Three times that is allowed.
     by_chance = 3 * model.prior_quantiles.shape[1] / (2 * model.n_simulations)

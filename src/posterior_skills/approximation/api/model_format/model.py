@@ -32,6 +32,7 @@ _AFFINE_MAP = {"weights": "weights", "bias": "bias"}
 _AFFINE = {"cov": "cov", "low": "low", "high": "high"}
 _AFFINE_MAP_AT = "posterior.mean"
 _AFFINE_AT = "posterior"
+_AFFINE_UNITS_AT = "posterior.units"
 _OUTLIER_SCALING_AT = "neighbourhood.scaling"
 _OUTLIER_TEST_AT = "neighbourhood"
 _PRIOR_QUANTILES_AT = "prior_quantiles"
@@ -60,6 +61,8 @@ def model_arrays(model: FittedModel) -> NamedArrays:
         arrays = neural_arrays(estimator)
     else:
         arrays = stored(estimator.mean, _AFFINE_MAP, _AFFINE_MAP_AT) | stored(estimator, _AFFINE, _AFFINE_AT)
+        if estimator.units is not None:
+            arrays[_AFFINE_UNITS_AT] = estimator.units
     arrays |= stored(model.outlier_test.scaling, SCALING, _OUTLIER_SCALING_AT)
     arrays |= stored(model.outlier_test, _OUTLIER_TEST, _OUTLIER_TEST_AT)
     arrays[_PRIOR_QUANTILES_AT] = model.prior_quantiles
@@ -73,7 +76,8 @@ def model_from_stored(document: JsonObject, arrays: NamedArrays) -> FittedModel:
         estimator = stored_estimator(document, arrays)
     else:
         mean = AffineMap(**attributes(arrays, _AFFINE_MAP, _AFFINE_MAP_AT))
-        estimator = AffineEstimator(mean, **attributes(arrays, _AFFINE, _AFFINE_AT))
+        units = arrays.get(_AFFINE_UNITS_AT)
+        estimator = AffineEstimator(mean, **attributes(arrays, _AFFINE, _AFFINE_AT), units=units)
     scaling = stored_scaling(arrays, _OUTLIER_SCALING_AT)
     return FittedModel(
         axes=tuple(map(axis_from_json, document["axes"])),
