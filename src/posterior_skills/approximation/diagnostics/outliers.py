@@ -13,6 +13,7 @@ REFERENCE_CELLS, MIN_REFERENCE_ROWS, MAX_REFERENCE_ROWS = 200_000, 300, 1500  # 
 MAX_WHITENED_COLUMNS, MIN_ROWS_PER_WHITENED_COLUMN = 128, 5
 WHITENING_RIDGE = 1e-4  # Columns may be exact functions of each other.
 TIE_MARGIN = 1e-3  # Relative. Discrete outputs give equal distances, which rounding must not tell apart.
+ZERO_DISTANCE = 1e-5  # float32 leaves a copy of the observation up to so far from it.
 MIN_LARGEST_DISTANCE = 0.1  # Standard deviations. If every simulation has copies, all distances are zero.
 CONSTANT_TOLERANCE = 1e-6  # Relative; it allows for float32.
 
@@ -69,7 +70,7 @@ class OutlierTest:
         if self.whitening.size:
             point = self.whitening @ point
         nearest = np.sort(np.linalg.norm(self.reference - point, axis=0))[:NEIGHBOUR_RANK]
-        distance = nearest[-1] * (1 - TIE_MARGIN)
+        distance = max(nearest[-1] * (1 - TIE_MARGIN) - ZERO_DISTANCE, 0)
         observed = observation[self.constant_columns]
         unchanged = np.isclose(observed, self.constant_values, rtol=CONSTANT_TOLERANCE, atol=0)
         return Resemblance(
