@@ -1,14 +1,20 @@
-"""The operations ``fit``, ``sample`` and ``compare``, and the files that they write.
+"""The operations ``fit``, ``sample``, ``propose`` and ``compare``, and the files that they write.
 
 Each call is a new process, so what only one operation or only its checks need is imported where it is used.
 """
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.model_file import write_arrays, write_model
-from posterior_skills.approximation.api.requests import CompareRequest, FitRequest, SampleRequest
+from posterior_skills.approximation.api.requests import (
+    CompareRequest,
+    FitRequest,
+    ProposeRequest,
+    SampleRequest,
+)
 from posterior_skills.approximation.api.results import FitResult, SampleResult
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.report import (
@@ -25,6 +31,9 @@ from posterior_skills.contract.receipts import Run
 from posterior_skills.errors import InputError
 from posterior_skills.io.documents import write_posterior
 from posterior_skills.io.outputs import Outputs
+
+if TYPE_CHECKING:
+    from posterior_skills.approximation.api.propose import ProposeResult
 
 
 def _fit(request: FitRequest) -> Outcome[FitResult]:
@@ -110,6 +119,29 @@ def _check_sample(run: Run) -> Iterator[Check]:
     return check_sample(run)
 
 
+def _propose(request: ProposeRequest) -> Outcome["ProposeResult"]:
+    from posterior_skills.approximation.api.propose import run_propose
+
+    proposed = run_propose(request)
+    return Outcome(proposed.result, proposed, proposed.warnings)
+
+
+def _write_propose(proposed: "ProposeResult", request: ProposeRequest, outputs: Outputs) -> None:
+    import numpy as np
+
+    from posterior_skills.approximation.api.propose import PRIOR_NAME, THETA_NAME
+
+    if outputs.folder:
+        np.save(outputs.path(THETA_NAME, "theta"), proposed.theta)
+        outputs.json(PRIOR_NAME, proposed.prior, key="prior")
+
+
+def _check_propose(run: Run) -> Iterator[Check]:
+    from posterior_skills.approximation.checks.propose import check_propose
+
+    return check_propose(run)
+
+
 def _compare(request: CompareRequest) -> Outcome[None]:
     from posterior_skills.approximation.api.compare import run_compare
 
@@ -129,4 +161,5 @@ def _check_compare(run: Run) -> Iterator[Check]:
 
 FIT = Operation("fit", FitRequest, _fit, _write_fit, _check_fit)
 SAMPLE = Operation("sample", SampleRequest, _sample, _write_sample, _check_sample)
+PROPOSE = Operation("propose", ProposeRequest, _propose, _write_propose, _check_propose)
 COMPARE = Operation("compare", CompareRequest, _compare, _write_compare, _check_compare)

@@ -39,6 +39,7 @@ def observation_json(judged: JudgedPosterior) -> JsonObject:
     parameters = [
         {
             "name": axis.name,
+            **_certain_value(posterior.samples[:, index]),
             **statement_fields(marginal),
             "mean": marginal.in_range(posterior.mean[index]),
             "std": posterior.std[index],
@@ -58,6 +59,12 @@ def observation_json(judged: JudgedPosterior) -> JsonObject:
         "resemblance": {"p_value": judged.resemblance.p_value, "isolation": judged.resemblance.isolation},
         "sampler": sampler_json(judged.sampler),
     }
+
+
+def _certain_value(draws: Floats) -> JsonObject:
+    """A discrete parameter's `probabilities` if all its draws agree, which a statement calls fixed."""
+    is_certain = len(draws) > 1 and draws.min() == draws.max()
+    return {"probabilities": [{"value": draws[0], "probability": 1.0}]} if is_certain else {}
 
 
 def sampler_json(report: SamplerReport) -> JsonObject:
@@ -104,10 +111,14 @@ def _prior_json(data: TrainingData, model: FittedModel) -> JsonObject:
     proposal = model.estimator.proposal
     if data.stated_prior.density is not None:
         source, words = "given", "The prior is the one given."
+        if data.stated_prior.earlier is not None:
+            words = "The prior is that of the first round, cut to the region of this one."
     else:
         source = "draws"
         words = "The theta draws stand for the prior. They are modelled by the families named"
         words += "." if proposal.correction is None else " and a learned correction."
+        if data.stated_prior.axes:
+            words += f" The priors of {listing(data.names[i] for i in data.stated_prior.axes)} are as given."
         words += " The bounds in posterior.json are those given, or else where the draws end sharply."
     if data.n_failed:
         words += " The observation is taken to come from a run that did not fail."

@@ -7,7 +7,7 @@ from posterior_skills.approximation.affine.descent import DEFAULT_STEPS
 from posterior_skills.approximation.affine.estimator import AffineEstimator
 from posterior_skills.approximation.affine.fitting import AffineSettings, fit_affine
 from posterior_skills.approximation.api.model import FittedModel, build_model, draw, judge_draws, require_room
-from posterior_skills.approximation.api.prior_file import read_prior
+from posterior_skills.approximation.api.prior_file import apply_prior
 from posterior_skills.approximation.api.requests import FitRequest, ModelName
 from posterior_skills.approximation.api.results import ConditionedPosterior, FitResult
 from posterior_skills.approximation.api.simulations import load_observations, load_simulations
@@ -47,8 +47,8 @@ def fit_posterior(
     observation
         dx numbers in the order of x's columns: a vector, a table of one row, or a file.
     prior
-        The prior that theta was drawn from, or its ``low`` and ``high`` alone, as a dict or a JSON file.
-        By default the draws stand for it.
+        The prior that theta was drawn from, or its ``low`` and ``high`` alone: a dict, a list with an
+        entry for each axis, or a JSON file. By default the draws stand for it.
     model
         ``"auto"``, the default, learns any shape of posterior. ``"affine"`` is a normal about a line.
     sample_count
@@ -148,8 +148,9 @@ def load_fit_inputs(request: FitRequest) -> FitInputs:
     simulations, simulation_notices = load_simulations(request.simulations)
     (observation,), notices = load_observations(request.observation, simulations.x.shape[1], single=True)
     require_room(request.sample_count, len(simulations.axes))
-    data = training_data(simulations, read_prior(request.prior, simulations.axes), request.seed)
-    return FitInputs(request, data, observation, simulation_notices + notices)
+    simulations, stated_prior, prior_notices = apply_prior(request.prior, simulations)
+    data = training_data(simulations, stated_prior, request.seed)
+    return FitInputs(request, data, observation, simulation_notices + notices + prior_notices)
 
 
 def train(inputs: FitInputs) -> tuple[NeuralEstimator | AffineEstimator, Assessment]:

@@ -1,4 +1,4 @@
-"""The requests of the three operations. Their input schemas describe each field."""
+"""The requests of the operations. Their input schemas describe each field."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -47,6 +47,18 @@ class SampleRequest:
     model: Any
     observation: Any
     sample_count: int = 10_000
+    seed: int = 0
+    out: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposeRequest:
+    """See ``propose.input.json``."""
+
+    model: Any
+    observation: Any
+    count: int = 5000
+    margin: float = 1.5
     seed: int = 0
     out: str | None = None
 

@@ -150,5 +150,5 @@ def _check_untrained_parts(stored: NeuralEstimator, data: TrainingData) -> Itera
 
 def _untrained_arrays(estimator: NeuralEstimator, experts: list[Expert]) -> NamedArrays:
     without_layers = tuple(replace(expert, network=replace(expert.network, layers=())) for expert in experts)
-    proposal = replace(estimator.proposal, correction=None)
+    proposal = estimator.proposal.untrained()
     return neural_arrays(NeuralEstimator(proposal, estimator.features, without_layers, powers=np.empty(0)))
