@@ -17,6 +17,7 @@ CALLS = {
     "frozen": f"{FIT} --model affine --learning-rate 0",
     "neural": f"{FIT} --steps 30 --seed SEED",
     "sample": "sample neural --observation 0.1,0.1 --sample-count 300 --seed SEED",
+    "propose": "propose neural --observation 0.1,0.1 --count 300 --seed SEED",
     "compare": "compare affine/posterior.json reference.npy --seed SEED",
     "summary": "summarize affine/posterior.json",
     "chain": "summarize chain.txt --evidence --assume-normalised --fits --seed SEED",
@@ -34,7 +35,7 @@ CALLS = {
 }
 NEEDS = {"sample": ["neural"], "compare": ["affine"], "summary": ["affine"], "join": ["summary", "adapt"]}
 NEEDS |= {"add": ["init"], "status": ["add"], "extend": ["add"], "refresh": ["extend"], "map": ["add"]}
-NEEDS |= {"acknowledge": ["add"]}
+NEEDS |= {"acknowledge": ["add"], "propose": ["neural"]}
 
 
 def write_inputs(rng):

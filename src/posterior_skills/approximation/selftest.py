@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from posterior_skills.approximation.operations import COMPARE, FIT, SAMPLE
+from posterior_skills.approximation.operations import COMPARE, FIT, PROPOSE, SAMPLE
 from posterior_skills.approximation.report import TRACE_NAME
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
@@ -13,9 +13,10 @@ from posterior_skills.io.jsonio import read_json
 
 
 def self_test(folder: Path, seed: int = 0) -> Iterator[Check]:
-    """Known answers for both models, for a saved model and for a comparison. They hold for any seed."""
+    """Known answers for both models, a saved model, a round and a comparison. They hold for any seed."""
     yield from _affine(folder / "affine", seed)
     yield from _two_modes(folder / "auto", seed)
+    yield from _round(folder / "auto", folder / "round", seed)
     yield _comparison(seed)
 
 
@@ -56,6 +57,15 @@ def _two_modes(folder: Path, seed: int) -> Iterator[Check]:
     near, far = call(SAMPLE, model=folder, observation=[[0.75], [9.0]], **options)["observations"]
     yield close("saved_model_spread", near["parameters"][0]["std"], np.hypot(0.75, 0.05), atol=0.03)
     yield equal("strange_observation_is_flagged", far["trust"], "unreliable")
+
+
+def _round(model: Path, folder: Path, seed: int) -> Iterator[Check]:
+    """At x = 0.6 the same posterior has its modes at ±0.6, each 0.05 wide, and nothing between them."""
+    call(PROPOSE, model=model, observation=[0.6], count=2000, seed=seed, out=folder)
+    theta = np.load(folder / "theta.npy")[:, 0]
+    yield close("round_holds_both_modes", (theta > 0).mean(), 0.5, atol=0.2)
+    yield close("round_surrounds_them", np.median(np.abs(theta)), 0.6, atol=0.05)
+    yield equal("round_leaves_the_rest", bool((np.abs(theta) < 0.1).any()), False)
 
 
 def _comparison(seed: int) -> Check:

@@ -45,6 +45,14 @@ def counts_agree(counts: Integers, probabilities: Floats) -> bool:
     """
     seen, expected = counts > 0, counts.sum() * probabilities / probabilities.sum()
     statistic = 2 * counts[seen] @ np.log(counts[seen] / expected[seen].clip(np.finfo(float).tiny, None))
-    # The cube root of a chi-square is nearly normal (Wilson and Hilferty 1931).
-    variance = 2 / (9 * (len(counts) - 1))
-    return bool(np.cbrt(statistic / (len(counts) - 1)) < 1 - variance + _MAX_DEVIATE * variance**0.5)
+    return bool(statistic < chi_square_at(_MAX_DEVIATE, len(counts) - 1))
+
+
+def chi_square_at(deviate: float, freedom: int) -> float:
+    """The chi-square that is about as rare as this normal deviate (Wilson and Hilferty 1931).
+
+    >>> round(chi_square_at(1.645, 10), 1)
+    18.3
+    """
+    variance = 2 / (9 * freedom)
+    return float(freedom * (1 - variance + deviate * variance**0.5) ** 3)

@@ -86,7 +86,7 @@ def _optimised(
         for coefficients, place, gradient in zip(small, places, _gradients(small, rows, values), strict=True):
             step = gradient.step(rows[place])
             coefficients[place] += step
-            gain += step @ rows[place] @ gradient.slopes
+            gain += float(step @ rows[place] @ gradient.slopes)
         if gain < TOLERANCE:
             break
     whole = LocationScale(np.zeros(len(regressors)), np.zeros(len(regressors)))

@@ -7,7 +7,7 @@ in coordinates of about unit spread. The tuning constants were chosen empiricall
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -45,6 +45,8 @@ REFIT_AFTER_SWEEPS = (1, 3, 8)
 STAGE_EM_STEPS, FINAL_EM_STEPS = 2, 3  # In a refit of the proposal, which starts from the last one.
 CONVERGED_DISTINCT, CONVERGED_ACCEPTANCE = 0.9, 0.002  # Below either, the draws are not to be used.
 
+INTERWOVEN_SWEEPS = 10  # At β = 1, in each of two forms of the points, with a refit before each.
+
 # A wider copy of the proposal lets particles enter and leave the tails.
 TAIL_SHARE, TAIL_WIDENING = 0.15, 1.6
 RANDOM_WALK_BELOW = 0.3  # The acceptance of independent moves under which random-walk moves are added.
@@ -53,6 +55,16 @@ FIRST_STEP_SIZE = 1.5  # Over √d, in units of the proposal's spread.
 STEP_SIZE_GAIN = 2  # The change in the log step size, per unit of acceptance above that aim.
 MIN_COMPONENT_SIZE = 3  # In particles.
 COVARIANCE_JITTER = 1e-12  # Keeps a Cholesky factorisation from failing by rounding.
+
+
+class Reparametrisation(Protocol):
+    """A second form of the points. Moves in both mix where either does (Yu and Meng 2011)."""
+
+    def forward(self, points: Floats) -> tuple[Floats, Floats]:
+        """The other form of points (d, n), and the log of its Jacobian determinant up to a constant."""
+
+    def inverse(self, mapped: Floats) -> Floats:
+        """The points that have this form."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +105,12 @@ class SmcResult(NamedTuple):
 
 
 def sample_density(
-    log_density: LogDensity, start: GaussianMixture, box: Floats, count: int, rng: np.random.Generator
+    log_density: LogDensity,
+    start: GaussianMixture,
+    box: Floats,
+    count: int,
+    rng: np.random.Generator,
+    second_form: Reparametrisation | None = None,
 ) -> SmcResult:
     """`count` draws from a density that is cut to a box (d, 2), given a mixture that is roughly like it."""
     size = int(np.clip(count, MIN_PARTICLES, MAX_PARTICLES))
@@ -108,9 +125,14 @@ def sample_density(
 
     particles = _Particles(_cut_to_box(log_density, box), start, points, rng)
     stages = _temper(particles)
+    if second_form is not None:
+        for _ in range(INTERWOVEN_SWEEPS):
+            particles.move_in(second_form)
+            particles.refit_proposal(1)
+            particles.sweep()
     # Shuffled, and repeated in turn if more draws are wanted than there are particles.
     particles.select(np.resize(rng.permutation(particles.count), max(count, size)))
-    sweeps = _decorrelate(particles)
+    sweeps = _decorrelate(particles, second_form)
 
     acceptance, distinct = particles.acceptance, particles.distinct_share()
     converged = stages < MAX_STAGES and distinct >= CONVERGED_DISTINCT and acceptance > CONVERGED_ACCEPTANCE
@@ -195,9 +217,22 @@ class _Particles:
         if self.acceptance < RANDOM_WALK_BELOW:
             self._random_walk_move()
 
+    def move_in(self, form: Reparametrisation) -> None:
+        """One independent Metropolis move, from a Gaussian that is fitted to another form of the points."""
+        mapped, log_jacobians = form.forward(self.points)
+        dimension = len(mapped)
+        cov = np.cov(mapped) + COVARIANCE_JITTER * np.eye(dimension)
+        fitted = GaussianMixture.from_covariances(np.ones(1), mapped.mean(axis=1)[None], cov[None])
+        proposal = _with_tails(fitted.astype(np.float32))
+        drawn = proposal.sample(self.count, self._rng)
+        proposed = form.inverse(drawn)
+        log_proposals = proposal.log_density(drawn) + form.forward(proposed)[1]
+        self._accept(
+            proposed, self._log_target(proposed), proposal.log_density(mapped) + log_jacobians - log_proposals
+        )
+
     def _independent_move(self) -> None:
-        wider = replace(self._proposal, precision_factors=self._proposal.precision_factors / TAIL_WIDENING)
-        proposal = blend([self._proposal, wider], (1 - TAIL_SHARE, TAIL_SHARE))
+        proposal = _with_tails(self._proposal)
         proposed = proposal.sample(self.count, self._rng)
         log_proposals, log_targets = proposal.log_density(proposed), self._log_target(proposed)
         self.acceptance = self._accept(
@@ -223,6 +258,11 @@ class _Particles:
         self.points = np.where(accepted, proposed, self.points)
         self.log_targets = np.where(accepted, log_targets, self.log_targets)
         return float(accepted.mean())
+
+
+def _with_tails(mixture: GaussianMixture) -> GaussianMixture:
+    wider = replace(mixture, precision_factors=mixture.precision_factors / TAIL_WIDENING)
+    return blend([mixture, wider], (1 - TAIL_SHARE, TAIL_SHARE))
 
 
 def _em_step(mixture: GaussianMixture, points: Floats) -> GaussianMixture:
@@ -253,10 +293,12 @@ def _temper(particles: _Particles) -> int:
                 break
 
 
-def _decorrelate(particles: _Particles) -> int:
+def _decorrelate(particles: _Particles, second_form: Reparametrisation | None) -> int:
     """Move the particles at β = 1 until hardly any are copies, and return the number of sweeps."""
     moves = 0.0
     for sweeps in range(1, MAX_FINAL_SWEEPS + 1):
+        if second_form is not None:
+            particles.move_in(second_form)
         particles.sweep()
         moves += particles.acceptance
         if moves >= FINAL_MOVES and particles.distinct_share() >= FINAL_DISTINCT:

@@ -91,3 +91,9 @@ def test_a_descent_that_explodes_is_refused_with_a_rate_that_would_do(pairs):
     with pytest.raises(InputError, match=r"diverged.*give one under") as caught:
         fit(pairs | {"x": 100 * pairs["x"]}, learning_rate=0.05)
     assert caught.value.code == "diverged"
+
+
+def test_an_output_that_never_varies_is_refused(pairs):
+    with pytest.raises(InputError) as caught:
+        fit(pairs | {"x": np.full_like(pairs["x"], 0.1)})
+    assert caught.value.code == "constant_output"

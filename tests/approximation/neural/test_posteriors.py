@@ -165,10 +165,13 @@ def test_a_rate_that_wrecks_the_training_is_not_trusted(rng):
     assert np.isfinite(draws(fitted)).all()
 
 
-@pytest.mark.parametrize(("values", "flagged"), [(5, True), (100, False)])
-def test_a_parameter_with_few_values_is_called_discrete(values, flagged, rng):
+@pytest.mark.parametrize(
+    ("values", "kind", "flagged"), [(5, "uniform", True), (100, "uniform", False), (5, "discrete", False)]
+)
+def test_few_values_under_a_continuous_prior_are_called_discrete(values, kind, flagged, rng):
     theta = np.column_stack([rng.integers(values, size=300), rng.normal(size=300)])
-    fitted = fit(theta, noisy(theta, rng), [2, 0], steps=3, sample_count=1)
+    prior = [{"kind": kind, "low": 0, "high": values - 1}, {}]
+    fitted = fit(theta, noisy(theta, rng), [2, 0], prior=prior, steps=3, sample_count=1)
     assert ("discrete_parameter" in codes(fitted)) == flagged
 
 
@@ -189,11 +192,13 @@ def test_a_density_too_rough_for_the_sampler_lowers_the_verdict(height, expected
     assert [code for code in codes(fitted) if code in ("slow_mixing", "sampler_stuck")] == expected
 
 
-def test_failures_that_depend_on_theta_cannot_be_told_from_a_wrong_prior(rng):
-    theta = rng.uniform(-1, 1, (600, 1))
-    x, prior = np.where(theta > 0.3, np.nan, theta), {"kind": "gaussian", "mean": 0, "sd": 0.2}
-    with pytest.raises(ValueError, match="whether a simulation fails depends on it"):
-        fit(theta, x, [0], prior=prior)
+def test_failures_that_depend_on_theta_are_told_from_a_wrong_prior(rng):
+    theta = rng.uniform(-1, 1, (4000, 1))
+    x = np.where(rng.random(theta.shape) < np.where(theta > 0, 0.8, 0), np.nan, noisy(theta, rng))
+    fitted = fit(theta, x, [0], prior={"kind": "gaussian", "mean": 0.2, "sd": 0.3})
+    exact = stats.norm(0.2, 0.3).pdf(GRID) * stats.norm(0, 0.3).pdf(GRID) * np.where(GRID > 0, 0.2, 1)
+    assert distance(fitted, exact) < 0.1
+    assert "prior_mismatch" in codes(fitted)
 
 
 def test_two_moons_matches_the_reference_posterior(shared_data):

@@ -1,31 +1,13 @@
-"""Priors: their densities, and telling which one a set of draws came from."""
+"""Telling which prior a set of draws came from."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from posterior_skills.approximation.priors.inference import describes, infer_prior
-from posterior_skills.approximation.priors.prior import StatedPrior, normal_prior, uniform_prior
+from posterior_skills.approximation.priors.inference import Known, describes, infer_prior
+from posterior_skills.approximation.priors.prior import StatedPrior, independent_prior, uniform_axis
 from posterior_skills.approximation.priors.simulations import Simulations, split_rows, training_data
 from posterior_skills.posterior.axes import AxisSpec
-
-
-@pytest.mark.parametrize(
-    ("prior", "exact"),
-    [
-        (normal_prior(np.array([0.3]), np.array([[0.25]])), stats.norm(0.3, 0.5)),
-        (
-            normal_prior(np.array([0.3]), np.array([[0.25]]), logarithmic=True),
-            stats.lognorm(0.5, scale=np.exp(0.3)),
-        ),
-        (uniform_prior(np.array([0.1]), np.array([5.0])), stats.uniform(0.1, 4.9)),
-        (uniform_prior(np.array([0.1]), np.array([5.0]), logarithmic=True), stats.loguniform(0.1, 5)),
-    ],
-)
-def test_each_family_has_scipys_density_and_draws(prior, exact, rng):
-    theta = np.array([[0.5], [4.0]])
-    np.testing.assert_allclose(prior.log_density_of_theta(theta), exact.logpdf(theta[:, 0]), rtol=1e-5)
-    assert stats.kstest(prior.to_theta(prior.sample(4000, rng).points)[:, 0], exact.cdf).statistic < 0.04
 
 
 def test_families_and_sharp_edges_are_read_off_the_draws(rng):
@@ -36,18 +18,18 @@ def test_families_and_sharp_edges_are_read_off_the_draws(rng):
         rng.lognormal(0, 0.5, 5000),
     ]
     theta = np.column_stack(columns)
-    prior = infer_prior(theta)
+    prior = infer_prior(theta, Known.nothing(4), rng).prior
     assert prior.families == ["uniform", "gaussian", "loguniform", "lognormal"]
     np.testing.assert_allclose(
         [prior.low, prior.high], [[2, -np.inf, 1e-3, 0], [3, np.inf, 10, np.inf]], rtol=0.02
     )
     assert describes(prior, theta, rng)
     half_normal = np.abs(rng.normal(size=(5000, 1)))
-    assert infer_prior(half_normal).low[0] >= 0
+    assert infer_prior(half_normal, Known.nothing(1), rng).prior.low[0] >= 0
 
 
 def test_a_prior_is_told_from_another_by_margins_or_by_dependence(rng):
-    square, theta = uniform_prior(np.zeros(2), np.ones(2)), rng.random((4000, 2))
+    square, theta = independent_prior([uniform_axis(0, 1)] * 2), rng.random((4000, 2))
     dependent = stats.norm.cdf(rng.multivariate_normal([0, 0], [[1, 0.3], [0.3, 1]], 4000))
     assert describes(square, theta, rng)
     assert not describes(square, theta**1.3, rng)

@@ -8,6 +8,7 @@ from posterior_skills.aliases import Floats
 from posterior_skills.approximation.affine.descent import AffineMap, draw_normal
 from posterior_skills.approximation.diagnostics.calibration import Calibration, rank_truths
 from posterior_skills.approximation.neural.estimator import PosteriorDraws
+from posterior_skills.approximation.priors.coordinates import MAX_SCORE
 from posterior_skills.approximation.priors.prior import Prior, normal_prior
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.mixtures import GaussianMixture
@@ -18,7 +19,6 @@ CANDIDATES = 128  # A truth is ranked among so many points, itself included.
 MAX_BOX_DISTANCE = 1e3
 # Added to a variance: a share of itself, and a share of the squared values in case it is zero.
 RELATIVE_JITTER, ROUNDING_JITTER = 1e-9, 1e-24
-MAX_SCORE = 1e12  # Standard deviations. Its square fits in float32.
 
 
 @dataclass(frozen=True)

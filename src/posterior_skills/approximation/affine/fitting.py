@@ -50,7 +50,7 @@ def fit_affine(
     if units is None or settings.sample_variance is not None:
         return _fit(data, observation, settings)
     stated = data.stated_prior._replace(
-        low=data.stated_prior.low / units, high=data.stated_prior.high / units, density=None
+        low=data.stated_prior.low / units, high=data.stated_prior.high / units, density=None, axes={}
     )
     rescaled = replace(data, theta=data.theta / units, all_theta=data.all_theta / units, stated_prior=stated)
     estimator, assessment = _fit(rescaled, observation, settings)

@@ -35,9 +35,11 @@ def apply_prior(source: Any, simulations: Simulations) -> tuple[Simulations, Sta
     Returns
     -------
     simulations
-        With the periods that the prior declares, each angle in its turn, and only the rows that a round admits.
+        With the prior's periods, each angle in its turn, and only the rows that a round admits.
     prior
+        What was said of it.
     notices
+        Of the rows that were set aside.
     """
     document, origin = inline_or_file(plain(source), "prior") if source is not None else ({}, "prior")
     if isinstance(document, dict) and document.get("kind") == ROUND_KIND:
@@ -92,7 +94,7 @@ def _entries(document: Any, axes: Sequence[AxisSpec]) -> list[JsonObject]:
     names, given = [axis.name for axis in axes], [entry["name"] for entry in document if "name" in entry]
     if not given:
         if len(document) != len(axes):
-            message = f"The prior has {len(document)} entries, but theta has the {len(axes)} columns {listing(names)}."
+            message = f"The prior has {len(document)} entries, for the {len(axes)} columns {listing(names)}."
             raise InputError("wrong_shape", message, "Give one for each column, or give each entry a name.")
         return list(document)
     if len(set(given)) < len(document) or not set(given) <= set(names):

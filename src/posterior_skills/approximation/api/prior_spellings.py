@@ -67,7 +67,7 @@ def respelt(entry: Any, origin: str) -> Any:
     field_of |= dict.fromkeys(_KIND_FIELDS, "kind")
     found: JsonObject = {}
     for key, value in entry.items():
-        if (field := field_of.get(key, key)) in found:
+        if (field := field_of.get(key, str(key))) in found:
             raise InputError(
                 "invalid_prior", f"{origin} gives {field!r} twice, once as {key!r}.", "Give it once."
             )

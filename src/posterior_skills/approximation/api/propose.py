@@ -15,7 +15,7 @@ from posterior_skills.approximation.api.results import FitResult
 from posterior_skills.approximation.api.round_file import RoundPrior, round_json
 from posterior_skills.approximation.api.simulations import load_observations
 from posterior_skills.approximation.diagnostics.parameters import region_doubts
-from posterior_skills.approximation.neural.estimator import NeuralEstimator
+from posterior_skills.approximation.neural.estimator import NeuralEstimator, PosteriorDraws
 from posterior_skills.approximation.priors.prior import EarlierRounds, Prior
 from posterior_skills.approximation.priors.rounds import MASS_DRAWS, cut_prior
 from posterior_skills.approximation.report import environment
@@ -58,7 +58,7 @@ class Groundwork(NamedTuple):
 
     model: FittedModel
     prior: Prior
-    draws: Floats
+    draws: PosteriorDraws
     trust: Trust
     notices: tuple[Notice, ...]
 
@@ -101,7 +101,9 @@ def run_propose(request: ProposeRequest) -> ProposeResult:
     """Draw, cut the prior, and draw from that. The command and the function both call this."""
     groundwork = lay_groundwork(request)
     rng = np.random.default_rng([request.seed, 0, 1])  # Apart from the stream of the posterior's draws.
-    prior = cut_prior(groundwork.prior, groundwork.draws, request.margin, rng)
+    posterior_draws, log_density, _ = groundwork.draws
+    assert log_density is not None
+    prior = cut_prior(groundwork.prior, posterior_draws, log_density, request.margin, rng)
     # Spare draws replace any that rounding takes across the edge, which the next fit would set aside.
     theta = prior.to_theta(prior.sample(request.count + MASS_DRAWS, rng).points)
     theta = theta[prior.admits(theta)][: request.count]
@@ -120,15 +122,21 @@ def lay_groundwork(request: ProposeRequest) -> Groundwork:
     if not isinstance(model.estimator, NeuralEstimator):
         message = "The model is affine, and holds no prior to draw from."
         raise InputError("invalid_request", message, "Fit the model 'auto' first.")
+    proposal = model.estimator.proposal
+    if proposal.prior.tilt is not None and proposal.prior.circular != proposal.base.circular:
+        message = (
+            "The prior was learned from angles over a whole turn, but its bounds keep only a part of it."
+        )
+        raise InputError("prior_mismatch", message, "Fit again with bounds that all the draws keep to.")
     (observation,), notices = load_observations(request.observation, model.columns, single=True)
     require_room(request.count, len(model.axes))
     draws = draw(model, observation, POSTERIOR_DRAWS, request.seed)
     trust = judge_draws(model, observation, draws, POSTERIOR_DRAWS, "propose").trust
-    return Groundwork(model, model.estimator.proposal.prior, draws.theta, trust, notices)
+    return Groundwork(model, proposal.prior, draws, trust, notices)
 
 
 def propose_result(groundwork: Groundwork, prior: Prior, theta: Floats) -> ProposeResult:
-    """All that follows from a cut prior and its draws. A check of a past run calls this on the stored ones."""
+    """All that follows from a cut prior and its draws. A check of a past run gives it the stored ones."""
     model, earlier_prior, draws, trust, notices = groundwork
     axes = tuple(
         replace(axis, bounds=(float(low), float(high)))
@@ -147,7 +155,7 @@ def propose_result(groundwork: Groundwork, prior: Prior, theta: Floats) -> Propo
         "round": round_prior.number,
         "count": len(theta),
         "prior_share": kept,
-        "posterior_share": float(prior.admits(draws).mean()),
+        "posterior_share": float(prior.admits(draws.theta).mean()),
         "parameters": [
             {"name": axis.name, "low": column[line.argmin()], "high": column[line.argmax()]}
             for axis, column, line in zip(axes, theta.T, laid_out.T, strict=True)

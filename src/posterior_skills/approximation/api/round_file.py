@@ -91,7 +91,7 @@ def in_round(
         hint = "Simulate the theta.npy that was written with it, and keep its columns in order."
         raise InputError("prior_mismatch", message, hint)
     if not inside.all():
-        message = f"{(~inside).sum()} of {len(inside)} simulations lie outside this round's region, and were set aside."
+        message = f"{(~inside).sum()} of {len(inside)} simulations lie outside the region, and are unused."
         notices = (Notice("outside_region", message, "Nothing is wrong if they are from earlier rounds."),)
         simulations = simulations._replace(theta=simulations.theta[inside], x=simulations.x[inside])
     return (

@@ -31,7 +31,7 @@ from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.numpy_files import read_array
 from posterior_skills.parallel import one_blas_thread
 
-MIN_POSTERIOR_SHARE = 0.99
+MIN_POSTERIOR_SHARE = 0.98
 # Both allow for the Monte Carlo error of fresh draws, on a machine that rounds differently.
 SHARE_TOLERANCES = {"posterior_share": 0.005, "prior_share": 0.01}
 LOG_MASS_TOLERANCE = 0.5

@@ -108,8 +108,9 @@ def _binned(draws: Floats, quantiles: Floats) -> tuple[Integers, Floats]:
     masses = np.diff([0, below_first, *levels, bins]) / bins
     places = np.where(draws < edges[0], 0, 1 + np.searchsorted(edges, draws))
     counts = np.bincount(places, minlength=len(masses))
-    # Nothing need lie beyond the first or the last value, so an empty end gives its mass to its neighbour.
+    # Beyond the first or last quantile lies anything from nothing to one bin's mass. The draws tell which.
     for end, neighbour in ((0, 1), (-1, -2)):
         if is_tied[end] and not counts[end]:
             masses[neighbour] += masses[end]
-    return counts, masses.clip(0.5 / bins, None)
+        masses[end] = 1 / bins
+    return counts, masses.clip(1 / bins, None)

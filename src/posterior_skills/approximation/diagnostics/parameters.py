@@ -36,7 +36,7 @@ def prior_draws(data: TrainingData, proposal: Proposal, rng: np.random.Generator
 
 
 def judge_thetas(data: TrainingData, proposal: Proposal) -> Iterator[Trust]:
-    """Findings on whether the draws are what the stated prior says, and on where a round's region came from."""
+    """Findings on whether the draws follow the stated prior, and on where a round's region came from."""
     stated = data.stated_prior
     if proposal.target_prior is not None:
         message = (

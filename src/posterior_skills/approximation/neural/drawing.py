@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.approximation.priors.noncentred import NonCentred
 from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.region import turned
 from posterior_skills.stats.logspace import log_sum_exp
@@ -50,7 +51,7 @@ def _averaged_over_cells(support: Prior, log_density: LogDensity, theta: Floats)
     places = np.tile((np.arange(nodes)[:, None] + 0.5) / nodes, len(support.margins))
     places = np.random.default_rng(0).permuted(places, axis=0)
     terms = np.stack([log_density(support.to_points(theta, place)) for place in places])
-    return log_sum_exp(terms) - np.log(nodes) + support.log_jacobian(theta)
+    return np.asarray(log_sum_exp(terms) - np.log(nodes) + support.log_jacobian(theta))
 
 
 def draw_theta(
@@ -64,7 +65,8 @@ def draw_theta(
             return log_density(points)
         return np.where(support.contains(points), log_density(points), -np.inf)
 
-    drawn = sample_density(log_target, *_away_from_seams(support, start), count, rng)
+    second_form = NonCentred(support) if support.conditionals else None
+    drawn = sample_density(log_target, *_away_from_seams(support, start), count, rng, second_form)
     theta = support.to_theta(support.wrap(drawn.points))
     if not support.cell_margins:
         return theta, drawn.log_density + support.log_jacobian(theta), drawn.report
@@ -79,7 +81,7 @@ def _away_from_seams(support: Prior, start: GaussianMixture) -> tuple[GaussianMi
     box, means = support.box.copy(), start.means.copy()
     for row in np.flatnonzero(support.periodic):
         period, sds = np.diff(box[row]), np.sqrt(start.covariances[:, row, row])[:, None]
-        seams = np.linspace(*box[row], SEAMS_TRIED, endpoint=False)
+        seams = np.linspace(box[row, 0], box[row, 1], SEAMS_TRIED, endpoint=False)
         scores = turned((seams - means[:, row, None])[:, None], period)[:, 0] / sds
         seam = seams[log_sum_exp(start.log_weights[:, None] - np.log(sds) - scores**2 / 2).argmin()]
         box[row], means[:, row] = [seam, seam + period[0]], seam + (means[:, row] - seam) % period

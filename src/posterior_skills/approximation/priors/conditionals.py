@@ -44,18 +44,24 @@ class Conditional:
     regression: LocationScale
     noise: DensityTable | None = None
 
+    def noise_of(self, values: Floats) -> tuple[Floats, Floats]:
+        """The noise in each row of free values (n, d), and log (d noise / d child's value)."""
+        location, log_scale = self.regression.at(regressors(self.terms, values))
+        noise = (self.child(values) - location) * np.exp(-log_scale)
+        return noise, self.child.link.log_slope(values[:, self.child.row]) - log_scale
+
+    def child_of(self, values: Floats, noise: Floats) -> Floats:
+        """The child's free value, given the others in each row (n, d) and the noise."""
+        location, log_scale = self.regression.at(regressors(self.terms, values))
+        return self.child.link.inverse(location + np.exp(log_scale) * noise)
+
     def log_density(self, values: Floats) -> Floats:
         """Of the child's free value given the others, at each of the rows (n, d)."""
-        location, log_scale = self.regression.at(regressors(self.terms, values))
-        scores = (self.child(values) - location) * np.exp(-log_scale)
-        log_noise = (
-            -0.5 * scores**2 - HALF_LOG_TWO_PI if self.noise is None else self.noise.log_density(scores)
-        )
-        return log_noise - log_scale + self.child.link.log_slope(values[:, self.child.row])
+        noise, log_slope = self.noise_of(values)
+        if self.noise is None:
+            return log_slope - 0.5 * noise**2 - HALF_LOG_TWO_PI
+        return log_slope + self.noise.log_density(noise)
 
-    def sample(self, values: Floats, rng: np.random.Generator) -> Floats:
-        """The child's free value for each of the rows (n, d)."""
-        location, log_scale = self.regression.at(regressors(self.terms, values))
-        count = len(values)
-        noise = rng.standard_normal(count) if self.noise is None else self.noise.quantiles(rng.random(count))
-        return self.child.link.inverse(location + np.exp(log_scale) * noise)
+    def sample_noise(self, count: int, rng: np.random.Generator) -> Floats:
+        """Independent draws of the noise."""
+        return rng.standard_normal(count) if self.noise is None else self.noise.quantiles(rng.random(count))

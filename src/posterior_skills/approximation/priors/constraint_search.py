@@ -30,9 +30,11 @@ def find_equalities(theta: Floats) -> Constraints | None:
     if size < 2 or len(rows) < size + SPARE_ROWS:
         return None
     mean, sd = mean_and_std(rows, None)
+    if not sd.all():  # A column nearly always has one value.
+        return None
     scaled, found, free = (rows - mean) / sd, Constraints.none(size), [0]
     # The diagonal of R is what each column adds to the earlier ones, so most searches end here.
-    if np.abs(np.linalg.qr(scaled, mode="r").diagonal()).min() > MAX_RESIDUAL * len(rows) ** 0.5:
+    if np.abs(np.diagonal(np.linalg.qr(scaled, mode="r"))).min() > MAX_RESIDUAL * len(rows) ** 0.5:
         return None
     rounding = np.array([_rounding(column) for column in rows.T])
     for column in range(1, size):
@@ -66,7 +68,7 @@ def _rounding(values: Floats) -> float:
 
 def _with_simplices(found: Constraints, theta: Floats) -> Constraints:
     """Three or more continuous parts that are never negative and have a fixed sum are a simplex."""
-    simplex, tolerances, totals = found.simplex.copy(), found.tolerances.copy(), []
+    simplex, tolerances, totals = found.simplex.copy(), found.tolerances.copy(), list[float]()
     for column, equality in enumerate(found.equalities):
         others = np.flatnonzero(equality[:-1])
         parts = np.append(others, column)

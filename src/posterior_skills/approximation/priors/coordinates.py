@@ -14,10 +14,11 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.approximation.priors.constraints import Constraints
-from posterior_skills.approximation.priors.links import MAX_EXPONENT
+from posterior_skills.approximation.priors.links import MAX_EXPONENT, Link, LinkKind
 from posterior_skills.approximation.priors.margins import Margin, scattered
 from posterior_skills.approximation.priors.region import Region, turned
 
+MAX_SCORE = 1e12  # Its square fits in float32.
 CELL_CLEARANCE = 1e-3  # Of a cell's width. A point any nearer its edge might cross it in float32.
 
 
@@ -98,7 +99,14 @@ class Coordinates:
             if self.region is None
             else (self.region.box - self.region.centre) / self.region.scale
         )
-        return box.astype(np.float32)
+        with np.errstate(over="ignore"):  # A bound that far away is as good as none.
+            return box.astype(np.float32)
+
+    def link(self, row: int) -> Link:
+        """From a continuous free value to its score."""
+        kind = LinkKind.LOG if self.logarithmic[row] else LinkKind.LINEAR
+        own = self.margins[row].link if row in self.margins else None
+        return own or Link(kind, centre=self.centre[row], scale=self.scale[row])
 
     def free_values(self, theta: Floats) -> Floats:
         """From theta (n, D) to (n, d)."""
@@ -106,7 +114,8 @@ class Coordinates:
 
     def scores_of(self, values: Floats, place: Floats | float = 0.5) -> Floats:
         """From free values (n, d) to scores (d, n), at this share of the way through any cell."""
-        scores = ((log_transformed(values, self.logarithmic) - self.centre) / self.scale).T
+        with np.errstate(over="ignore"):
+            scores = ((log_transformed(values, self.logarithmic) - self.centre) / self.scale).T
         for (row, margin), share in zip(self.margins.items(), self._places(place, len(values)), strict=True):
             low, high = margin.cell(values[:, row])
             scores[row] = low + share * (high - low)
@@ -143,7 +152,7 @@ class Coordinates:
             scores = (
                 _into(self.region.box, scores, self.score_periods) - self.region.centre
             ) / self.region.scale
-        return np.ascontiguousarray(scores, np.float32)
+        return np.ascontiguousarray(scores.clip(-MAX_SCORE, MAX_SCORE), np.float32)
 
     def to_points(self, theta: Floats, place: Floats | float | None = None) -> Floats:
         """From theta (n, D) to points (d, n), in float32.
@@ -236,7 +245,7 @@ class Coordinates:
         return snapped
 
     def inputs(self, points: Floats) -> Floats:
-        """What a network is told of points (..., d, n): `snap`, with indicators and with angles on a circle."""
+        """What a network is told of points (..., d, n): `snap`, with indicators and circles."""
         if not self.cell_margins and not self.periodic.any():
             return points
         return _by_columns(self._inputs, points)
@@ -266,7 +275,7 @@ def _into(box: Floats, scores: Floats, periods: Floats) -> Floats:
     if not periods.any():
         return scores
     middle = np.where(periods[:, None] > 0, box, 0).mean(axis=1, keepdims=True)
-    return middle + turned(scores - middle, periods)
+    return np.asarray(middle + turned(scores - middle, periods))
 
 
 def log_transformed(theta: Floats, logarithmic: Booleans) -> Floats:

@@ -139,5 +139,6 @@ def _with_noise(conditional: Conditional, values: Floats) -> _Candidate:
 
 def _table(residuals: Floats) -> DensityTable:
     margin = smooth_prior(residuals, -np.inf, np.inf, Link()).margin
-    assert margin is not None and margin.link is not None
+    assert margin is not None
+    assert margin.link is not None
     return margin.table.rescaled(-margin.link.centre / margin.link.scale, 1 / margin.link.scale)

@@ -86,7 +86,7 @@ def inverse_gamma(low: float, high: float, shape: float, scale: float) -> AxisPr
     """∝ theta^(−shape − 1) exp(−scale / theta)."""
 
     def log_density(theta: Floats) -> Floats:
-        return _power(theta / scale, -shape - 1) - scale / theta
+        return np.asarray(_power(theta / scale, -shape - 1) - scale / theta)
 
     link = Link(LinkKind.LOG, width=scale / shape)
     return tabulated("inverse_gamma", link, log_density, max(low, 0), high)

@@ -76,7 +76,7 @@ def nearest_simple_prior(theta: Floats) -> Prior:
 def infer_prior(theta: Floats, known: Known, rng: np.random.Generator) -> InferredPrior:
     """The simplest prior that describes draws (n, D), or else the one that comes closest.
 
-    In turn it tries independent or jointly normal axes, a uniform prior with straight edges, and conditionals.
+    It tries independent or jointly normal axes, then a uniform prior with straight edges, then conditionals.
     """
     draws = independent_draws(theta)
     constraints = find_equalities(draws)

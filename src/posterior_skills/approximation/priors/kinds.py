@@ -75,7 +75,7 @@ def independent_draws(theta: Floats) -> Floats:
 
 
 def infer_axis(draws: Floats, low: float, high: float, period: float | None, continuous: bool) -> AxisPrior:
-    """The prior of draws (n,) within these bounds. If `continuous`, equal draws are taken for rounded ones."""
+    """The prior of draws (n,) within these bounds. If `continuous`, equal draws are only rounded ones."""
     if continuous:
         return _continuum(draws, low, high, period)
     values, counts = np.unique(draws, return_counts=True)
@@ -119,7 +119,7 @@ def _explains(prior: AxisPrior, values: Floats, counts: Integers) -> bool:
     """Whether smooth probabilities agree with the counts, and put little on numbers that were not drawn."""
     assert prior.margin is not None
     masses = np.diff(prior.margin.table.cdf(prior.margin.cell(values)), axis=0)[0]
-    # The numbers that were drawn are the luckier ones of the tails, so the rare ones are pooled with the rest.
+    # The numbers that were drawn are the luckier ones of the tails, so rare ones are pooled with the rest.
     common = masses * counts.sum() >= MIN_DRAWS_PER_VALUE / 2
     pooled = np.append(counts[common], counts[~common].sum())
     return not common.any() or counts_agree(
@@ -130,6 +130,8 @@ def _explains(prior: AxisPrior, values: Floats, counts: Integers) -> bool:
 def _continuum(draws: Floats, low: float, high: float, period: float | None) -> AxisPrior:
     if period is None or (np.isfinite(high - low) and not is_whole_turn(low, high, period)):
         return continuous_prior(draws, low, high)
+    if np.isfinite(high - low):  # The bounds may be written with fewer digits than the period.
+        period = high - low
     start = turn_start(draws, low, high, period)
     turns = np.sort((draws - start) / period % 1)
     gaps = np.diff(turns, append=turns[0] + 1)
@@ -144,7 +146,8 @@ def _continuum(draws: Floats, low: float, high: float, period: float | None) -> 
     scores = link.forward(draws)
     if gaps.max() > MAX_GAP_IN_TURN:
         arc = smooth_prior(scores, -0.5, 0.5, Link()).margin
-        assert arc is not None and arc.link is not None
+        assert arc is not None
+        assert arc.link is not None
         margin = Margin("periodic", arc.table, link.rescaled(arc.link.centre, arc.link.scale))
         return AxisPrior(whole_turn.low, whole_turn.high, margin)
     margin = Margin("periodic", fit_table(scores, -0.5, 0.5), link).standardised()

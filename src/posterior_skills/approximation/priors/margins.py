@@ -35,7 +35,7 @@ class Margin:
         From the continuum to its scores, before the cells of smaller values push those up. None if there
         is no continuum.
     step
-        If not zero, the continuum stands for the multiples of this step, each with the cell that rounds to it.
+        If not zero, the continuum stands for this step's multiples, each with the cell that rounds to it.
     values, cells
         The values that have a probability of their own, ascending, (k,), and their cells' edges, (k, 2).
     """
@@ -89,7 +89,7 @@ class Margin:
     def cell(self, theta: Floats) -> Floats:
         """The lowest and highest score of each value, (2, n). They are equal in a continuum."""
         if self.link is None:
-            return self.cells[self._nearest(theta)].T
+            return np.asarray(self.cells[self._nearest(theta)].T)
         edges = self.link.forward(np.stack([theta - self.step / 2, theta + self.step / 2]))
         edges = edges.clip(*self._continuum) + self._pushed[np.searchsorted(self.values, theta)]
         listed = self._is_listed(theta)
@@ -127,7 +127,7 @@ class Margin:
         return theta
 
     def log_slope(self, theta: Floats) -> Floats:
-        """log (d score / d theta). For a value with a cell, the log of its width, which gives probabilities."""
+        """log (d score / d theta). For a value with a cell, its log width, which gives probabilities."""
         low, high = self.cell(theta)
         log_widths: Floats = np.log((high - low).clip(MIN_PROBABILITY, None))
         return (
@@ -137,9 +137,9 @@ class Margin:
     def snapped(self, scores: Floats) -> Floats:
         """A coordinate that depends only on the value, and in which cells take no room."""
         if self.link is None:
-            return self.cell(self.to_theta(scores)).mean(axis=0)
+            return np.asarray(self.cell(self.to_theta(scores)).mean(axis=0))
         linked = self.link.forward(self.to_theta(scores)) + self._pushed[-1] / 2
-        return linked.clip(-MAX_SNAPPED_SCORE, MAX_SNAPPED_SCORE)
+        return np.asarray(linked.clip(-MAX_SNAPPED_SCORE, MAX_SNAPPED_SCORE))
 
     def indicators(self, scores: Floats) -> Floats:
         """For each category or point mass, whether each score lies in its cell, (k, n)."""

@@ -11,7 +11,12 @@ import numpy as np
 from posterior_skills.aliases import Booleans, Floats
 from posterior_skills.approximation.neural.network import Network
 from posterior_skills.approximation.priors.conditionals import Conditional
-from posterior_skills.approximation.priors.coordinates import Coordinates, as_columns, log_transformed
+from posterior_skills.approximation.priors.coordinates import (
+    MAX_SCORE,
+    Coordinates,
+    as_columns,
+    log_transformed,
+)
 from posterior_skills.approximation.priors.margins import Margin
 from posterior_skills.approximation.priors.region import UNIFORM_WIDTH
 from posterior_skills.stats.logspace import HALF_LOG_TWO_PI
@@ -128,15 +133,20 @@ class Prior(Coordinates):
         scores[self.normal] = np.linalg.cholesky(self.correlation) @ noise
         for row, margin in self._own_margins.items():
             scores[row] = margin.table.quantiles(rng.random(count))
-        if self.conditionals:
-            values = self.values_of(scores)
-            for conditional in self.conditionals:
-                values[:, conditional.child.row] = conditional.sample(values, rng)
-            linked = self.scores_of(values)
-            for row in (conditional.child.row for conditional in self.conditionals):
-                # A margin's link is used directly, so that a draw beyond its table is rejected and not clipped.
-                link = self.margins[row].link if row in self.margins else None
-                scores[row] = linked[row] if link is None else link.forward(values[:, row])
+        if not self.conditionals:
+            return scores
+        return self.with_children(
+            scores, np.array([each.sample_noise(count, rng) for each in self.conditionals])
+        )
+
+    def with_children(self, scores: Floats, noise: Floats) -> Floats:
+        """Scores (d, n) in which each conditional's child is the one that its row of noise gives."""
+        values, scores = self.values_of(scores), scores.astype(float)
+        for conditional, own_noise in zip(self.conditionals, noise, strict=True):
+            row = conditional.child.row
+            values[:, row] = conditional.child_of(values, own_noise)
+            # By the link alone, so that a value beyond a margin's table falls outside the box.
+            scores[row] = self.link(row).forward(values[:, row]).clip(-MAX_SCORE, MAX_SCORE)
         return scores
 
     def _sample_region(self, count: int, rng: np.random.Generator) -> PriorSample:
@@ -242,7 +252,9 @@ def independent_prior(axes: Sequence[AxisPrior]) -> Prior:
 def uniform_axis(low: float, high: float, logarithmic: bool = False) -> AxisPrior:
     """Uniform between two bounds, in the value or in its logarithm."""
     ends = log_transformed(np.array([[low], [high]]), np.array([logarithmic]))
-    return AxisPrior(low, high, None, logarithmic, False, float(ends.mean()), np.ptp(ends) / UNIFORM_WIDTH)
+    return AxisPrior(
+        low, high, None, logarithmic, False, float(ends.mean()), float(np.ptp(ends)) / UNIFORM_WIDTH
+    )
 
 
 def normal_prior(mean: Floats, scale: Floats, correlation: Floats, logarithmic: bool = False) -> Prior:

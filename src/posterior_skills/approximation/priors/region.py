@@ -66,7 +66,7 @@ class Region:
     @property
     def scale(self) -> Floats:
         """Scores are divided by this, (d, 1), so that they have about unit spread in the region."""
-        return np.minimum(1, np.diff(self.box) / UNIFORM_WIDTH)
+        return np.asarray(np.minimum(1, np.diff(self.box) / UNIFORM_WIDTH))
 
     @property
     def centre(self) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -10,11 +11,14 @@ from posterior_skills.approximation.priors.margins import scattered
 from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.region import Ellipsoids, Region, turned
 from posterior_skills.stats.clustering import kmeans_plus_plus
+from posterior_skills.stats.distances import chi_square_at
 from posterior_skills.stats.logspace import log_sum_exp, softmax
 from posterior_skills.stats.mixtures import GaussianMixture, weighted_moments
 
 ENCLOSED_SHARE = 0.999  # Of the draws of each ellipsoid, before the margin widens it.
-MIN_RADIUS = 3.3  # Standard deviations: that share of a normal. Flat draws would give less room to err.
+# Networks scatter a few draws far and wide. Up to this share, those of least density, may be left outside,
+# if each part in a hundred that is lost saves so many nats of volume.
+MAX_STRAY_SHARE, NATS_PER_PERCENT = 0.01, 1.5
 CLUSTER_COUNTS, EM_STEPS = (2, 3, 4, 6, 9, 14), 12
 MIN_SAVING = 0.7  # More ellipsoids are used only if they cut the volume to this share.
 MIN_CLUSTER_SHARE = 0.0005  # Fewer draws are strays, and get no ellipsoid.
@@ -22,16 +26,26 @@ MIN_CLUSTER_SHARE = 0.0005  # Fewer draws are strays, and get no ellipsoid.
 SHRINKAGE_DRAWS = 2
 MIN_VARIANCE = 1e-12  # Of a score. float32 points show no less.
 MASS_DRAWS = 4000
-# The rim of a region is this deep, in radii and in standard deviations of the draws' radii, whichever is less.
+# A region's rim is this deep, in radii or in standard deviations of the draws' radii, whichever is less.
 RIM_RADII, RIM_SDS = 0.1, 0.5
 
 
-def cut_prior(prior: Prior, theta: Floats, margin: float, rng: np.random.Generator) -> Prior:
+def cut_prior(
+    prior: Prior, theta: Floats, log_density: Floats, margin: float, rng: np.random.Generator
+) -> Prior:
     """The prior, cut to ellipsoids that hold the posterior draws (n, D) and are then widened by `margin`."""
     place = rng.random((len(theta), len(prior.margins)))
     scores = _laid_out(prior, prior.scores_of(prior.free_values(theta), place))
-    ellipsoids = _enclosing(scores, rng)
-    ellipsoids = ellipsoids._replace(whitening=ellipsoids.whitening / margin)
+    densest = np.argsort(log_density - prior.log_jacobian(theta))[int(MAX_STRAY_SHARE * len(theta)) :]
+    candidates = [_enclosing(each, rng) for each in (scores, scores[:, densest])]
+    candidates = [each._replace(whitening=each.whitening / margin) for each in candidates]
+
+    def cost(candidate: Ellipsoids) -> float:
+        lost = float((candidate.radii(scores, prior.score_periods).min(axis=0) > 1).mean())
+        return _log_volume(candidate) + NATS_PER_PERCENT * 100 * lost
+
+    whole, trimmed = candidates
+    ellipsoids = trimmed if cost(trimmed) < cost(whole) + math.log(MIN_SAVING) else whole
     earlier = () if prior.region is None else prior.region.rounds
     region = Region((*earlier, ellipsoids), _box(prior, ellipsoids))
     mass = replace(prior, region=region).sample(MASS_DRAWS, rng).mass_in_box
@@ -73,7 +87,7 @@ def _enclosing(scores: Floats, rng: np.random.Generator) -> Ellipsoids:
     scaled = (scores - centre) / spread
     best = _fitted(scaled, np.ones((1, scaled.shape[1])))
     for count in CLUSTER_COUNTS:
-        shares = np.eye(count)[:, kmeans_plus_plus(scaled.T, count, rng)]
+        shares: Floats = np.eye(count)[:, kmeans_plus_plus(scaled.T, count, rng)]
         for _ in range(EM_STEPS):
             shares = softmax(_mixture(scaled, shares).log_terms(scaled)).shares
         candidate = _fitted(scaled, shares)
@@ -98,9 +112,9 @@ def _fitted(points: Floats, shares: Floats) -> Ellipsoids:
     owners, radii = mixture.log_terms(points).argmax(axis=0), np.sqrt(mixture.squared_radii(points))
     kept = np.unique(owners)
     reach = np.array([np.quantile(radii[index, owners == index], ENCLOSED_SHARE) for index in kept])
-    return Ellipsoids(
-        mixture.means[kept], mixture.precision_factors[kept] / reach.clip(MIN_RADIUS)[:, None, None]
-    )
+    # No less than a normal needs, since flat or trimmed draws would leave the fit less room to err.
+    least = chi_square_at(NormalDist().inv_cdf(ENCLOSED_SHARE), len(points)) ** 0.5
+    return Ellipsoids(mixture.means[kept], mixture.precision_factors[kept] / reach.clip(least)[:, None, None])
 
 
 def _log_volume(ellipsoids: Ellipsoids) -> float:

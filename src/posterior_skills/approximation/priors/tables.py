@@ -29,7 +29,7 @@ class DensityTable(NamedTuple):
 
     def _masses(self) -> Floats:
         heights = np.exp(self.log_heights)
-        return np.diff(self.knots) * (heights[1:] + heights[:-1]) / 2
+        return np.asarray(np.diff(self.knots) * (heights[1:] + heights[:-1]) / 2)
 
     def _cumulative(self) -> Floats:
         return np.append(0, self._masses().cumsum())
