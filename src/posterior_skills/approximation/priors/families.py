@@ -109,7 +109,7 @@ def student_t(low: float, high: float, df: float, location: float, scale: float)
     """Student's t; with one degree of freedom, Cauchy's distribution."""
 
     def log_density(theta: Floats) -> Floats:
-        return -(df + 1) / 2 * np.log1p(((theta - location) / scale) ** 2 / df)
+        return np.asarray(-(df + 1) / 2 * np.log1p(((theta - location) / scale) ** 2 / df))
 
     link = Link(LinkKind.ASINH, location, scale * df**0.5)
     return tabulated("cauchy" if df == 1 else "student_t", link, log_density, low, high)
