@@ -7,7 +7,7 @@ from scipy import stats
 from posterior_skills.approximation.api.model_format.proposal import prior_arrays, stored_prior
 from posterior_skills.approximation.neural.drawing import draw_theta
 from posterior_skills.approximation.priors.inference import Known, infer_prior
-from posterior_skills.approximation.priors.noncentred import NonCentred
+from posterior_skills.approximation.priors.prior import NonCentred
 from posterior_skills.stats.distances import ks_distances
 from posterior_skills.stats.mixtures import GaussianMixture
 

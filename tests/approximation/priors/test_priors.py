@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 from posterior_skills.approximation.priors.inference import Known, describes, infer_prior
-from posterior_skills.approximation.priors.prior import StatedPrior, independent_prior, uniform_axis
+from posterior_skills.approximation.priors.prior import independent_prior, uniform_axis
 from posterior_skills.approximation.priors.simulations import Simulations, split_rows, training_data
+from posterior_skills.approximation.priors.stated import StatedPrior
 from posterior_skills.posterior.axes import AxisSpec
 
 

@@ -10,14 +10,9 @@ from posterior_skills.approximation.api.prior_entry import read_entry
 from posterior_skills.approximation.api.prior_spellings import respelt
 from posterior_skills.approximation.api.round_file import ROUND_KIND, in_round
 from posterior_skills.approximation.priors.kinds import is_whole_turn, turn_start
-from posterior_skills.approximation.priors.prior import (
-    AxisPrior,
-    Prior,
-    StatedPrior,
-    independent_prior,
-    normal_prior,
-)
+from posterior_skills.approximation.priors.prior import AxisPrior, Prior, independent_prior, normal_prior
 from posterior_skills.approximation.priors.simulations import Simulations
+from posterior_skills.approximation.priors.stated import StatedPrior
 from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.jsonio import inline_or_file, plain

@@ -16,8 +16,9 @@ from posterior_skills.approximation.api.round_file import RoundPrior, round_json
 from posterior_skills.approximation.api.simulations import load_observations
 from posterior_skills.approximation.diagnostics.parameters import region_doubts
 from posterior_skills.approximation.neural.estimator import NeuralEstimator, PosteriorDraws
-from posterior_skills.approximation.priors.prior import EarlierRounds, Prior
+from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.rounds import MASS_DRAWS, cut_prior
+from posterior_skills.approximation.priors.stated import EarlierRounds
 from posterior_skills.approximation.report import environment
 from posterior_skills.contract.requests import python_request
 from posterior_skills.errors import InputError, Notice

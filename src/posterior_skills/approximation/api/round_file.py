@@ -16,8 +16,9 @@ import numpy as np
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.model_format.proposal import prior_arrays, stored_prior
-from posterior_skills.approximation.priors.prior import EarlierRounds, Prior, StatedPrior
+from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.simulations import Simulations
+from posterior_skills.approximation.priors.stated import EarlierRounds, StatedPrior
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.schemas import check_schema
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json, axis_to_json

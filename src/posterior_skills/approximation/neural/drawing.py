@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.priors.noncentred import NonCentred
 from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.region import turned
 from posterior_skills.stats.logspace import log_sum_exp
@@ -65,8 +64,7 @@ def draw_theta(
             return log_density(points)
         return np.where(support.contains(points), log_density(points), -np.inf)
 
-    second_form = NonCentred(support) if support.conditionals else None
-    drawn = sample_density(log_target, *_away_from_seams(support, start), count, rng, second_form)
+    drawn = sample_density(log_target, *_away_from_seams(support, start), count, rng, support.noncentred)
     theta = support.to_theta(support.wrap(drawn.points))
     if not support.cell_margins:
         return theta, drawn.log_density + support.log_jacobian(theta), drawn.report

@@ -14,9 +14,17 @@ from posterior_skills.aliases import Floats
 from posterior_skills.approximation.neural.network import Network
 from posterior_skills.approximation.neural.training import train_classifier
 from posterior_skills.approximation.priors.coordinates import as_columns
-from posterior_skills.approximation.priors.inference import InferredPrior, Known, follows_stated, infer_prior
-from posterior_skills.approximation.priors.prior import Prior, StatedPrior
+from posterior_skills.approximation.priors.inference import (
+    InferredPrior,
+    Known,
+    describes,
+    follows_stated,
+    infer_prior,
+)
+from posterior_skills.approximation.priors.kinds import independent_draws
+from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.simulations import FitStage, TrainingData, split_rows
+from posterior_skills.approximation.priors.stated import StatedPrior
 from posterior_skills.errors import InputError
 
 NEGLIGIBLE_FAILURE_RATE = 0.002
@@ -161,7 +169,7 @@ def _require_overlap(support: Prior, theta: Floats, stated: StatedPrior, target_
 
 
 def _train_correction(base: Prior, theta: Floats, rng: np.random.Generator) -> Network | None:
-    """Classify the draws against as many fresh points from the base density; None if that cannot be done."""
+    """Classify the draws against as many from the base density; None if nothing tells them apart."""
     drawn = base.to_points(theta[:MAX_CORRECTION_DRAWS])
     fresh = base.sample(drawn.shape[1], rng).points
     if (count := fresh.shape[1]) < MIN_CORRECTION_DRAWS:
@@ -170,7 +178,8 @@ def _train_correction(base: Prior, theta: Floats, rng: np.random.Generator) -> N
     labels, split = np.repeat(np.array([1, -1], np.float32), count), split_rows(2 * count, rng)
     network = train_classifier(inputs, labels, split, CORRECTION_STEPS, rng)
     gains = network.log_density(inputs[:, split.held_out], labels[None, split.held_out]) + math.log(2)
-    return network if gains.mean() > MIN_CORRECTION_ERRORS * gains.std() / len(gains) ** 0.5 else None
+    beats_chance = gains.mean() > MIN_CORRECTION_ERRORS * gains.std() / len(gains) ** 0.5
+    return network if beats_chance or not describes(base, independent_draws(theta), rng) else None
 
 
 def _train_success(base: Prior, data: TrainingData, rng: np.random.Generator) -> SuccessModel:

@@ -246,7 +246,8 @@ class Coordinates:
 
     def inputs(self, points: Floats) -> Floats:
         """What a network is told of points (..., d, n): `snap`, with indicators and circles."""
-        if not self.cell_margins and not self.periodic.any():
+        is_split = self.region is not None and self.region.has_local_coordinates
+        if not (self.cell_margins or self.periodic.any() or is_split):
             return points
         return _by_columns(self._inputs, points)
 
@@ -256,6 +257,10 @@ class Coordinates:
         # On a circle of radius √2, both coordinates have unit variance.
         rows = [self.snap(points)[~periodic], 2**0.5 * np.cos(phases), 2**0.5 * np.sin(phases)]
         rows += [margin.indicators(scores[row].astype(float)) for row, margin in self.cell_margins.items()]
+        if self.region is not None and self.region.has_local_coordinates:
+            rows.append(
+                self.region.rounds[-1].local_coordinates(self.cell_centres(scores), self.score_periods)
+            )
         return np.concatenate(rows, dtype=np.float32)
 
 

@@ -17,13 +17,8 @@ from posterior_skills.approximation.priors.continuous import (
 )
 from posterior_skills.approximation.priors.dependence import learn_conditionals
 from posterior_skills.approximation.priors.kinds import independent_draws, infer_axis
-from posterior_skills.approximation.priors.prior import (
-    REFERENCE_DRAWS,
-    AxisPrior,
-    Prior,
-    StatedPrior,
-    independent_prior,
-)
+from posterior_skills.approximation.priors.prior import REFERENCE_DRAWS, AxisPrior, Prior, independent_prior
+from posterior_skills.approximation.priors.stated import StatedPrior
 from posterior_skills.stats.distances import ks_from_uniform
 
 MIN_CORRELATION_ERRORS = 4  # Standard errors. If no correlation is as large, all are taken to be zero.

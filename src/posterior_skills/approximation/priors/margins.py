@@ -90,11 +90,11 @@ class Margin:
         """The lowest and highest score of each value, (2, n). They are equal in a continuum."""
         if self.link is None:
             return np.asarray(self.cells[self._nearest(theta)].T)
-        edges: Floats = self.link.forward(np.stack([theta - self.step / 2, theta + self.step / 2]))
+        edges = self.link.forward(np.stack([theta - self.step / 2, theta + self.step / 2]))
         edges = edges.clip(*self._continuum) + self._pushed[np.searchsorted(self.values, theta)]
         listed = self._is_listed(theta)
         edges[:, listed] = self.cells[self._nearest(theta[listed])].T
-        return edges
+        return np.asarray(edges)
 
     def score_range(self, low: float, high: float) -> tuple[float, float]:
         """The scores of the values from `low` to `high`."""

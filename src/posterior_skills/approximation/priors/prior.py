@@ -1,9 +1,8 @@
 """A prior: a density over the standardised coordinates that it gives to the parameters."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ from posterior_skills.stats.smc import sample_density
 
 REFERENCE_DRAWS = 20_000  # Enough to stand for a prior: its distribution functions are then right to 1%.
 MAX_REJECTION_ROUNDS = 20
+PILOT_DRAWS, MIN_ACCEPTANCE = 2000, 0.08  # A region that accepts more is filled within that many rounds.
 FAMILY_NAMES = {  # By (logarithmic, normal).
     (False, False): "uniform",
     (False, True): "gaussian",
@@ -78,6 +78,11 @@ class Prior(Coordinates):
         return [by_column.get(column, "derived") for column in range(len(self.low))]
 
     @property
+    def noncentred(self) -> "NonCentred | None":
+        """The second form in which a sampler should move, if there are conditionals."""
+        return NonCentred(self) if self.conditionals else None
+
+    @property
     def _own_margins(self) -> dict[int, Margin]:
         """The margins that give their axes a density, and not just coordinates."""
         children = {conditional.child.row for conditional in self.conditionals}
@@ -117,12 +122,21 @@ class Prior(Coordinates):
 
     def sample(self, count: int, rng: np.random.Generator) -> PriorSample:
         """`count` draws, or fewer if the support holds little of the density."""
-        if self.region is not None:
-            return self._sample_region(count, rng)
+        if self.region is None:
+            return self._sample_by_rejection(count, rng)
+        if self.tilt is None and self._sample_by_rejection(PILOT_DRAWS, rng, 1).mass_in_box > MIN_ACCEPTANCE:
+            points, share = self._sample_by_rejection(count, rng)
+            return PriorSample(points, share / math.exp(self.region.log_mass))
+        return self._sample_region(count, rng)
+
+    def _sample_by_rejection(
+        self, count: int, rng: np.random.Generator, most: int = MAX_REJECTION_ROUNDS
+    ) -> PriorSample:
         rounds: list[Floats] = []
         accepted = 0
-        while accepted < count and len(rounds) < MAX_REJECTION_ROUNDS:
-            points = self._sample_uncut(count, rng)
+        while accepted < count and len(rounds) < most:
+            scores = self._sample_uncut(count, rng)
+            points = scores if self.region is None else self.from_scores(scores)
             rounds.append(points[:, self.contains(points)].astype(np.float32))
             accepted += rounds[-1].shape[1]
         return PriorSample(np.concatenate(rounds, axis=1)[:, :count], accepted / (count * len(rounds)))
@@ -159,7 +173,7 @@ class Prior(Coordinates):
         def log_density(points: Floats) -> Floats:
             return np.where(self.contains(points), self.log_density(points), -np.inf)
 
-        drawn = sample_density(log_density, start, self.box, count, rng)
+        drawn = sample_density(log_density, start, self.box, count, rng, self.noncentred)
         log_mass = self.log_density(drawn.points[:, :1])[0] - drawn.log_density[0]
         return PriorSample(drawn.points[:, self.contains(drawn.points)], math.exp(log_mass))
 
@@ -168,6 +182,34 @@ class Prior(Coordinates):
         low, high = np.maximum(self.low, low), np.minimum(self.high, high)
         uncut = ((low == self.low) & (high == self.high))[self.free]
         return replace(self, low=low, high=high, circular=tuple(row for row in self.circular if uncut[row]))
+
+
+@dataclass(frozen=True)
+class NonCentred:
+    """The `Reparametrisation` of a prior's points in which each conditional's child is replaced by its noise.
+
+    Where the data say little, a scale and its children form a funnel, whose neck no Gaussian proposal enters.
+    In this form it is nearly round (Papaspiliopoulos, Roberts and Sköld 2007).
+    """
+
+    prior: Prior
+
+    def forward(self, points: Floats) -> tuple[Floats, Floats]:
+        """Points (d, n) with noise in place of each child, and the log Jacobian up to a constant."""
+        values = self.prior.values_of(self.prior.to_scores(points))
+        slopes, mapped, log_jacobian = self.prior.log_slopes(values), points.copy(), np.zeros(len(values))
+        for conditional in self.prior.conditionals:
+            mapped[conditional.child.row], log_slope = conditional.noise_of(values)
+            log_jacobian += log_slope - slopes[:, conditional.child.row]
+        return mapped, log_jacobian
+
+    def inverse(self, mapped: Floats) -> Floats:
+        """The points that `forward` takes to these."""
+        children = [conditional.child.row for conditional in self.prior.conditionals]
+        scores = self.prior.with_children(self.prior.to_scores(mapped), mapped[children])
+        points = mapped.copy()
+        points[children] = self.prior.from_scores(scores)[children]
+        return points
 
 
 class AxisPrior(NamedTuple):
@@ -185,52 +227,6 @@ class AxisPrior(NamedTuple):
     def log_density(self, values: Floats) -> Floats:
         """At each of the values (n,)."""
         return independent_prior([self]).log_density_of_theta(values[:, None])
-
-
-class EarlierRounds(NamedTuple):
-    """What a round's prior keeps of the fits before it.
-
-    Attributes
-    ----------
-    prior_quantiles
-        Those of the prior before any cut, (D, k).
-    doubts
-        The codes of the faults that may have made a region miss some of the posterior.
-    """
-
-    prior_quantiles: Floats
-    doubts: tuple[str, ...] = ()
-
-
-class StatedPrior(NamedTuple):
-    """What the caller said of the prior.
-
-    Attributes
-    ----------
-    low, high
-        Its bounds, infinite where open.
-    density
-        The whole prior, if every axis has one.
-    axes
-        The priors of single columns of theta, where they were given.
-    """
-
-    low: Floats
-    high: Floats
-    density: Prior | None = None
-    axes: Mapping[int, AxisPrior] = MappingProxyType({})
-    earlier: EarlierRounds | None = None
-
-    @property
-    def continuous_columns(self) -> frozenset[int]:
-        """The columns that were given a prior in which no value has a probability of its own."""
-        if self.density is not None:
-            return frozenset(range(len(self.low))) - {
-                self.density.free[row] for row in self.density.cell_margins
-            }
-        return frozenset(
-            column for column, axis in self.axes.items() if not (axis.margin and axis.margin.has_cells)
-        )
 
 
 def independent_prior(axes: Sequence[AxisPrior]) -> Prior:

@@ -8,6 +8,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.stats.mixtures import GaussianMixture
 
+MAX_LOCAL_COORDINATES = 64  # More inputs than this would cost a network more than they tell it.
 UNIFORM_WIDTH = 12**0.5  # Of a uniform distribution of unit variance.
 
 
@@ -29,6 +30,17 @@ class Ellipsoids(NamedTuple):
         """The radius of scores (d, n) in each ellipsoid, (K, n)."""
         offsets = turned(scores - self.centres[..., None], periods)
         return np.asarray(np.linalg.norm(self.whitening @ offsets, axis=1))
+
+    def local_coordinates(self, scores: Floats, periods: Floats) -> Floats:
+        """For each ellipsoid, whether it is the nearest to each score, and if so where in it the score lies.
+
+        The shape is (K (d + 1), n), and the spread about one. Modes that lie far apart are specks in
+        coordinates that span them all, and only in these can a network resolve them.
+        """
+        whitened = self.whitening @ turned(scores - self.centres[..., None], periods)
+        is_nearest = np.arange(len(whitened))[:, None] == np.square(whitened).sum(axis=1).argmin(axis=0)
+        local = whitened.clip(-1, 1) * (len(scores) + 2) ** 0.5 * is_nearest[:, None]
+        return np.concatenate([is_nearest, *local])
 
     def extent(self) -> Floats:
         """The box that holds them all, (d, 2)."""
@@ -62,6 +74,12 @@ class Region:
     rounds: tuple[Ellipsoids, ...]
     box: Floats
     log_mass: float = 0.0
+
+    @property
+    def has_local_coordinates(self) -> bool:
+        """Whether networks are given those of the last round's ellipsoids."""
+        count, dimension = self.rounds[-1].centres.shape
+        return bool(count > 1 and count * (dimension + 1) <= MAX_LOCAL_COORDINATES)
 
     @property
     def scale(self) -> Floats:

@@ -25,6 +25,9 @@ MIN_CLUSTER_SHARE = 0.0005  # Fewer draws are strays, and get no ellipsoid.
 # A small cluster's covariance is pulled toward the clusters' mean, as if by this many draws for each axis.
 SHRINKAGE_DRAWS = 2
 MIN_VARIANCE = 1e-12  # Of a score. float32 points show no less.
+# Draws that were left outside are a mode if so many lie together, and this share of all those. Strays do not.
+MIN_MODE_DRAWS, MIN_MODE_SHARE = 3, 0.25
+MAX_MODE_SEEDS = 100  # Of the draws that are left outside, so many are tried as the centre of a mode.
 MASS_DRAWS = 4000
 # A region's rim is this deep, in radii or in standard deviations of the draws' radii, whichever is less.
 RIM_RADII, RIM_SDS = 0.1, 0.5
@@ -46,10 +49,29 @@ def cut_prior(
 
     whole, trimmed = candidates
     ellipsoids = trimmed if cost(trimmed) < cost(whole) + math.log(MIN_SAVING) else whole
+    ellipsoids = _with_minor_modes(ellipsoids, scores, prior.score_periods)
     earlier = () if prior.region is None else prior.region.rounds
     region = Region((*earlier, ellipsoids), _box(prior, ellipsoids))
     mass = replace(prior, region=region).sample(MASS_DRAWS, rng).mass_in_box
     return replace(prior, region=replace(region, log_mass=math.log(mass)))
+
+
+def _with_minor_modes(ellipsoids: Ellipsoids, scores: Floats, periods: Floats) -> Ellipsoids:
+    """Add a copy of the fullest ellipsoid wherever a few of the draws that were left outside lie together.
+
+    A fit often underrates a mode where simulations were sparse, and only the next round can correct that.
+    """
+    inside = ellipsoids.radii(scores, periods) <= 1
+    shape, lost = ellipsoids.whitening[inside.sum(axis=1).argmax()][None], scores[:, ~inside.any(axis=0)]
+    needed = max(MIN_MODE_DRAWS, MIN_MODE_SHARE * lost.shape[1])
+    while lost.shape[1] >= needed:
+        caught = Ellipsoids(lost.T[:MAX_MODE_SEEDS], shape).radii(lost, periods) <= 1
+        if caught.sum(axis=1).max() < needed:
+            break
+        members = caught[caught.sum(axis=1).argmax()]
+        centres = np.vstack([ellipsoids.centres, np.median(lost[:, members], axis=1)])
+        ellipsoids, lost = Ellipsoids(centres, np.vstack([ellipsoids.whitening, shape])), lost[:, ~members]
+    return ellipsoids
 
 
 def _laid_out(prior: Prior, scores: Floats) -> Floats:
