@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
-from posterior_skills.approximation.priors.prior import StatedPrior
+from posterior_skills.approximation.priors.stated import StatedPrior
 from posterior_skills.errors import InputError
 from posterior_skills.posterior.axes import AxisSpec
 
