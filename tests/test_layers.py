@@ -21,6 +21,7 @@ LAYERS = [
     ["posterior"],
     ["io"],
     ["contract"],
+    ["presentation"],
     CAPABILITIES,
     ["validation"],
     ["cli"],
@@ -32,7 +33,7 @@ SUBPACKAGES = {
     "approximation": {"affine", "neural", "priors", "diagnostics"},
     "composition": {"adapt", "join"},
     "hvis": {"model", "atlas", "drift", "novelty", "state"},
-    "summary": {"density", "evidence", "exports", "plots", "catalog"},
+    "summary": {"evidence", "exports", "plots"},
     "validation": {"runs", "traces", "harness"},
 }
 PEERS = {"anesthetic", "arviz", "dynesty", "emcee", "getdist", "pandas", "sbi", "sklearn", "torch", "xarray"}

@@ -12,17 +12,17 @@ from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.outputs import Outputs
-from posterior_skills.summary.api.files import plan_files
-from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
-from posterior_skills.summary.api.options import evidence_options, given, plot_options
-from posterior_skills.summary.density.options import (
+from posterior_skills.presentation.density.options import (
     DEFAULT_BINS_1D,
     DEFAULT_HDI_MASS,
     DEFAULT_PERCENTILES,
     SummaryOptions,
 )
-from posterior_skills.summary.evidence.result import EvidenceOptions
-from posterior_skills.summary.report import catalog_result, summary_result
+from posterior_skills.presentation.evidence import EvidenceOptions
+from posterior_skills.summary.api.files import plan_files
+from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
+from posterior_skills.summary.api.options import evidence_options, given, plot_options
+from posterior_skills.summary.report import summary_result
 
 StageFiles: TypeAlias = Callable[[Outputs], None]
 
@@ -90,7 +90,8 @@ def _one_run(request: SummarizeRequest) -> Outcome[StageFiles]:
 
 
 def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFiles]:
-    from posterior_skills.summary.api.catalog import RowRecipe, make_catalog, stage_catalog
+    from posterior_skills.presentation.catalog.making import make_catalog
+    from posterior_skills.summary.api.catalog import RowRecipe, stage_catalog
     from posterior_skills.summary.api.entries import catalog_entries
 
     out = Path(request.out) if request.out else None
@@ -104,7 +105,7 @@ def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFile
         journal_folder=out if keep_journal else None,
     )
     stage = partial(stage_catalog, catalog, request.fits)
-    return Outcome(catalog_result(catalog), stage, (*catalog.warnings, *unused))
+    return Outcome(catalog.result(), stage, (*catalog.warnings, *unused))
 
 
 def _load_options(request: SummarizeRequest) -> LoadOptions:

@@ -1,19 +1,12 @@
-"""A summary or a catalogue as the result in a reply."""
+"""A summary as the result in a reply."""
 
 import math
-from collections import Counter
-from typing import TYPE_CHECKING
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.posterior.statements.records import statement_fields
 from posterior_skills.posterior.trust import Trust, trust_to_json
-from posterior_skills.summary.density.options import DEFAULT_PERCENTILES
-from posterior_skills.summary.density.summary import SummaryData
-
-if TYPE_CHECKING:
-    from posterior_skills.summary.catalog.table import Catalog
-
-_MAX_FAILURES_SHOWN = 10
+from posterior_skills.presentation.density.options import DEFAULT_PERCENTILES
+from posterior_skills.presentation.density.summary import SummaryData
 
 
 def summary_result(summary: SummaryData) -> JsonObject:
@@ -67,20 +60,3 @@ def _parameter(summary: SummaryData, index: int, shows_percentiles: bool) -> Jso
     if shows_percentiles:
         record["percentiles"] = marginal.percentiles
     return record
-
-
-def catalog_result(catalog: "Catalog") -> JsonObject:
-    """The counts of a catalogue's rows, and its first failures."""
-    failures = catalog.failures
-    codes = Counter(code for row in catalog.rows for code in row.text.codes.split())
-    return {
-        "n_posteriors": len(catalog.rows),
-        "n_failed": len(failures),
-        "verdicts": catalog.verdict_counts,
-        "rows_by_code": dict(codes.most_common()),
-        "failures": [
-            {"file": row.file, "code": row.codes, "message": row.messages}
-            for row in failures[:_MAX_FAILURES_SHOWN]
-        ],
-        "environment": {"resumed_rows": catalog.resumed_rows},
-    }

@@ -1,36 +1,30 @@
-"""A catalogue from Python, and the making and writing of one that the command shares."""
+"""A catalogue from Python, and the recipe for its rows, which the command shares."""
 
 import os
-import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from posterior_skills.contract.reply import refusal
-from posterior_skills.errors import InputError, SkillError
-from posterior_skills.io.files import add_to_record, recording
+from posterior_skills.errors import SkillError
+from posterior_skills.io.files import recording
 from posterior_skills.io.outputs import Outputs, staged
-from posterior_skills.io.spreadsheet import write_csv
 from posterior_skills.io.tables import Table
-from posterior_skills.io.tables.cells import text_column
-from posterior_skills.parallel import usable_cores
-from posterior_skills.summary.api.entries import CSV_NAME, FITS_NAME, CatalogEntry, catalog_entries
-from posterior_skills.summary.api.journal import Journal, discard_journal
+from posterior_skills.presentation.catalog.files import stage_csv
+from posterior_skills.presentation.catalog.making import make_catalog
+from posterior_skills.presentation.catalog.rows import CatalogRow, row_or_failure
+from posterior_skills.presentation.catalog.table import Catalog
+from posterior_skills.presentation.density.options import (
+    DEFAULT_HDI_MASS,
+    DEFAULT_PERCENTILES,
+    SummaryOptions,
+)
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.evidence import EvidenceOptions
+from posterior_skills.summary.api.entries import FITS_NAME, CatalogEntry, catalog_entries
 from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
 from posterior_skills.summary.api.options import as_list, evidence_options, given, refuse
-from posterior_skills.summary.catalog.batches import finished_batches
-from posterior_skills.summary.catalog.rows import CatalogRow, RowText, failed_row, summary_row
-from posterior_skills.summary.catalog.table import Catalog, RowStore
-from posterior_skills.summary.catalog.workers import worker_pool
-from posterior_skills.summary.density.options import DEFAULT_HDI_MASS, DEFAULT_PERCENTILES, SummaryOptions
-from posterior_skills.summary.density.summary import SummaryData
-from posterior_skills.summary.evidence.result import EvidenceOptions
 
 
 def summarize_catalog(
@@ -106,7 +100,7 @@ def summarize_catalog(
     if folder is not None:
         with staged(folder, inputs) as outputs:
             stage_catalog(catalog, fits, outputs)
-    return _as_table(catalog)
+    return catalog.as_table()
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,12 +114,7 @@ class RowRecipe:
     def make_row(self, entry: CatalogEntry) -> CatalogRow:
         """The row of one posterior."""
         with recording() as hashes:
-            try:
-                row = summary_row(entry.name, self._summary(entry.source), {})
-            except ModuleNotFoundError:  # It would fail every row alike.
-                raise
-            except Exception as error:  # One bad file must not cost the other rows.
-                row = failed_row(entry.name, refusal(None, error).errors, {})
+            row = row_or_failure(entry.name, lambda: self._summary(entry.source))
         messages = row.text.messages
         if entry.folder is not None:
             messages = messages.replace(f"{entry.folder}{os.sep}", "")
@@ -146,65 +135,10 @@ class RowRecipe:
         return [vars(part) for part in (self.loading, self.options, self.evidence) if part is not None]
 
 
-def make_catalog(
-    entries: Sequence[CatalogEntry],
-    recipe: RowRecipe,
-    *,
-    workers: int | None,
-    scheduler: str | None,
-    journal_folder: Path | None,
-) -> Catalog:
-    """Every row. `workers` is by default one for each core, and without a folder no journal is kept."""
-    if workers is not None and (not isinstance(workers, Integral) or workers < 1):
-        raise InputError("invalid_option", f"workers is {workers!r}.", "Give a whole number from 1.")
-    if scheduler:
-        refuse(given(workers=workers), "with a scheduler", "Leave it out: the cluster has its own.")
-    store, journal = RowStore(), None
-    if journal_folder is not None:
-        journal = Journal(journal_folder, recipe.settings())
-        for entry, row in journal.finished(entries):
-            store.add(entry.position, row)
-    pending = [entry for entry in entries if entry.position not in store]
-    count = min(workers or usable_cores(), len(pending))
-    with worker_pool(count, scheduler) as executor, _progress_bar(len(pending)) as advance:
-        for batch, rows in finished_batches(pending, recipe.make_row, executor, count):
-            if journal:
-                journal.append(batch, rows)
-            for entry, row in zip(batch, rows, strict=True):
-                store.add(entry.position, row)
-            advance(len(batch))
-    rows = store.in_order()
-    add_to_record({Path(path): sha256 for row in rows for path, sha256 in row.inputs.items()})
-    return Catalog.of(rows, resumed_rows=len(entries) - len(pending))
-
-
-@contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[int], None]]:
-    """A function that advances a bar, which is drawn only on a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda steps: None
-        return
-    import click
-
-    with click.progressbar(length=total, file=sys.stderr, show_pos=True) as bar:
-        yield bar.update
-
-
 def stage_catalog(catalog: Catalog, fits: bool, outputs: Outputs) -> None:
-    """Write the catalogue, and have its journal discarded if every file is written."""
-    write_csv(outputs.path(CSV_NAME, key="catalog"), catalog.header, catalog.cells())
+    """Write the catalogue as CSV, and as FITS too if that is wanted."""
+    stage_csv(catalog, outputs)
     if fits:
         from posterior_skills.summary.exports.fits import catalog_fits
 
         catalog_fits(catalog.header, catalog.cells()).writeto(outputs.path(FITS_NAME, key="fits"))
-    if folder := outputs.folder:
-        outputs.on_commit(lambda: discard_journal(folder))
-
-
-def _as_table(catalog: Catalog) -> Table:
-    by_column: dict[str, Any] = dict(zip(catalog.header, zip(*catalog.cells(), strict=True), strict=True))
-    columns = {
-        name: text_column(cells) if name in RowText._fields else np.array(cells, dtype=float)
-        for name, cells in by_column.items()
-    }
-    return Table(columns, notices=catalog.warnings)

@@ -13,8 +13,9 @@ from posterior_skills.io.files import anchored, is_path, read_bytes
 from posterior_skills.io.samplers.paths import without_sidecars
 from posterior_skills.io.signatures import FITS, is_parquet
 from posterior_skills.io.tables import load_table
+from posterior_skills.presentation.catalog.files import CSV_NAME
 
-CSV_NAME, FITS_NAME = "catalog.csv", "catalog.fits"
+FITS_NAME = "catalog.fits"
 _OUR_FILES = (CSV_NAME, FITS_NAME, RECEIPT_NAME)
 _PATH_COLUMN = "file"
 _HEADER_WITH_PATH_COLUMN = re.compile(rf'(.*[,;\t])?\s*"?{_PATH_COLUMN}"?\s*([,;\t].*)?', re.IGNORECASE)
@@ -27,6 +28,11 @@ class CatalogEntry(NamedTuple):
     name: str
     source: Any
     folder: Path | None
+
+    @property
+    def resume_key(self) -> str | None:
+        """The path of a file. An object may change unseen, and has none."""
+        return str(self.source) if isinstance(self.source, Path) else None
 
 
 def catalog_entries(sources: Any, list_file: Path | str | None, out: Path | None) -> list[CatalogEntry]:

@@ -10,9 +10,9 @@ from posterior_skills.figures import render
 from posterior_skills.io.documents import write_posterior
 from posterior_skills.io.files import is_path
 from posterior_skills.io.outputs import Outputs
+from posterior_skills.presentation.density.options import SummaryOptions
+from posterior_skills.presentation.density.summary import SummaryData, is_point_list
 from posterior_skills.summary.api.loading import LoadOptions, first_part, summary_of
-from posterior_skills.summary.density.options import SummaryOptions
-from posterior_skills.summary.density.summary import SummaryData, is_point_list
 from posterior_skills.summary.exports.document import summary_json
 from posterior_skills.summary.exports.tables import latex, markdown
 from posterior_skills.summary.plots.selection import PlotOptions, PlotPlan, plan_plots, planned_figures

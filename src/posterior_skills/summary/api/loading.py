@@ -16,10 +16,10 @@ from posterior_skills.posterior.names import SECTION_MARK, AxisLookup, select_ax
 from posterior_skills.posterior.preparation import prepare
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.verdict import judged
-from posterior_skills.summary.density.build import summarise
-from posterior_skills.summary.density.options import SummaryOptions
-from posterior_skills.summary.density.summary import SummaryData
-from posterior_skills.summary.evidence.result import Evidence, EvidenceOptions
+from posterior_skills.presentation.density.build import summarise
+from posterior_skills.presentation.density.options import SummaryOptions
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.evidence import Evidence, EvidenceOptions
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -5,8 +5,8 @@ from typing import Any
 
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import is_path
-from posterior_skills.summary.evidence.result import DEFAULT_TRIM, EvidenceMethod, EvidenceOptions
-from posterior_skills.summary.plots.overlays import Truths
+from posterior_skills.presentation.evidence import DEFAULT_TRIM, EvidenceMethod, EvidenceOptions
+from posterior_skills.presentation.plots.overlays import Truths
 from posterior_skills.summary.plots.selection import PlotOptions
 
 

@@ -15,6 +15,9 @@ from posterior_skills.io.jsonio import plain
 from posterior_skills.io.outputs import staged
 from posterior_skills.posterior.axes import UNBOUNDED
 from posterior_skills.posterior.names import SECTION_MARK
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.evidence import DEFAULT_TRIM, Evidence, EvidenceOptions
+from posterior_skills.presentation.plots.overlays import Truths, corner_content
 from posterior_skills.summary.api.files import overlay_summary
 from posterior_skills.summary.api.loading import (
     LoadOptions,
@@ -24,11 +27,8 @@ from posterior_skills.summary.api.loading import (
     with_parameter_columns,
 )
 from posterior_skills.summary.api.options import unused_trim
-from posterior_skills.summary.density.summary import SummaryData
-from posterior_skills.summary.evidence.result import DEFAULT_TRIM, Evidence, EvidenceOptions
 from posterior_skills.summary.exports.document import summary_json
 from posterior_skills.summary.exports.tables import latex, markdown
-from posterior_skills.summary.plots.overlays import Truths, corner_content
 
 if TYPE_CHECKING:
     from astropy.io.fits import HDUList
@@ -206,7 +206,7 @@ class ResultsSummary(SummaryData):
         truths
             Values to mark: in the order of `parameter_keys`, or by name, where a vector takes a list.
         """
-        from posterior_skills.summary.plots.corner import corner_figure
+        from posterior_skills.presentation.plots.corner import corner_figure
 
         overlays = [overlay_summary(other, self.options) for other in others]
         content = corner_content(self, overlays, labels, truths)
@@ -231,7 +231,7 @@ def _save(figure: Figure, path: Path, dpi: int, show: bool) -> str:
     with staged() as outputs:
         render(figure, outputs.path(path), dpi)
     if show:
-        from posterior_skills.summary.plots.style import show_in_window
+        from posterior_skills.presentation.plots.style import show_in_window
 
         show_in_window(figure)
     return str(path)

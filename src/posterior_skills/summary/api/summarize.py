@@ -10,6 +10,15 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import anchored, recording
 from posterior_skills.io.outputs import staged
 from posterior_skills.posterior.names import SECTION_MARK
+from posterior_skills.presentation.density.options import (
+    DEFAULT_BINS_1D,
+    DEFAULT_BINS_2D,
+    DEFAULT_HDI_MASS,
+    DEFAULT_PERCENTILES,
+    SummaryOptions,
+)
+from posterior_skills.presentation.evidence import DEFAULT_TRIM, EvidenceOptions
+from posterior_skills.presentation.plots.overlays import Truths
 from posterior_skills.summary.api.files import plan_files
 from posterior_skills.summary.api.loading import (
     LoadOptions,
@@ -28,15 +37,6 @@ from posterior_skills.summary.api.options import (
     unused,
 )
 from posterior_skills.summary.api.result import ResultsSummary
-from posterior_skills.summary.density.options import (
-    DEFAULT_BINS_1D,
-    DEFAULT_BINS_2D,
-    DEFAULT_HDI_MASS,
-    DEFAULT_PERCENTILES,
-    SummaryOptions,
-)
-from posterior_skills.summary.evidence.result import DEFAULT_TRIM, EvidenceOptions
-from posterior_skills.summary.plots.overlays import Truths
 
 
 def summarize_results(

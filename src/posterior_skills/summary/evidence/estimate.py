@@ -15,9 +15,9 @@ from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, unreliable, worst
+from posterior_skills.presentation.evidence import Evidence, EvidenceMethod, EvidenceOptions
 from posterior_skills.summary.evidence import estimators
 from posterior_skills.summary.evidence.averages import LogEvidence, unsupported
-from posterior_skills.summary.evidence.result import Evidence, EvidenceMethod, EvidenceOptions
 
 _MAX_HARMLESS_ERROR = 0.5  # Nats: half of the least difference in log Z that is usually taken to matter.
 _MAX_DISAGREEMENT = 3  # Standard errors.

@@ -5,7 +5,7 @@ from posterior_skills.posterior.axes import axis_to_json
 from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, Marginal
 from posterior_skills.posterior.statements.records import statement_fields
 from posterior_skills.posterior.trust import Trust, trust_to_json
-from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.presentation.density.summary import SummaryData
 
 
 def summary_json(summary: SummaryData) -> JsonObject:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from astropy.io import fits
 
-from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.summary.exports.names import safe_names
 
 _MAX_COLUMNS = 999  # The standard's limit for one table.

@@ -9,8 +9,8 @@ from posterior_skills.posterior.statements.declared import label_without_scale
 from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, MarginalStatus
 from posterior_skills.posterior.statements.rounding import LATEX, TEXT, Notation, exact, percent, with_error
 from posterior_skills.posterior.statements.wording import rounding_of, state
-from posterior_skills.summary.density.summary import SummaryData
-from posterior_skills.summary.exports.labels import (
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.labels import (
     display_name,
     latex_text,
     latex_unit,

@@ -1,1 +1,1 @@
-"""Figures of a summary. Only `selection` and `overlays` load without matplotlib."""
+"""Figures of a summary. Only `selection` loads without matplotlib."""

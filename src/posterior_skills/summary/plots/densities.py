@@ -17,10 +17,10 @@ from posterior_skills.posterior.statements.marginal import (
 )
 from posterior_skills.posterior.statements.rounding import percent
 from posterior_skills.posterior.statements.wording import rounding_of, state
-from posterior_skills.summary.density.joint import JointDensity
-from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.presentation.density.joint import JointDensity
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.plots.style import axis_label, mark_verdict
 from posterior_skills.summary.exports.names import safe_names
-from posterior_skills.summary.plots.style import axis_label, mark_verdict
 
 _HISTOGRAM_BINS = 48
 _BLUE, _RED, _LIGHT_BLUE = COLOURS[0], COLOURS[1], COLOURS[5]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.posterior.samples import SamplePosterior
-from posterior_skills.summary.density.build import summarise
-from posterior_skills.summary.density.summary import SummaryData
-from posterior_skills.summary.plots.overlays import CornerContent, Truths, corner_content
+from posterior_skills.presentation.density.build import summarise
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.plots.overlays import CornerContent, Truths, corner_content
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -102,7 +102,8 @@ def _impossible_kinds(summary: SummaryData) -> dict[str, Notice]:
 
 def planned_figures(plan: PlotPlan) -> Iterator[tuple[str, "Figure"]]:
     """Each figure, after the name of its file without a suffix."""
-    from posterior_skills.summary.plots import corner, densities, traces
+    from posterior_skills.presentation.plots import corner
+    from posterior_skills.summary.plots import densities, traces
 
     if plan.corner:
         yield "corner", corner.corner_figure(plan.corner)

@@ -10,10 +10,10 @@ from posterior_skills.aliases import Floats, Integers
 from posterior_skills.errors import InputError
 from posterior_skills.figures import COLOURS
 from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.plots.panels import AxisScale, Page, Panel
+from posterior_skills.presentation.plots.style import axis_label, mark_verdict, require_fits_page
 from posterior_skills.stats.chains import chain_rows
-from posterior_skills.summary.density.summary import SummaryData
-from posterior_skills.summary.plots.panels import AxisScale, Page, Panel
-from posterior_skills.summary.plots.style import axis_label, mark_verdict, require_fits_page
 
 # Lengths are in inches. All were chosen by eye.
 _WIDTH, _HEIGHT, _GAP = 5.6, 1.0, 0.08

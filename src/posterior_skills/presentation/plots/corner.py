@@ -18,13 +18,13 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.statements.distributions import cell_edges
 from posterior_skills.posterior.statements.rounding import LATEX
 from posterior_skills.posterior.statements.wording import Statement, state
+from posterior_skills.presentation.density.joint import JointDensity
+from posterior_skills.presentation.density.options import require_bins
+from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.plots.overlays import CornerContent, CornerLayer
+from posterior_skills.presentation.plots.panels import AxisScale, Page, Panel, fitting_font
+from posterior_skills.presentation.plots.style import axis_label, mark_verdict, require_fits_page
 from posterior_skills.stats.resampling import resampled_rows
-from posterior_skills.summary.density.joint import JointDensity
-from posterior_skills.summary.density.options import require_bins
-from posterior_skills.summary.density.summary import SummaryData
-from posterior_skills.summary.plots.overlays import CornerContent, CornerLayer
-from posterior_skills.summary.plots.panels import AxisScale, Page, Panel, fitting_font
-from posterior_skills.summary.plots.style import axis_label, mark_verdict, require_fits_page
 
 DEFAULT_BINS = 50
 _MAX_BINS = 500

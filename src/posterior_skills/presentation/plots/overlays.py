@@ -16,8 +16,8 @@ from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import match_axes, select_axes
 from posterior_skills.posterior.statements.axes import describe_axes
 from posterior_skills.posterior.statements.marginal import BinnedDensity
+from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.stats.angles import unwrap
-from posterior_skills.summary.density.summary import SummaryData
 
 Truths: TypeAlias = Mapping[str, Any] | Sequence[float]
 

@@ -11,8 +11,7 @@ import orjson
 
 from posterior_skills.errors import InputError
 from posterior_skills.io.jsonio import dump_json
-from posterior_skills.summary.api.entries import CatalogEntry
-from posterior_skills.summary.catalog.rows import DONE, CatalogRow, RowText
+from posterior_skills.presentation.catalog.rows import DONE, CatalogRow, RowSource, RowText
 from posterior_skills.version import __version__
 
 JOURNAL_NAME = ".catalog-journal.jsonl"
@@ -25,10 +24,10 @@ class Journal:
         self._path = out / JOURNAL_NAME
         self._options_hash = hashlib.sha256(dump_json([__version__, options])).hexdigest()[:16]
 
-    def finished(self, entries: Sequence[CatalogEntry]) -> Iterator[tuple[CatalogEntry, CatalogRow]]:
+    def finished(self, entries: Sequence[RowSource]) -> Iterator[tuple[RowSource, CatalogRow]]:
         """Those of the entries that an earlier call made a row for that still holds, with that row."""
         with suppress(OSError), self._path.open("rb") as lines:
-            files = {(entry.name, str(entry.source)): entry for entry in entries if _is_file(entry)}
+            known = {(entry.name, entry.resume_key): entry for entry in entries if entry.resume_key}
             for line in lines:
                 # A kill may have cut the line short, and its files may be gone or no longer wanted.
                 with suppress(ValueError, TypeError, KeyError, OSError):
@@ -39,13 +38,13 @@ class Journal:
                         text = RowText(*record["text"])
                         numbers = list(map(float, record["numbers"]))
                         row = CatalogRow(text, tuple(record["columns"]), numbers, record["inputs"])
-                        yield files[text.file, record["source"]], row
+                        yield known[text.file, record["source"]], row
 
-    def append(self, entries: Sequence[CatalogEntry], rows: Sequence[CatalogRow]) -> None:
+    def append(self, entries: Sequence[RowSource], rows: Sequence[CatalogRow]) -> None:
         """Keep rows. A failed one is left to be tried again, and so is one of an object, which may change."""
         lines = [b""]  # The first line break ends any line that was cut short.
         for entry, row in zip(entries, rows, strict=True):
-            if row.text.status == DONE and _is_file(entry):
+            if row.text.status == DONE and entry.resume_key:
                 with suppress(OSError, TypeError):  # The file is gone, or its name is not UTF-8.
                     lines.append(self._line(entry, row))
         try:
@@ -56,10 +55,10 @@ class Journal:
             message = f"Cannot write to {self._path.parent}: {error.strerror}."
             raise InputError("unwritable_output", message, "Choose a folder that you may write to.") from None
 
-    def _line(self, entry: CatalogEntry, row: CatalogRow) -> bytes:
+    def _line(self, entry: RowSource, row: CatalogRow) -> bytes:
         record = {
             "options": self._options_hash,
-            "source": str(entry.source),
+            "source": entry.resume_key,
             "stamps": _stamps(row.inputs),
             "inputs": row.inputs,
             "text": list(row.text),
@@ -72,10 +71,6 @@ class Journal:
 def discard_journal(out: Path) -> None:
     """Forget the rows, once the catalogue is written."""
     (out / JOURNAL_NAME).unlink(missing_ok=True)
-
-
-def _is_file(entry: CatalogEntry) -> bool:
-    return isinstance(entry.source, Path)
 
 
 def _stamps(paths: Iterable[str]) -> list[list[int]]:

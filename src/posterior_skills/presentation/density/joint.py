@@ -11,9 +11,9 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.statements.axes import is_grid_axis
 from posterior_skills.posterior.statements.distributions import NormalDistribution, cell_edges
 from posterior_skills.posterior.statements.marginal import BinnedDensity
+from posterior_skills.presentation.density.smoothing import smooth_pair
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.weights import normalised_weights
-from posterior_skills.summary.density.smoothing import smooth_pair
 
 _EDGE_ROUNDING = 1e-12  # Relative. A draw at the very end of the range belongs to the last bin.
 _MAX_WIDTH_FACTOR = 1.3  # No kernel is wider than this times σ n^(−1/10). Chosen empirically.

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from posterior_skills.errors import InputError
 from posterior_skills.figures import WARNING_COLOUR, literal
 from posterior_skills.posterior.axes import AxisSpec
-from posterior_skills.summary.exports.labels import display_name, safe_maths, unit_suffix
+from posterior_skills.presentation.labels import display_name, safe_maths, unit_suffix
 
 _MAX_PARAMETERS = 40  # In one figure. With more, the labels are too small to read.
 

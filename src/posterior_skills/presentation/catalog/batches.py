@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TypeAlias, TypeVar
 
 from posterior_skills.errors import InputError
-from posterior_skills.summary.catalog.rows import CatalogRow
+from posterior_skills.presentation.catalog.rows import CatalogRow
 
 Entry = TypeVar("Entry")
 FinishedBatch: TypeAlias = tuple[Sequence[Entry], list[CatalogRow]]

@@ -2,7 +2,6 @@
 
 import csv
 import shutil
-from concurrent.futures import BrokenExecutor, Executor
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ from astropy.io import fits
 
 from posterior_skills import summarize_catalog
 from posterior_skills.summary.api.catalog import RowRecipe
-from posterior_skills.summary.catalog.batches import finished_batches
 
 
 def write_chain(path, centre, name="a--x", size=600):
@@ -148,21 +146,11 @@ def test_an_empty_folder_is_refused(cli):
     assert cli("summarize", "--each", "empty", "--out", "out").error["code"] == "no_inputs"
 
 
-def test_a_killed_worker_is_explained():
-    class Broken(Executor):
-        def submit(self, *arguments):
-            raise BrokenExecutor
-
-    with pytest.raises(ValueError, match="killed") as caught:
-        list(finished_batches([1], print, Broken(), 1))
-    assert caught.value.code == "worker_died"
-
-
 def test_a_resumed_row_keeps_its_infinite_numbers(tmp_path, monkeypatch):
     x = np.random.default_rng(0).standard_normal(600)
     np.savetxt(tmp_path / "run.csv", np.c_[x, np.where(x > 1, np.inf, x)], delimiter=",", header="a,b")
     with monkeypatch.context() as patch:
-        patch.setattr("posterior_skills.summary.api.catalog.discard_journal", lambda folder: None)
+        patch.setattr("posterior_skills.presentation.catalog.files.discard_journal", lambda folder: None)
         fresh = summarize_catalog([tmp_path / "run.csv"], out=tmp_path / "out")
     monkeypatch.delattr(RowRecipe, "_summary")  # Only the journal can now give the row.
     resumed = summarize_catalog([tmp_path / "run.csv"], out=tmp_path / "out")

@@ -13,13 +13,13 @@ from posterior_skills.posterior.names import split_key
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.statements.marginal import Marginal
+from posterior_skills.presentation.density.joint import JointAxis, JointDensity, joint_density
+from posterior_skills.presentation.density.options import SummaryOptions
+from posterior_skills.presentation.evidence import Evidence
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.diagnostics import Diagnostics
 from posterior_skills.stats.moments import covariance
 from posterior_skills.stats.weights import normalised_weights
-from posterior_skills.summary.density.joint import JointAxis, JointDensity, joint_density
-from posterior_skills.summary.density.options import SummaryOptions
-from posterior_skills.summary.evidence.result import Evidence
 
 
 def is_point_list(posterior: AnyPosterior) -> bool:

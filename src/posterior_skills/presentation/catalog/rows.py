@@ -1,15 +1,32 @@
 """One posterior as a row of a catalogue."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from posterior_skills.contract.reply import refusal
 from posterior_skills.errors import Notice
-from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.presentation.density.summary import SummaryData
 
 DONE, FAILED = "done", "failed"
+
+
+class RowSource(Protocol):
+    """What a row is made from."""
+
+    @property
+    def position(self) -> int:
+        """Its row, from 0."""
+
+    @property
+    def name(self) -> str:
+        """What the column ``file`` calls it."""
+
+    @property
+    def resume_key(self) -> str | None:
+        """What a later call knows it by. None if it may have changed by then without any sign."""
 
 
 class RowText(NamedTuple):
@@ -33,19 +50,28 @@ class CatalogRow(NamedTuple):
     inputs: dict[str, str]
 
 
-def summary_row(name: str, summary: SummaryData, inputs: dict[str, str]) -> CatalogRow:
-    """The row of a posterior that was summarised."""
+def row_or_failure(name: str, summarise: Callable[[], SummaryData]) -> CatalogRow:
+    """The row of what a call returns, or else of why it failed: one bad source must not cost the others."""
+    try:
+        return _summary_row(name, summarise())
+    except ModuleNotFoundError:  # It would fail every row alike.
+        raise
+    except Exception as error:
+        return failed_row(name, refusal(None, error).errors)
+
+
+def _summary_row(name: str, summary: SummaryData) -> CatalogRow:
     codes, messages = _codes_and_messages(summary.warnings)
     reading, numbers = summary.reading, _numbers(summary)
     text = RowText(name, DONE, summary.trust, codes, messages, reading["sampler"], reading["weighting"])
-    return CatalogRow(text, tuple(numbers), list(map(float, numbers.values())), inputs)
+    return CatalogRow(text, tuple(numbers), list(map(float, numbers.values())), {})
 
 
-def failed_row(name: str, errors: Sequence[Notice], inputs: dict[str, str]) -> CatalogRow:
+def failed_row(name: str, errors: Sequence[Notice]) -> CatalogRow:
     """The row of a source that could not be summarised."""
     codes, messages = _codes_and_messages(errors)
     text = RowText(name, FAILED, trust="", codes=codes, messages=messages, sampler="", weighting="")
-    return CatalogRow(text, (), [], inputs)
+    return CatalogRow(text, (), [], {})
 
 
 def _codes_and_messages(notices: Iterable[Notice]) -> tuple[str, str]:

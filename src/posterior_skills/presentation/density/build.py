@@ -15,9 +15,9 @@ from posterior_skills.posterior.names import select_axes, short_names, single_ax
 from posterior_skills.posterior.statements.axes import describe_axes
 from posterior_skills.posterior.statements.marginal import Marginal
 from posterior_skills.posterior.statements.wording import caveats
+from posterior_skills.presentation.density.options import SummaryOptions
+from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.stats.diagnostics import Diagnostics, no_diagnostics
-from posterior_skills.summary.density.options import SummaryOptions
-from posterior_skills.summary.density.summary import SummaryData
 
 MAX_PARAMETERS = 5000  # Their covariance and correlation take a gigabyte as JSON.
 _MAX_MASS_BEYOND_BOUND = 0.005  # Of a Gaussian, on either side, before that is worth a warning.
