@@ -92,21 +92,24 @@ class SmcResult(NamedTuple):
     report: SamplerReport
 
 
+Sampler: TypeAlias = Callable[[LogDensity, GaussianMixture, Floats, int, np.random.Generator], SmcResult]
+
+
 def sample_density(
     log_density: LogDensity, start: GaussianMixture, box: Floats, count: int, rng: np.random.Generator
 ) -> SmcResult:
     """`count` draws from a density that is cut to a box (d, 2), given a mixture that is roughly like it."""
     size = int(np.clip(count, MIN_PARTICLES, MAX_PARTICLES))
-    support_acceptance = len(_inside(start.sample(size, rng), box)) / size
+    support_acceptance = len(inside_box(start.sample(size, rng), box)) / size
     defensive_share = max(
         MIN_DEFENSIVE_SHARE, MAX_DEFENSIVE_SHARE - DEFENSIVE_SHARE_SLOPE * support_acceptance
     )
-    start = blend([start, _defensive_component(box)], (1 - defensive_share, defensive_share))
+    start = blend([start, defensive_component(box)], (1 - defensive_share, defensive_share))
     oversampling = min(MAX_OVERSAMPLING, SPARE_DRAWS_FACTOR / (support_acceptance + ACCEPTANCE_FLOOR))
     points = start.sample(int(size * oversampling), rng)
-    points = points.take(_inside(points, box)[:size], axis=1)
+    points = points.take(inside_box(points, box)[:size], axis=1)
 
-    particles = _Particles(_cut_to_box(log_density, box), start, points, rng)
+    particles = _Particles(cut_to_box(log_density, box), start, points, rng)
     stages = _temper(particles)
     # Shuffled, and repeated in turn if more draws are wanted than there are particles.
     particles.select(np.resize(rng.permutation(particles.count), max(count, size)))
@@ -121,14 +124,14 @@ def sample_density(
     )
 
 
-def _inside(points: Floats, box: Floats) -> Integers:
+def inside_box(points: Floats, box: Floats) -> Integers:
     """The indices of the points that lie in the box."""
     return np.flatnonzero(np.all((points >= box[:, :1]) & (points <= box[:, 1:]), axis=0))
 
 
-def _cut_to_box(log_density: LogDensity, box: Floats) -> LogDensity:
+def cut_to_box(log_density: LogDensity, box: Floats) -> LogDensity:
     def log_target(points: Floats) -> Floats:
-        values, inside = np.full(points.shape[1], -np.inf), _inside(points, box)
+        values, inside = np.full(points.shape[1], -np.inf), inside_box(points, box)
         for first in range(0, len(inside), EVALUATION_BLOCK):
             block = inside[first : first + EVALUATION_BLOCK]
             found = log_density(points.take(block, axis=1))
@@ -138,7 +141,7 @@ def _cut_to_box(log_density: LogDensity, box: Floats) -> LogDensity:
     return log_target
 
 
-def _defensive_component(box: Floats) -> GaussianMixture:
+def defensive_component(box: Floats) -> GaussianMixture:
     """A broad Gaussian, as near the origin as keeps it clear of the walls of the box."""
     low, high = box.T
     sd = np.minimum(MAX_DEFENSIVE_SD, (high - low) / (2 * DEFENSIVE_CLEARANCE))
@@ -187,7 +190,7 @@ class _Particles:
 
     def refit_proposal(self, em_steps: int) -> None:
         for _ in range(em_steps):
-            self._proposal = _em_step(self._proposal, self.points[:, :MAX_PARTICLES])
+            self._proposal = em_step(self._proposal, self.points[:, :MAX_PARTICLES])
 
     def sweep(self) -> None:
         """One independent Metropolis move, and a random-walk one too if few of those are accepted."""
@@ -225,12 +228,17 @@ class _Particles:
         return float(accepted.mean())
 
 
-def _em_step(mixture: GaussianMixture, points: Floats) -> GaussianMixture:
+def em_step(
+    mixture: GaussianMixture,
+    points: Floats,
+    weights: Floats | float = 1.0,
+    min_size: float = MIN_COMPONENT_SIZE,
+) -> GaussianMixture:
     """Each covariance keeps d + 2 points' worth of its old self, so that copies cannot collapse it."""
     dimension = len(points)
-    responsibilities = softmax(mixture.log_terms(points)).shares.astype(float)
+    responsibilities = softmax(mixture.log_terms(points)).shares.astype(float) * weights
     totals = responsibilities.sum(axis=1)
-    kept = np.flatnonzero(totals >= min(MIN_COMPONENT_SIZE, totals.max()))
+    kept = np.flatnonzero(totals >= min(min_size, totals.max()))
     sizes, means, scatters = weighted_moments(points, responsibilities[kept])
     prior_size = dimension + 2
     scatters = scatters + prior_size * mixture[kept].astype(np.float64).covariances

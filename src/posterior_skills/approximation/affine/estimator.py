@@ -10,7 +10,7 @@ from posterior_skills.approximation.diagnostics.calibration import Calibration, 
 from posterior_skills.approximation.neural.estimator import PosteriorDraws
 from posterior_skills.approximation.priors.prior import Prior, normal_prior
 from posterior_skills.stats.mixtures import GaussianMixture
-from posterior_skills.stats.smc import EXACT_SAMPLING, sample_density
+from posterior_skills.stats.smc import EXACT_SAMPLING, Sampler, sample_density
 
 CANDIDATES = 128  # A truth is ranked among so many points, itself included.
 # Standard deviations. Beyond, float32 cannot resolve the tail; all mass is at the edge.
@@ -34,7 +34,9 @@ class AffineEstimator:
         floor = RELATIVE_JITTER * np.diag(self.cov) + ROUNDING_JITTER * (1 + mean**2)
         return normal_prior(mean, self.cov + np.diag(floor)).within(self.low, self.high)
 
-    def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
+    def sample(
+        self, observation: Floats, count: int, rng: np.random.Generator, sampler: Sampler = sample_density
+    ) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,): directly, unless the bounds get in the way."""
         mean = self.mean(observation)
         theta = draw_normal(mean, self.cov, count, rng)
@@ -47,9 +49,7 @@ class AffineEstimator:
         # A box that is too far away is sampled nearer by; `to_theta` then clips the draws to its edge.
         low, high = normal.box.T
         shift = (low - MAX_BOX_DISTANCE).clip(0, None) + (high + MAX_BOX_DISTANCE).clip(None, 0)
-        drawn = sample_density(
-            normal.log_density, uncut.astype(np.float32), normal.box - shift[:, None], count, rng
-        )
+        drawn = sampler(normal.log_density, uncut.astype(np.float32), normal.box - shift[:, None], count, rng)
         return PosteriorDraws(normal.to_theta(drawn.points), None, drawn.report)
 
     def calibrate(self, theta: Floats, x: Floats, prior: Prior, rng: np.random.Generator) -> Calibration:

@@ -11,7 +11,7 @@ from posterior_skills.approximation.neural.features import Encoding, Features, S
 from posterior_skills.approximation.neural.network import Network
 from posterior_skills.approximation.neural.proposal import Proposal
 from posterior_skills.stats.mixtures import GaussianMixture, blend
-from posterior_skills.stats.smc import LogDensity, SamplerReport, sample_density
+from posterior_skills.stats.smc import LogDensity, Sampler, SamplerReport, sample_density
 
 
 class ExpertRole(StrEnum):
@@ -129,9 +129,11 @@ class NeuralEstimator:
             density[inside] = standardised_density + support.log_jacobian(rows)
         return density
 
-    def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
+    def sample(
+        self, observation: Floats, count: int, rng: np.random.Generator, sampler: Sampler = sample_density
+    ) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,)."""
         support, start = self.proposal.support, self.starting_mixtures(observation[None])[0]
-        drawn = sample_density(self._conditioned_on(observation), start, support.box, count, rng)
+        drawn = sampler(self._conditioned_on(observation), start, support.box, count, rng)
         theta = support.to_theta(drawn.points)
         return PosteriorDraws(theta, drawn.log_density + support.log_jacobian(theta), drawn.report)
