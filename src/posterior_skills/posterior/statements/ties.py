@@ -75,7 +75,8 @@ def _common_step(values: Floats) -> float:
 
 def point_masses(sampled: SampledAxis) -> list[PointMass]:
     """The few values of finite draws that are far commoner than all the others, in ascending order."""
-    if not _has_long_tie(sampled.draws.values):
+    ordered, run = sampled.draws.values, _MIN_POINT_PROMINENCE - 1
+    if not _has_long_tie(ordered) or not (ordered[run:] == ordered[:-run]).any():
         return []
     values, probabilities = sampled.draws.distinct_values()
     counts = np.diff(sampled.draws.values.searchsorted(values), append=len(sampled.draws.values))
