@@ -34,10 +34,10 @@ def load(path: Path, delimiter: str | None = None) -> Table:
         item = _only_table(member_at(file, name, path), path)
         refuse_other_draws(item.name.strip("/"), path)
         if hasattr(item, "dtype"):
-            read, array = [item.name], _values(item, path)
+            read, array = [item.name], dataset_values(item, path)
             table = load_table(array) if array.dtype.names else table_of_arrays(array, path.name)
         else:
-            arrays = {key: _values(dataset, path) for key, dataset in members(item).items()}
+            arrays = {key: dataset_values(dataset, path) for key, dataset in members(item).items()}
             read, table = list(arrays), table_of_arrays(arrays, path.name)
     message = f"No known sampler wrote {path.name}, so {listing(read)} were taken as plain draws."
     hint = "Check that they are parameter values after warm-up, and that any weights are among them."
@@ -59,9 +59,10 @@ def _only_table(item: Any, path: Path) -> Any:
     raise ambiguous_group(path, [each.name.strip("/") for each in inside.values()], "groups or datasets")
 
 
-def _values(dataset: Any, path: Path) -> Any:
+def dataset_values(dataset: Any, path: Path) -> Any:
+    """A dataset as an array: text decoded, packed numbers unpacked, and rows of any length as objects."""
     values = np.asarray(content(dataset, path))
-    if values.dtype.kind in "OS":
+    if values.dtype.kind in "OS" and not all(isinstance(entry, np.ndarray) for entry in values.ravel()):
         return np.array([text(entry) for entry in values.ravel()]).reshape(values.shape)
     is_packed = values.dtype.kind in "fiu" and any(key in dataset.attrs for key in _PACKING)
     return unpacked(values, dataset.attrs) if is_packed else values

@@ -18,6 +18,8 @@ _FORMATTED = re.compile(
 )
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _LONG_CELL = 64
+# After a column's name, or alone for whole rows, it names a column of counts. No file can hold it in a name.
+COUNT_MARK = "\0count"
 
 
 def is_missing(cell: str) -> bool:
@@ -49,9 +51,14 @@ class ColumnTypes:
     """The type of each column of one file: forced by the caller, or fixed by its first cells with content."""
 
     def __init__(
-        self, text: Collection[str] = (), numbers: Collection[str] = (), mixed: bool = False
+        self,
+        text: Collection[str] = (),
+        numbers: Collection[str] = (),
+        mixed: bool = False,
+        ragged: bool = False,
     ) -> None:
         self._allows_mixed = mixed
+        self.ragged, self.counts_cells = ragged, ragged and mixed
         text, numbers = ([names] if isinstance(names, str) else names for names in (text, numbers))
         self._forced_by_folded_name = {folded(name): False for name in numbers} | {
             folded(name): True for name in text
@@ -68,6 +75,10 @@ class ColumnTypes:
         if name in self._by_name:
             return self._by_name[name]
         return self._forced_by_folded_name.get(folded(name)) if self.forces else None
+
+    def is_forced_text(self, name: str) -> bool:
+        """Whether the caller asked for this column as text."""
+        return self._forced_by_folded_name.get(folded(name), False)
 
     def keep_numbers(self, name: str, values: Floats) -> Floats:
         """Note that a column was read as numbers."""

@@ -18,6 +18,11 @@ _EXACT_FLOATS = 2**53
 _MISSING_TYPES = frozenset(("NoneType", "NAType", "NaTType", "MaskedConstant"))  # Python, pandas and NumPy
 
 
+def is_null(item: Any) -> bool:
+    """Whether a value is some package's mark for a missing one."""
+    return type(item).__name__ in _MISSING_TYPES
+
+
 def as_array(item: Any, name: str, origin: str) -> Column:
     """Any package's column or matrix as a plain array, with NaN or None wherever it is masked."""
     if isinstance(item, list | tuple):
@@ -103,6 +108,9 @@ def _flat_columns(arrays: Mapping[str, Column], origin: str) -> Iterator[tuple[s
         elif array.ndim == 1:
             yield name, array
         else:
+            if array.dtype.kind == "f":  # Converted at once, so that `Table.row_major` needs no second copy.
+                with np.errstate(invalid="ignore", over="ignore"):
+                    array = array.astype(np.float64, copy=False)
             for index in np.ndindex(array.shape[1:]):
                 yield f"{name}[{','.join(map(str, index))}]", array[(slice(None), *index)]
 
@@ -160,4 +168,4 @@ def _cell(item: Any) -> str:
         return item.decode(errors="replace")
     if isinstance(item, float | np.floating):
         return number_text(float(item))
-    return "" if type(item).__name__ in _MISSING_TYPES else str(item)
+    return "" if is_null(item) else str(item)

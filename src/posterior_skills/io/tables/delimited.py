@@ -10,7 +10,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.io.tables.cells import ColumnTypes
+from posterior_skills.io.tables.cells import COUNT_MARK, ColumnTypes
 from posterior_skills.io.tables.footers import MAX_FOOTER_ROWS, refuse_footer
 from posterior_skills.io.tables.layout import TextLayout, find_layout, records
 from posterior_skills.io.tables.numbers import parse_block
@@ -32,7 +32,7 @@ def iter_delimited(path: Path, types: ColumnTypes, delimiter: str | None = None)
         try:
             lines = _head(stream, path).split("\n")
             # An unfinished last line is no witness to the layout, unless there is little else.
-            layout = find_layout(lines[:-1] if len(lines) > 2 else lines, path, delimiter)
+            layout = find_layout(lines[:-1] if len(lines) > 2 else lines, path, delimiter, types.counts_cells)
             line, block, previous = layout.skipped_lines, "\n".join(lines[layout.skipped_lines :]), ""
             size = min(max(BLOCK, _CHARACTERS_PER_COLUMN * len(layout.names)), _MAX_BLOCK)
             earlier: list[Table] = []
@@ -88,7 +88,10 @@ def _parse(block: str, layout: TextLayout, types: ColumnTypes, path: Path, line:
         by_column = np.ascontiguousarray(matrix.T)
         columns = {name: types.keep_numbers(name, by_column[index]) for index, name in enumerate(names)}
     else:
-        cells, starts = _split(block, layout, lambda index: f"Line {line + index + 1} of {path}", notices)
+        if types.counts_cells:
+            cells, starts, counts = _split_and_count(block, layout)
+        else:
+            cells, starts = _split(block, layout, lambda index: f"Line {line + index + 1} of {path}", notices)
 
         def place(row: int) -> str:
             return f"Line {line + starts[row] + 1} of {path}"
@@ -97,6 +100,8 @@ def _parse(block: str, layout: TextLayout, types: ColumnTypes, path: Path, line:
             name: types.convert(name, cells[index :: len(names)], place, layout.decimal_comma)
             for index, name in enumerate(names)
         }
+        if types.counts_cells and not np.isnan(counts).all():
+            columns[COUNT_MARK] = counts
     labels = {name: label for name, label in zip(names, layout.labels, strict=False) if label}
     return Table(columns, layout.named, {"comments": layout.comments}, notices=tuple(notices), labels=labels)
 
@@ -134,3 +139,14 @@ def _split(
         message = f"{place(empty[0])} has only empty cells. Such rows are left out."
         notices.append(Notice("empty_rows", message, "Row numbers in results do not count them."))
     return cells, starts
+
+
+def _split_and_count(block: str, layout: TextLayout) -> tuple[list[str], Sequence[int], Floats]:
+    """As `_split`, but every row is cut or padded to fit. The count of its cells is NaN if it did fit."""
+    width, cells, starts, counts = len(layout.names), list[str](), list[int](), list[float]()
+    for row, start, _ in records(block.split("\n")[:-1], layout.delimiter, width, strict=True):
+        is_uneven = len(row) < width or any(map(str.strip, row[width:]))
+        cells += row[:width] + [""] * (width - len(row))
+        starts.append(start)
+        counts.append(len(row) if is_uneven else np.nan)
+    return cells, starts, np.array(counts)

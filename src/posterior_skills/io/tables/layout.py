@@ -74,8 +74,10 @@ def records(
         start = stop
 
 
-def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> TextLayout:
-    """Work out the delimiter, header and decimal mark."""
+def find_layout(
+    lines: list[str], path: Path, delimiter: str | None = None, uneven: bool = False
+) -> TextLayout:
+    """Work out the delimiter, header and decimal mark. If rows may be `uneven`, the first is no measure."""
     if lines and re.fullmatch(r"sep=[\t;|,]", lines[0]):  # Excel's own declaration
         delimiter, lines = delimiter or lines[0][-1], ["", *lines[1:]]
     delimiter = None if delimiter == " " else delimiter or _delimiter(lines)
@@ -92,12 +94,14 @@ def find_layout(lines: list[str], path: Path, delimiter: str | None = None) -> T
     if header is None:
         names, skipped = _commented_names(comments, delimiter, len(sample[0].cells)), sample[0].start
     else:
-        names, skipped = _names(sample[header], body, delimiter, path), sample[header].stop
+        is_odd = uneven and any(len(record.cells) == len(sample[header].cells) for record in body)
+        names, skipped = _names(sample[header], [] if is_odd else body, delimiter, path), sample[header].stop
         if body and _is_rule(body[0].cells):
             skipped = body[0].stop
     named = bool(names) and not _counts_from_zero(names)
     if not named:
-        names = made_up_names(len(names or sample[0].cells))
+        widest = max((record.cells for record in (sample if uneven else sample[:1])), key=len)
+        names = made_up_names(len(names or widest))
     require_size(0, len(names), path)
     require_unique(names, path)
     return TextLayout(delimiter, names, named, skipped, _has_decimal_comma(body, delimiter), comments)
@@ -257,7 +261,7 @@ def _is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         return any(map(_is_word, row))
     has_index = row[0] == ""
     names = row[1:] if has_index else row
-    if len(names) > 1 and _counts_from_zero(names):
+    if (len(names) > 1 or has_index) and _counts_from_zero(names):
         return has_index or any("." in cell for other in below for cell in other)
     for index, cell in enumerate(row[:_SAMPLE_COLUMNS]):
         under = [other[index] for other in below if index < len(other) and not is_missing(other[index])]

@@ -11,7 +11,7 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import is_path, reading
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.signatures import FITS, NUMPY, is_json, is_json_lines, is_parquet, refuse_foreign
-from posterior_skills.io.tables.cells import ColumnTypes
+from posterior_skills.io.tables.cells import COUNT_MARK, ColumnTypes
 from posterior_skills.io.tables.streams import first_bytes
 from posterior_skills.io.tables.table import Column, Table, require_size, stacked
 
@@ -23,6 +23,7 @@ def load_table(
     numbers: Collection[str] = (),
     delimiter: str | None = None,
     mixed: bool = False,
+    ragged: bool = False,
 ) -> Table:
     """Load a whole table. Empty, null and masked cells are missing values.
 
@@ -39,6 +40,10 @@ def load_table(
         The character between the cells of a text file, if it is not to be told from the file.
     mixed
         Whether a column of numbers that also holds text is returned as text, for the caller to judge.
+    ragged
+        Whether cells may hold lists of any length, which are padded with missing values; truth values and
+        complex numbers then become numbers too. With `mixed`, no row is refused or left out for its length:
+        columns whose names end in `COUNT_MARK` say how many entries each list or uneven line had.
 
     Examples
     --------
@@ -47,11 +52,17 @@ def load_table(
     ([1.5, nan], ['star', 'planet'])
     """
     parts, rows = [], 0
-    for part in _pieces(source, ColumnTypes(text, numbers, mixed), delimiter):
+    types, origin = ColumnTypes(text, numbers, mixed, ragged), str(source) if is_path(source) else "The table"
+    for part in _pieces(source, types, delimiter):
         parts.append(part)
         rows += len(part)
-        require_size(rows, len(part.columns), source if is_path(source) else "The table")
+        require_size(rows, len(part.columns), origin)
+    has_grown = ragged and any(part.columns.keys() - parts[0].columns.keys() - {COUNT_MARK} for part in parts)
     table = stacked(parts or [Table({})])
+    if ragged:
+        from posterior_skills.io.tables.ragged import in_index_order, with_parsed_text
+
+        table = with_parsed_text(in_index_order(table) if has_grown else table, types, origin)
     kept = {name: column for name, column in table.columns.items() if not _is_padding(name, column)}
     return replace(table, columns=kept, notices=_unseen(table.notices, set()))
 

@@ -9,6 +9,7 @@ import numpy as np
 from posterior_skills.errors import InputError, InputTypeError, Notice, listing
 from posterior_skills.io.tables.cells import ColumnTypes
 from posterior_skills.io.tables.columns import as_array, column_units, require_aligned, table_columns
+from posterior_skills.io.tables.ragged import ragged_arrays
 from posterior_skills.io.tables.table import LABEL_LEVEL, Column, Table, require_size, require_unique
 from posterior_skills.posterior.names import made_up_names
 
@@ -53,10 +54,13 @@ def _named_table(items: Mapping[Any, Any], meta: Mapping[str, Any], types: Colum
     require_unique(names, origin)
     given = dict(zip(names, items.values(), strict=True))
     require_aligned(given)
-    arrays = {name: as_array(item, name, origin) for name, item in given.items()}
     if given and all(isinstance(item, Mapping) for item in given.values()):
         hint = "Give a list or an array for each column, as DataFrame.to_dict('list') does."
         raise InputError("not_a_table", f"{origin} holds dicts in place of columns.", hint)
+    if types.ragged:
+        arrays = ragged_arrays(given, types, origin)
+    else:
+        arrays = {name: as_array(item, name, origin) for name, item in given.items()}
     scalars = {name: array.item() for name, array in arrays.items() if not array.ndim}
     columns = table_columns({name: array for name, array in arrays.items() if array.ndim}, types, origin)
     return Table(

@@ -11,6 +11,7 @@ import orjson
 
 from posterior_skills.errors import InputError
 from posterior_skills.io.tables.cells import ColumnTypes
+from posterior_skills.io.tables.objects import object_table
 from posterior_skills.io.tables.streams import BLOCK, next_block, open_text
 from posterior_skills.io.tables.table import Column, Table, require_size, require_unique
 from posterior_skills.io.tables.unfinished import cut_off_notice
@@ -71,6 +72,8 @@ def _line(path: Path, numbers: Sequence[int], row: int) -> str:
 def _table(
     rows: Sequence[Any], names: dict[str, None], types: ColumnTypes, place: Callable[[int], str]
 ) -> Table:
+    if types.ragged and (table := _ragged_table(rows, types, place)):
+        return table
     flat = []
     for index, row in enumerate(rows):
         if isinstance(row, list) and isinstance(rows[0], list) and len(row) == len(rows[0]):
@@ -90,6 +93,14 @@ def _table(
         flat.append(row)
     columns = {name: _column(name, [row.get(name) for row in flat], types, place) for name in names}
     return Table(columns, named=not rows or isinstance(rows[0], dict))
+
+
+def _ragged_table(rows: Sequence[Any], types: ColumnTypes, place: Callable[[int], str]) -> Table | None:
+    """The table of rows that hold lists, or that are lists whose entries are to be counted."""
+    if all(isinstance(row, dict) for row in rows):
+        holds_lists = any(list in map(type, row.values()) for row in rows)
+        return object_table(rows, types, f"{place(0)} and on") if holds_lists else None
+    return object_table({"x": rows}, types, f"{place(0)} and on") if types.counts_cells else None
 
 
 def _flattened(value: Any, name: str, depth: int, place: str) -> Iterator[tuple[str, Any]]:

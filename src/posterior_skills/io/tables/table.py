@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,16 +88,31 @@ class Table:
             raise InputError("not_numeric", message, "Give numbers there, or leave the column out.")
         return column
 
-    def matrix(self, names: Sequence[str] | None = None) -> Floats:
-        """A copy of these columns, by default all that hold numbers, as (rows, columns) in Fortran order."""
+    def matrix(self, names: Sequence[str] | None = None, order: Literal["C", "F"] = "F") -> Floats:
+        """A copy of these columns, by default all that hold numbers, as (rows, columns)."""
         columns = [self.numbers(name) for name in (self.numeric_names if names is None else names)]
-        matrix = np.empty((len(self), len(columns)), order="F")
+        matrix = np.empty((len(self), len(columns)), order=order)
         # Columns are often views of one row-major array, which is faster to transpose a block at a time.
         for start in range(0, len(self), _ROWS_IN_CACHE):
             block = slice(start, start + _ROWS_IN_CACHE)
             for index, column in enumerate(columns):
                 matrix[block, index] = column[block]
         return matrix
+
+    def row_major(self, names: Sequence[str]) -> Floats:
+        """These columns as (rows, columns) in C order. The whole of one array is not copied."""
+        columns = [self.numbers(name) for name in names]
+        first, width = columns[0], len(columns)
+        row_bytes, start = width * first.itemsize, first.ctypes.data
+        is_one_array = all(
+            column.base is first.base
+            and column.strides == (row_bytes,)
+            and column.ctypes.data == start + place * first.itemsize
+            for place, column in enumerate(columns)
+        )
+        if not is_one_array:
+            return self.matrix(names, "C")
+        return np.lib.stride_tricks.as_strided(first, (len(first), width), (row_bytes, first.itemsize))
 
     def renamed(self, names: Mapping[str, str]) -> "Table":
         """The table with these new names for some of its columns."""
