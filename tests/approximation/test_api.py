@@ -8,7 +8,13 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 
-from posterior_skills import compare_posteriors, fit_posterior, load_posterior, sample_posterior
+from posterior_skills import (
+    compare_posteriors,
+    fit_posterior,
+    load_posterior,
+    sample_catalog,
+    sample_posterior,
+)
 from posterior_skills.errors import SkillError
 from posterior_skills.io.jsonio import plain
 from posterior_skills.io.schemas import load_schema
@@ -38,14 +44,17 @@ def refusal(function, *arguments, **options):
 
 
 @pytest.mark.parametrize(
-    ("function", "name"),
-    [(fit_posterior, "fit"), (sample_posterior, "sample"), (compare_posteriors, "compare")],
+    ("function", "name", "of_command_only"),
+    [
+        (fit_posterior, "fit", ["plots", "samples_output", "trace_output", "out"]),
+        (sample_posterior, "sample", ["catalog", "workers", "scheduler", "out"]),
+        (sample_catalog, "sample", ["catalog"]),
+        (compare_posteriors, "compare", ["out"]),
+    ],
 )
-def test_a_function_has_its_commands_options_and_defaults(function, name):
+def test_a_function_has_its_commands_options_and_defaults(function, name, of_command_only):
     fields = load_schema(f"{name}.input")["properties"]
-    options = {
-        key: field for key, field in fields.items() if field.get("x-role") != "output" and key != "plots"
-    }
+    options = {key: field for key, field in fields.items() if key not in of_command_only}
     arguments = {
         key.replace("observations", "observation"): each
         for key, each in inspect.signature(function).parameters.items()
@@ -148,7 +157,7 @@ def test_a_table_in_a_file_is_read_and_its_other_columns_are_named(cli):
     ],
     ids=["vector", "matrix", "cells", "rows", "table", "named", "series"],
 )
-def test_a_masked_observation_is_refused(observation):
+def test_the_affine_model_refuses_a_masked_observation(observation):
     assert refusal(fit, observation=observation) == "not_finite"
 
 

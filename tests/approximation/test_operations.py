@@ -69,9 +69,8 @@ def test_the_same_request_gives_the_same_bytes_and_plots_survive_odd_names(run, 
     call(FIT, simulations=pairs, **QUICK | {"observation": [[0.4, 0.1]]}, plots=True, out=tmp_path)
     for name in ("posterior.json", "training_trace.json", "model.json", "model.npz"):
         assert (tmp_path / name).read_bytes() == (run / name).read_bytes()
-    assert all(
-        (tmp_path / name).read_bytes().startswith(b"\x89PNG") for name in ("loss.png", "calibration.png")
-    )
+    for name in ("loss", "calibration", "recovery", "posterior", "observation"):
+        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, failures, cli):
@@ -92,7 +91,7 @@ def test_a_saved_model_repeats_the_fits_draws_and_serves_many_observations(run, 
 @pytest.mark.parametrize(
     ("change", "code", "words"),
     [
-        ({"observation": [0.1, None]}, "not_finite", "[1]"),
+        ({"observation": [0.1, None], "model": "affine"}, "not_finite", "[1]"),
         ({"observation": [[0.1], [0.2]]}, "wrong_shape", "(2, 1), but a row of x has shape (2,)"),
         ({"observation": [[0, 0], [0, 0]]}, "wrong_shape", "sample"),
         ({"model": "auto", "sample_variance": 1}, "invalid_request", "affine"),
@@ -152,6 +151,39 @@ def test_a_changed_prior_in_the_saved_model_fails_its_check(run, failures):
     reference = {"file": "model.npz", "sha256": file_sha256(copy / "model.npz")}
     (copy / "model.json").write_text(json.dumps(read(copy / "model.json") | {"arrays": reference}))
     assert "untrained_parts" in failures(FIT, copy)
+
+
+@pytest.mark.parametrize("model", ["auto", "affine"])
+def test_a_fit_needs_no_observation_and_saves_the_same_model(model, pairs, failures, cli):
+    flags = ["fit", "--simulations", pairs, "--model", model, "--steps", 40]
+    alone = cli(*flags, "--plots", "--out", "alone")
+    cli(*flags, "--observation", [0.4, 0.1], "--sample-count", 10, "--out", "observed")
+    assert Path("alone/model.json").read_bytes() == Path("observed/model.json").read_bytes()
+    assert alone.result["trust"] == read("alone/model.json")["trust"]
+    assert not {"parameters", "sampler", "sample_count"} & alone.result.keys()
+    plots = {"loss_plot", "calibration_plot", "recovery_plot"}
+    assert alone.envelope["files"].keys() == {"trace", "model", "receipt", *plots}
+    assert failures(FIT, Path("alone")) == []
+    assert cli(*flags, "--samples-output", "draws.json").error["code"] == "invalid_request"
+
+
+def test_without_an_observation_an_unfinished_descent_is_still_seen(pairs, cli):
+    reply = cli("fit", "--simulations", pairs, "--model", "affine", "--steps", 1)
+    assert {"not_converged", "model_not_saved"} <= set(reply.warning_codes)
+
+
+def test_a_saved_model_matches_observations_to_its_tables_names(failures, cli):
+    np.savetxt("s.csv", np.c_[X, THETA], delimiter=",", header="u,v,a,b", comments="")
+    fitted = cli(
+        "fit", "--simulations", "s.csv", "--parameters", "a,b", "--model", "affine", "--out", "fit"
+    ).result
+    assert (fitted["parameter_names"], fitted["output_names"]) == (["a", "b"], ["u", "v"])
+    Path("o.csv").write_text("id,v,u\n007,-0.5,0.2\n")
+    (by_name,) = cli("sample", "fit", "--observation", "o.csv", "--out", "named").result["observations"]
+    (by_place,) = cli("sample", "fit", "--observation", [0.2, -0.5]).result["observations"]
+    assert by_name == by_place | {"carried": {"id": "007"}}
+    assert failures(SAMPLE, Path("named")) == []
+    assert cli("sample", "fit", "--observation", {"u": 0.2, "w": 1}).error["code"] == "missing_column"
 
 
 def test_an_affine_fit_writes_further_outputs_and_plots_and_passes_its_checks(failures, pairs, tmp_path):

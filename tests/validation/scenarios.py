@@ -17,6 +17,8 @@ CALLS = {
     "frozen": f"{FIT} --model affine --learning-rate 0",
     "neural": f"{FIT} --steps 30 --seed SEED",
     "sample": "sample neural --observation 0.1,0.1 --sample-count 300 --seed SEED",
+    "unobserved": "fit --simulations pairs.npz --model affine --seed SEED",
+    "objects": "sample neural --observation [[0.1,0.1],[null,null]] --catalog --sample-count 500 --workers 1",
     "compare": "compare affine/posterior.json reference.npy --seed SEED",
     "summary": "summarize affine/posterior.json",
     "chain": "summarize chain.txt --evidence --assume-normalised --fits --seed SEED",
@@ -34,7 +36,7 @@ CALLS = {
 }
 NEEDS = {"sample": ["neural"], "compare": ["affine"], "summary": ["affine"], "join": ["summary", "adapt"]}
 NEEDS |= {"add": ["init"], "status": ["add"], "extend": ["add"], "refresh": ["extend"], "map": ["add"]}
-NEEDS |= {"acknowledge": ["add"]}
+NEEDS |= {"acknowledge": ["add"], "objects": ["neural"]}
 
 
 def write_inputs(rng):

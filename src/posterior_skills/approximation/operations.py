@@ -3,18 +3,20 @@
 Each call is a new process, so what only one operation or only its checks need is imported where it is used.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.model_file import write_arrays, write_model
 from posterior_skills.approximation.api.requests import CompareRequest, FitRequest, SampleRequest
 from posterior_skills.approximation.api.results import FitResult, SampleResult
-from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.report import (
     TRACE_NAME,
     draws_json,
-    expert_powers,
     has_parameter_file,
     parameter_file_arrays,
     posterior_file_name,
@@ -22,30 +24,45 @@ from posterior_skills.approximation.report import (
 from posterior_skills.contract.checks import Check
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
-from posterior_skills.errors import InputError
+from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.documents import write_posterior
+from posterior_skills.io.files import is_path
 from posterior_skills.io.outputs import Outputs
 
+if TYPE_CHECKING:
+    from posterior_skills.approximation.api.fit import FitInputs
 
-def _fit(request: FitRequest) -> Outcome[FitResult]:
-    from posterior_skills.approximation.api.fit import run_fit
+StageFiles: TypeAlias = Callable[[Outputs], None]
+
+
+def _fit(request: FitRequest) -> Outcome[tuple["FitInputs", FitResult]]:
+    from posterior_skills.approximation.api.fit import load_fit_inputs, run_fit
 
     if request.plots and request.out is None:
         raise InputError("invalid_request", "Plots were asked for, but no output folder.", "Add --out DIR.")
-    fitted = run_fit(request)
+    inputs = load_fit_inputs(request)
+    fitted = run_fit(inputs)
     resolved: JsonObject = {"model": request.model_name}
     if request.model_name == "affine":
         resolved["steps"] = fitted.assessment.training.steps
-    return Outcome(fitted.result, fitted, fitted.warnings, resolved=resolved)
+    warnings = fitted.warnings
+    if request.observation is None and request.out is None:
+        message = "There is no observation and no output folder, so the model was judged but not kept."
+        warnings += (Notice("model_not_saved", message, "Add --out DIR, and then run `sample DIR`."),)
+    return Outcome(fitted.result, (inputs, fitted), warnings, resolved=resolved)
 
 
-def _write_fit(fitted: FitResult, request: FitRequest, outputs: Outputs) -> None:
+def _write_fit(product: tuple["FitInputs", FitResult], request: FitRequest, outputs: Outputs) -> None:
+    inputs, fitted = product
     if outputs.folder:
-        write_posterior(fitted.posterior, outputs)
+        if fitted.answer is not None:
+            write_posterior(fitted.posterior, outputs)
         _write_trace(fitted, TRACE_NAME, outputs, key="trace")
         write_model(fitted.model, outputs)
     if request.plots:
-        _write_plots(fitted, outputs)
+        from posterior_skills.approximation.api.figures import stage_figures
+
+        stage_figures(inputs, fitted, outputs)
     if request.samples_output is not None:
         draws = draws_json(fitted.posterior.samples, fitted.observation, request.seed)
         outputs.json(Path(request.samples_output), draws, key="samples_output")
@@ -69,45 +86,62 @@ def _write_trace(fitted: FitResult, name: str | Path, outputs: Outputs, key: str
     outputs.json(name, trace, key=key)
 
 
-def _write_plots(fitted: FitResult, outputs: Outputs) -> None:
-    from posterior_skills.approximation.affine.fitting import CURVE_NAME
-    from posterior_skills.approximation.diagnostics import plots
-    from posterior_skills.figures import render
-
-    history, estimator = fitted.assessment.training.history, fitted.model.estimator
-    if isinstance(estimator, NeuralEstimator):
-        losses = plots.network_loss_figure(history, expert_powers(estimator))
-    else:
-        losses = plots.affine_loss_figure(history[CURVE_NAME])
-    render(losses, outputs.path("loss.png", "loss_plot"), plots.DPI)
-    if fitted.assessment.calibration is not None:
-        calibration = plots.calibration_figure(fitted.assessment.calibration, fitted.posterior.names)
-        render(calibration, outputs.path("calibration.png", "calibration_plot"), plots.DPI)
-
-
 def _check_fit(run: Run) -> Iterator[Check]:
     from posterior_skills.approximation.checks.fit import check_fit
 
     return check_fit(run)
 
 
-def _sample(request: SampleRequest) -> Outcome[SampleResult]:
+def _sample(request: SampleRequest) -> Outcome[StageFiles]:
     from posterior_skills.approximation.api.sample import run_sample
 
+    if request.catalog:
+        return _catalog(request, keep_journal=True)
     answers = run_sample(request)
-    return Outcome(answers.result, answers, answers.warnings)
+    return Outcome(answers.result, partial(_stage_posteriors, answers), answers.warnings)
 
 
-def _write_sample(answers: SampleResult, request: SampleRequest, outputs: Outputs) -> None:
+def _replay_sample(request: SampleRequest) -> Outcome[StageFiles]:
+    """A replay starts no workers and keeps no journal."""
+    return _catalog(replace(request, workers=1), keep_journal=False) if request.catalog else _sample(request)
+
+
+def _catalog(request: SampleRequest, keep_journal: bool) -> Outcome[StageFiles]:
+    from posterior_skills.approximation.api.catalog import run_catalog
+    from posterior_skills.presentation.catalog.files import stage_csv
+
+    if request.out is None:
+        raise InputError("invalid_request", "--catalog writes a file, but has no folder.", "Add --out DIR.")
+    observation = _with_infinities_spelt(request.observation)
+    made = run_catalog(replace(request, observation=observation), Path(request.out) if keep_journal else None)
+    resolved = {} if is_path(observation) else {"observation": observation}
+    return Outcome(made.result, partial(stage_csv, made.catalog), made.warnings, resolved=resolved)
+
+
+def _with_infinities_spelt(value: Any) -> Any:
+    """A receipt would store an inline infinity as null, which is a gap. As text it still fails its row."""
+    if isinstance(value, dict):
+        return {key: _with_infinities_spelt(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_infinities_spelt, value))
+    return str(value) if isinstance(value, float) and math.isinf(value) else value
+
+
+def _stage_posteriors(answers: SampleResult, outputs: Outputs) -> None:
+    for index, answer in enumerate(answers):
+        write_posterior(answer.posterior, outputs, posterior_file_name(index, len(answers)))
+
+
+def _write_sample(stage_files: StageFiles, request: SampleRequest, outputs: Outputs) -> None:
     if outputs.folder:
-        for index, answer in enumerate(answers):
-            write_posterior(answer.posterior, outputs, posterior_file_name(index, len(answers)))
+        stage_files(outputs)
 
 
 def _check_sample(run: Run) -> Iterator[Check]:
+    from posterior_skills.approximation.checks.catalog import check_catalog
     from posterior_skills.approximation.checks.sample import check_sample
 
-    return check_sample(run)
+    return check_catalog(run) if run.request.get("catalog") else check_sample(run)
 
 
 def _compare(request: CompareRequest) -> Outcome[None]:
@@ -128,5 +162,5 @@ def _check_compare(run: Run) -> Iterator[Check]:
 
 
 FIT = Operation("fit", FitRequest, _fit, _write_fit, _check_fit)
-SAMPLE = Operation("sample", SampleRequest, _sample, _write_sample, _check_sample)
+SAMPLE = Operation("sample", SampleRequest, _sample, _write_sample, _check_sample, replay=_replay_sample)
 COMPARE = Operation("compare", CompareRequest, _compare, _write_compare, _check_compare)

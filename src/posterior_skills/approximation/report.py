@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.approximation.api.layout import array_names
 from posterior_skills.approximation.api.model import FittedModel, JudgedPosterior
 from posterior_skills.approximation.diagnostics.assessment import Assessment, Optimiser, TrainingRecord
 from posterior_skills.approximation.diagnostics.calibration import Calibration, mean_information
@@ -22,6 +23,7 @@ from posterior_skills.stats.smc import SamplerReport
 
 if TYPE_CHECKING:
     from posterior_skills.approximation.diagnostics.comparison import PosteriorDifference
+    from posterior_skills.presentation.catalog.table import Catalog
 
 TRACE_NAME = "training_trace.json"
 COVERAGE_LEVELS = (0.5, 0.8, 0.9, 0.95)
@@ -73,16 +75,18 @@ def sampler_json(report: SamplerReport) -> JsonObject:
 
 
 def fit_json(
-    data: TrainingData, model: FittedModel, assessment: Assessment, report: JsonObject, sample_count: int
+    data: TrainingData, model: FittedModel, assessment: Assessment, report: JsonObject
 ) -> JsonObject:
-    """The result of ``fit``, given the `observation_json` of its observation."""
-    training, calibration = assessment.training, assessment.calibration
+    """The result of ``fit``, given the report on its observation, or else the verdict on its training."""
+    training, calibration, names = assessment.training, assessment.calibration, model.layout.names
     return {
         "model": model.name,
         **report,
-        "sample_count": sample_count,
         "n_simulations": model.n_simulations,
         "n_failed": data.n_failed,
+        "parameter_names": data.names,
+        "output_shape": model.layout.shape,
+        **({"output_names": array_names(names)} if names else {}),
         "ignored_columns": sorted(set(range(model.columns)) - set(assessment.scaling.kept.tolist())),
         "prior": _prior_json(data, model),
         "calibration": None if calibration is None else _calibration_json(calibration),
@@ -139,7 +143,9 @@ def dropped_data_notices(data: TrainingData, model: FittedModel) -> tuple[Notice
             Notice("failed_simulations", message, "Check that these are real failures of the simulator.")
         )
     if constant := model.outlier_test.constant_columns.tolist():
-        message = f"Columns {listing(constant)} of x are constant, and were dropped."
+        names = model.layout.names
+        columns = listing(names[column] if names else column for column in constant)
+        message = f"Columns {columns} of x are constant, and were dropped."
         notices.append(Notice("constant_columns", message, "Check that the simulator should not vary them."))
     return tuple(notices)
 
@@ -173,7 +179,7 @@ def _digests(parameters: Mapping[str, Floats]) -> JsonObject:
 def trace_json(
     model: FittedModel,
     training: TrainingRecord,
-    observation: Floats,
+    observation: Floats | None,
     sample_variance: float | None,
     seed: int,
 ) -> JsonObject:
@@ -203,14 +209,14 @@ def trace_json(
             "environment": environment(),
         }
     return trace | {
-        "conditioned_mean": estimator.mean(observation),
+        **({} if observation is None else {"conditioned_mean": estimator.mean(observation)}),
         "sample_variance": np.diagonal(estimator.cov) if sample_variance is None else sample_variance,
         "sample_covariance": estimator.cov,
         "loss_history": history,
     }
 
 
-def draws_json(theta: Floats, observation: Floats, seed: int) -> JsonObject:
+def draws_json(theta: Floats, observation: Floats | None, seed: int) -> JsonObject:
     """The draws as benchmark harnesses read them."""
     return {
         "schema_version": 1,
@@ -267,6 +273,13 @@ def sample_json(
         ],
         "environment": environment(),
     }
+
+
+def catalog_json(model: FittedModel, catalog: "Catalog", sample_count: int) -> JsonObject:
+    """The result of ``sample --catalog``."""
+    counts = catalog.result()
+    head = {"model": model.name, "model_trust": model.trust.verdict, "sample_count": sample_count}
+    return head | counts | {"environment": environment() | counts["environment"]}
 
 
 def compare_json(difference: "PosteriorDifference") -> JsonObject:

@@ -20,6 +20,7 @@ _FIELDS_ADDED_AFTER = {
         "infinite_share",
         "scale",
         "pareto_k",
+        *("parameter_names", "output_shape", "output_names", "carried"),
         "oldest_step",
         "most_novel_fields",
         *("incidents", "alarm_trust", "alarm_doubts", "dependence", "time_column"),

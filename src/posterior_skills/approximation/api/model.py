@@ -6,6 +6,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.affine.estimator import AffineEstimator
+from posterior_skills.approximation.api.layout import OutputLayout
 from posterior_skills.approximation.api.requests import ModelName
 from posterior_skills.approximation.diagnostics.assessment import Assessment
 from posterior_skills.approximation.diagnostics.calibration import marginal_information
@@ -18,7 +19,7 @@ from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.provenance import Provenance, source_id
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, worst
-from posterior_skills.stats.smc import SamplerReport
+from posterior_skills.stats.smc import Sampler, SamplerReport, sample_density
 
 PRIOR_DOMINATED_NATS = 0.05  # About what narrowing a normal by a fifth gains.
 MIN_JUDGED_DRAWS = 500  # The verdict and `prior_dominated` rest on so many, however few are asked for.
@@ -34,8 +35,8 @@ class FittedModel:
     ----------
     axes
         The parameters, with the bounds that draws keep to.
-    columns
-        The length of an observation.
+    layout
+        The shape of an observation, and the names of its entries.
     prior_quantiles
         Evenly spaced inner quantiles of each axis's prior, (d, k).
     trust
@@ -43,12 +44,17 @@ class FittedModel:
     """
 
     axes: tuple[AxisSpec, ...]
-    columns: int
+    layout: OutputLayout
     estimator: NeuralEstimator | AffineEstimator
     outlier_test: OutlierTest
     prior_quantiles: Floats
     trust: Trust
     n_simulations: int
+
+    @property
+    def columns(self) -> int:
+        """The number of entries in an observation."""
+        return self.layout.size
 
     @property
     def name(self) -> ModelName:
@@ -77,7 +83,10 @@ class JudgedPosterior:
 
 
 def build_model(
-    data: TrainingData, estimator: NeuralEstimator | AffineEstimator, assessment: Assessment
+    data: TrainingData,
+    estimator: NeuralEstimator | AffineEstimator,
+    assessment: Assessment,
+    layout: OutputLayout,
 ) -> FittedModel:
     """Add to an estimator what is needed to judge an observation."""
     axes = tuple(
@@ -87,13 +96,18 @@ def build_model(
     bins = int(np.clip(len(assessment.prior_draws) // DRAWS_PER_PRIOR_BIN, MIN_PRIOR_BINS, MAX_PRIOR_BINS))
     return FittedModel(
         axes=axes,
-        columns=data.x.shape[1],
+        layout=layout,
         estimator=estimator,
         outlier_test=fit_outlier_test(assessment.scaling, data.x, data.split.training),
         prior_quantiles=np.quantile(assessment.prior_draws, np.arange(1, bins) / bins, axis=0).T,
         trust=assessment.trust,
         n_simulations=len(data.x),
     )
+
+
+def model_for(model: FittedModel, observations: Floats) -> FittedModel:
+    """The model to draw from for all the usable observations (m, dx) of one call. It is asked for once."""
+    return model
 
 
 def require_room(draws: int, dimension: int) -> None:
@@ -103,14 +117,21 @@ def require_room(draws: int, dimension: int) -> None:
             f"{draws:,} draws of {dimension} parameters are over the limit of {MAX_DRAWN_NUMBERS:,} numbers."
         )
         raise InputError(
-            "too_large", message, "Lower the sample count, or give fewer observations in a call."
+            "too_large", message, "Lower the sample count; for many observations, add --catalog."
         )
 
 
-def draw(model: FittedModel, observation: Floats, count: int, seed: int, index: int = 0) -> PosteriorDraws:
+def draw(
+    model: FittedModel,
+    observation: Floats,
+    count: int,
+    seed: int,
+    index: int = 0,
+    sampler: Sampler = sample_density,
+) -> PosteriorDraws:
     """At least `count` draws for the observation at this place in a list, each place with its own stream."""
     rng = np.random.default_rng([seed, index])
-    return model.estimator.sample(observation, max(count, MIN_JUDGED_DRAWS), rng)
+    return model.estimator.sample(observation, max(count, MIN_JUDGED_DRAWS), rng, sampler)
 
 
 def judge_draws(

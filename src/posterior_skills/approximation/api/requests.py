@@ -1,6 +1,6 @@
 """The requests of the three operations. Their input schemas describe each field."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -14,7 +14,9 @@ class FitRequest:
     """See ``fit.input.json``."""
 
     simulations: Any
-    observation: Any
+    parameters: Sequence[str] | None = None
+    outputs: Sequence[str] | None = None
+    observation: Any = None
     prior: Any = None
     model: ModelName | None = None
     sample_count: int = 10_000
@@ -33,6 +35,9 @@ class FitRequest:
             raise InputError(
                 "invalid_request", message, "Leave the variance out, or ask for the model 'affine'."
             )
+        if self.samples_output is not None and self.observation is None:
+            message = "A file of draws was asked for, but there is no observation to draw for."
+            raise InputError("invalid_request", message, "Add --observation.")
 
     @property
     def model_name(self) -> ModelName:
@@ -48,7 +53,16 @@ class SampleRequest:
     observation: Any
     sample_count: int = 10_000
     seed: int = 0
+    catalog: bool = False
+    workers: int | None = None
+    scheduler: str | None = None
     out: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.catalog and (self.workers or self.scheduler):
+            raise InputError(
+                "invalid_request", "Workers and a scheduler are for catalogues.", "Add --catalog."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

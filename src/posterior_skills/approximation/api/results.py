@@ -1,13 +1,13 @@
 """What `fit_posterior` and `sample_posterior` return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.approximation.api.model import FittedModel, JudgedPosterior
 from posterior_skills.approximation.diagnostics.assessment import Assessment
 from posterior_skills.approximation.report import observation_json, overall_trust, sample_json
-from posterior_skills.errors import Notice
+from posterior_skills.errors import InputError, Notice
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust
 
@@ -23,7 +23,7 @@ class ConditionedPosterior:
     trust
         The `verdict`, and its `reasons`.
     report
-        What the command prints for this observation.
+        What the command prints for this observation, with the identifiers that it ``carried``.
     """
 
     posterior: SamplePosterior
@@ -31,9 +31,13 @@ class ConditionedPosterior:
     report: JsonObject = field(repr=False)
 
     @classmethod
-    def of(cls, judged: JudgedPosterior) -> "ConditionedPosterior":
+    def of(cls, judged: JudgedPosterior, carried: Mapping[str, str] | None = None) -> "ConditionedPosterior":
         """Add the report to a judged posterior."""
-        return cls(judged.posterior, judged.trust, observation_json(judged))
+        return cls(
+            judged.posterior,
+            judged.trust,
+            ({"carried": dict(carried)} if carried else {}) | observation_json(judged),
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,8 +48,8 @@ class FitResult:
     ----------
     model
         For `sample_posterior`.
-    conditioned
-        The answer for the `observation`.
+    answer
+        That for the `observation`, which is flattened; both are None if there was none.
     assessment
         The record of the training, and the calibration.
     result, warnings, trace
@@ -53,12 +57,20 @@ class FitResult:
     """
 
     model: FittedModel
-    conditioned: ConditionedPosterior
-    observation: Floats = field(repr=False)
+    answer: ConditionedPosterior | None
+    observation: Floats | None = field(repr=False)
     assessment: Assessment = field(repr=False)
     result: JsonObject = field(repr=False)
     warnings: tuple[Notice, ...]
     trace: JsonObject = field(repr=False)
+
+    @property
+    def conditioned(self) -> ConditionedPosterior:
+        """The answer for the observation, which there must have been."""
+        if self.answer is None:
+            message = "The fit had no observation, so it has no posterior."
+            raise InputError("no_observation", message, "Pass it to sample_posterior with one.")
+        return self.answer
 
     @property
     def posterior(self) -> SamplePosterior:
@@ -67,8 +79,8 @@ class FitResult:
 
     @property
     def trust(self) -> Trust:
-        """The `verdict` on them, and its `reasons`."""
-        return self.conditioned.trust
+        """The `verdict` on them, or without an observation on the training; and its `reasons`."""
+        return self.model.trust if self.answer is None else self.answer.trust
 
 
 class SampleResult(list[ConditionedPosterior]):

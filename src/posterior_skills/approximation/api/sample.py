@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, require_room
+import numpy as np
+
+from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, model_for, require_room
 from posterior_skills.approximation.api.model_file import read_model
+from posterior_skills.approximation.api.observation_arrays import Observations
+from posterior_skills.approximation.api.observations import load_catalog_rows, load_observations
 from posterior_skills.approximation.api.requests import SampleRequest
 from posterior_skills.approximation.api.results import ConditionedPosterior, FitResult, SampleResult
-from posterior_skills.approximation.api.simulations import load_observations
 from posterior_skills.contract.requests import python_request
 from posterior_skills.errors import InputError
 from posterior_skills.parallel import one_blas_thread
@@ -25,7 +28,8 @@ def sample_posterior(
     model
         What `fit_posterior` or `read_model` returned, the folder of a fit, or its ``model.json``.
     observations
-        One observation or a row for each of many, in the order of x's columns: an array, a table or a file.
+        One observation or a row for each of many, as `fit_posterior` takes one. A table's other columns,
+        such as identifiers, are carried into the reports.
     sample_count
         How many draws to make for each.
     seed
@@ -51,17 +55,29 @@ def sample_posterior(
 @one_blas_thread()
 def run_sample(request: SampleRequest) -> SampleResult:
     """Read, draw and judge. The command and the function both call this."""
-    model, count = _model(request.model), request.sample_count
-    observations, notices = load_observations(request.observation, model.columns)
-    if len(observations) > MAX_OBSERVATIONS:
-        message = f"There are {len(observations):,} observations; the limit is {MAX_OBSERVATIONS:,}."
-        raise InputError("too_large", message, "Divide them among several calls.")
-    require_room(count * len(observations), len(model.axes))
+    (model, found), count = load_sample_inputs(request), request.sample_count
     answers = []
-    for index, observation in enumerate(observations):
+    for index, observation in enumerate(found.values):
         draws = draw(model, observation, count, request.seed, index)
-        answers.append(ConditionedPosterior.of(judge_draws(model, observation, draws, count, "sample")))
-    return SampleResult(answers, model, notices)
+        judged = judge_draws(model, observation, draws, count, "sample")
+        answers.append(ConditionedPosterior.of(judged, found.carried_by(index)))
+    return SampleResult(answers, model, found.notices)
+
+
+def load_sample_inputs(request: SampleRequest) -> tuple[FittedModel, Observations]:
+    """The observations and the model to draw from for them. Every use of a saved model starts here."""
+    model = _model(request.model)
+    if request.catalog:
+        found = load_catalog_rows(request.observation, model.layout, model.name)
+        require_room(request.sample_count, len(model.axes))
+    else:
+        found = load_observations(request.observation, model.layout, model.name)
+        if len(found.values) > MAX_OBSERVATIONS:
+            message = f"There are {len(found.values):,} observations; the limit is {MAX_OBSERVATIONS:,}."
+            raise InputError("too_large", message, "Add --catalog, which has none.")
+        require_room(request.sample_count * len(found.values), len(model.axes))
+    usable = np.delete(found.values, list(found.faults), axis=0) if found.faults else found.values
+    return model_for(model, usable) if len(usable) else model, found
 
 
 def _model(source: Any) -> FittedModel:

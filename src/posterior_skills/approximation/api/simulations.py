@@ -1,121 +1,174 @@
-"""Simulator pairs and observations, as callers give them.
+"""Simulator pairs as callers give them: a document of the arrays theta and x, or one table.
 
-Plain arrays and lists are taken as they are. Whatever may have names or a mask goes through `load_table`,
-which makes a masked cell NaN: in x that marks a failed simulation, and elsewhere it is refused.
+An empty, null or masked entry becomes NaN, which only x may hold. x is made float64 with at most one copy, so
+it may be the caller's own array.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.approximation.api.layout import OutputLayout, shape_of
 from posterior_skills.approximation.priors.simulations import MAX_MAGNITUDE, Simulations
-from posterior_skills.arrays import require_finite, require_shape, to_floats
+from posterior_skills.arrays import require_shape
 from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.containers import has_named_columns, length, read_content
 from posterior_skills.io.files import is_path
-from posterior_skills.io.jsonio import plain, read_json
-from posterior_skills.io.numpy_files import read_array, read_numpy
+from posterior_skills.io.jsonio import plain
+from posterior_skills.io.numpy_files import read_array
+from posterior_skills.io.padding import dense, real_parts
 from posterior_skills.io.schemas import check_schema
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json, require_distinct
-from posterior_skills.posterior.names import AxisLookup, are_unnamed
+from posterior_skills.posterior.names import AxisLookup, are_unnamed, select_axes
 
 if TYPE_CHECKING:
-    from posterior_skills.io.tables.table import Table
+    from posterior_skills.io.tables import Table
 
-NUMPY_SUFFIXES = (".npy", ".npz")
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq", ".fits", ".fit")
-OBSERVATION_KEYS = ("observation", "observations")
 AXIS_FIELDS = ("axes", "names", "units")
+_GIVE_ROWS = "Give a row of numbers per simulation."
+
+
+class LoadedSimulations(NamedTuple):
+    """The pairs, the layout of an output, and what the user should know of how they were read."""
+
+    pairs: Simulations
+    layout: OutputLayout
+    notices: tuple[Notice, ...]
 
 
 class _Numbers(NamedTuple):
-    """theta or x with a row per simulation, and the table that it was, if it was one."""
+    """theta or x with a row per simulation, the shape of a row, and any names and units of its columns."""
 
     matrix: Floats
-    table: "Table | None"
+    shape: tuple[int, ...]
+    names: Sequence[str] | None = None
+    units: Mapping[str, str] | None = None
 
 
-def load_simulations(source: Any) -> tuple[Simulations, tuple[Notice, ...]]:
-    """Pairs from a document or from one table with columns for theta and x; and any warnings."""
-    if is_path(source):
-        is_table = Path(source).name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)
+def load_simulations(
+    source: Any, parameters: Sequence[str] | None = None, outputs: Sequence[str] | None = None
+) -> LoadedSimulations:
+    """Pairs from a file or an object. `parameters` and `outputs` name the columns of theta and of x."""
+    content = read_content(source) if is_path(source) else source
+    if _is_document(content, parameters) and outputs is None:
+        loaded = _from_document(content, Path(source) if is_path(source) else None, parameters)
     else:
-        is_table = not isinstance(source, Mapping)
-    return _simulations_in(_table(source)) if is_table else (read_simulations(source), ())
+        loaded = _from_table(content, parameters, outputs)
+    if is_path(source):
+        return loaded
+    x = loaded.pairs.x.view()
+    x.flags.writeable = False  # It may be the caller's.
+    return loaded._replace(pairs=loaded.pairs._replace(x=x))
 
 
-def read_simulations(source: str | Path | Mapping[str, Any]) -> Simulations:
-    """Pairs from an npz file, a JSON file or a mapping, as the schema ``simulations`` describes them."""
-    content: Any = source
-    origin, folder = "simulations", None
-    if not isinstance(source, Mapping):
-        path = Path(source)
-        origin, folder = str(path), path.parent
-        content = read_numpy(path) if path.suffix.lower() in NUMPY_SUFFIXES else read_json(path)
-    _require_both(content if isinstance(content, Mapping) else {}, origin)
-    description = {field: plain(content[field]) for field in AXIS_FIELDS if field in content}
+def _is_document(content: Any, parameters: Sequence[str] | None) -> bool:
+    """Whether it has the arrays theta and x, and any `parameters` only choose among theta's columns."""
+    if not isinstance(content, Mapping) or "theta" not in content or "x" not in content:
+        return False
+    if parameters is None or content.keys() <= {"theta", "x", *AXIS_FIELDS}:
+        return True
+    return not any(AxisLookup(list(map(str, content))).find(name) for name in parameters)
+
+
+def _from_document(
+    content: Mapping[str, Any], path: Path | None, parameters: Sequence[str] | None
+) -> LoadedSimulations:
+    """Pairs as the schema ``simulations`` describes them."""
+    description = {field: _plain_text(content[field]) for field in AXIS_FIELDS if field in content}
     # The schema sees a reference to a file, but no array: NumPy checks those far faster.
-    stand_ins: JsonObject = {"theta": [], "x": []}
-    for name in stand_ins:
-        if _is_reference(content[name]) or (folder is not None and isinstance(content[name], dict)):
-            stand_ins[name] = content[name]
-    check_schema(description | stand_ins, "simulations", origin)
-    theta, x = (_numbers(content[name], name, folder) for name in ("theta", "x"))
-    if theta.table is not None and x.table is not None:
+    stand_ins: JsonObject = {
+        name: content[name] if _is_reference(content[name]) else [] for name in ("theta", "x")
+    }
+    check_schema(description | stand_ins, "simulations", str(path or "simulations"))
+    if hasattr(content["theta"], "iloc"):
         from posterior_skills.io.tables.columns import require_aligned
 
         require_aligned({"theta": content["theta"], "x": content["x"]})
+    theta, x = (_numbers(content[name], name, path.parent if path else Path()) for name in ("theta", "x"))
+    require_shape(theta.matrix.reshape(-1, *theta.shape), (None, None), "theta", "Give a row per simulation.")
     axes = _axes(description, _column_axes(theta))
-    return _checked(axes, theta.matrix, x.matrix)
+    if parameters is not None and list(parameters) != ["theta"]:
+        chosen = select_axes(parameters, [axis.name for axis in axes])
+        axes, theta = tuple(axes[place] for place in chosen), theta._replace(matrix=theta.matrix[:, chosen])
+    known, notices = {"theta", "x", *AXIS_FIELDS}, []
+    if unused := [key for key in content if key not in known and length(content[key]) == len(theta.matrix)]:
+        hint = "To use them as outputs too, add --parameters theta."
+        notices.append(Notice("unused_columns", f"Left out of theta and x: {listing(unused)}.", hint))
+    return _checked(axes, theta.matrix, x, tuple(notices))
 
 
-def _require_both(content: Mapping[str, Any], origin: str) -> None:
-    if "theta" not in content or "x" not in content:
-        hint = "Give the arrays 'theta' and 'x', each with a row per simulation."
-        raise InputError("invalid_document", f"{origin} has {listing(content) or 'no named arrays'}.", hint)
+def _plain_text(value: Any) -> Any:
+    """A list of names or axes as JSON. HDF5 and old archives store names as bytes."""
+    return plain(value.astype(str) if isinstance(value, np.ndarray) and value.dtype.kind == "S" else value)
 
 
 def _is_reference(value: Any) -> bool:
     return isinstance(value, dict) and "file" in value
 
 
-def _simulations_in(table: "Table") -> tuple[Simulations, tuple[Notice, ...]]:
-    """theta and x are each one column, or a vector of them such as ``x[0]``, ``x[1]`` or ``x_0``, ``x_1``."""
-    columns = table.data_names
-    lookup = AxisLookup(columns, ignore_case=False)
-    theta_columns, x_columns = ([columns[index] for index in lookup.find(name)] for name in ("theta", "x"))
-    if not theta_columns or not x_columns:
-        hint = "Name the columns theta_0, theta_1, ... and x_0, x_1, ..., or give the arrays 'theta' and 'x'."
-        raise InputError("invalid_document", f"The simulations have the columns {listing(columns)}.", hint)
-    notices, used = table.notices, {*theta_columns, *x_columns}
-    if unused := [name for name in columns if name not in used]:
-        message = f"The columns {listing(unused)} are part of neither theta nor x, and were not used."
-        notices += (Notice("unused_columns", message, "If they are outputs, name them x_0, x_1, ..."),)
-    axes = tuple(AxisSpec(name, table.units.get(name, "")) for name in theta_columns)
-    return _checked(axes, _matrix(table, theta_columns), _matrix(table, x_columns)), notices
+def _from_table(
+    content: Any, parameters: Sequence[str] | None, outputs: Sequence[str] | None
+) -> LoadedSimulations:
+    from posterior_skills.approximation.api.simulation_tables import simulation_columns
+
+    table, theta_columns, x_columns, notices = simulation_columns(content, parameters, outputs)
+    theta = _columns(table, theta_columns)
+    return _checked(_column_axes(theta), theta.matrix, _columns(table, x_columns), notices)
 
 
-def _checked(axes: tuple[AxisSpec, ...], theta: Floats, x: Floats) -> Simulations:
+def _columns(table: "Table", names: Sequence[str]) -> _Numbers:
+    return _Numbers(table.row_major(names), shape_of(names), names if table.named else None, table.units)
+
+
+def _numbers(value: Any, name: str, folder: Path) -> _Numbers:
+    """The array theta or x of a document. `folder` holds any file that it refers to."""
+    if _is_reference(value):
+        array = read_array(value, name, folder)
+    elif has_named_columns(value):
+        from posterior_skills.io.tables import load_table
+
+        table = load_table(value, ragged=True)
+        require_shape(np.empty((len(table), len(table.data_names)), bool), (None, None), name, _GIVE_ROWS)
+        return _columns(table, table.data_names)
+    else:
+        array = dense(value, name)
+        if name == "theta" and array.dtype.kind == "c":
+            raise InputError("not_numeric", "theta is complex.", "Give its parts as two parameters.")
+        array = real_parts(array)
+    if not array.ndim or not array.size:
+        raise InputError("wrong_shape", f"{name} has shape {array.shape}.", _GIVE_ROWS)
+    return _Numbers(array.reshape(len(array), -1), array.shape[1:] or (1,))
+
+
+def _checked(
+    axes: tuple[AxisSpec, ...], theta: Floats, x: _Numbers, notices: tuple[Notice, ...]
+) -> LoadedSimulations:
     require_distinct(axes)
-    require_shape(x, (len(theta), None), "x", f"Give one row for each of the {len(theta)} rows of theta.")
-    require_finite(theta, "theta")
+    hint = f"Give one row for each of the {len(theta)} rows of theta."
+    require_shape(x.matrix, (len(theta), None), "x", hint)
+    for axis, column in zip(axes, theta.T, strict=True):
+        if rows := np.flatnonzero(~np.isfinite(column)).tolist():
+            message = (
+                f"theta must be finite, but {axis.name!r} is missing or infinite in rows {listing(rows, 5)}."
+            )
+            raise InputError("not_finite", message, "Mend or drop those rows, which are counted from 0.")
     if max(-theta.min(), theta.max()) > MAX_MAGNITUDE:
         message = f"theta holds numbers beyond {MAX_MAGNITUDE:g}."
         raise InputError("too_large", message, "Rescale it, or take logarithms.")
-    return Simulations(axes, theta, x, x.shape[1:])
+    pairs = Simulations(axes, np.array(theta, order="C"), x.matrix, x.shape)
+    return LoadedSimulations(pairs, OutputLayout.of(x.matrix, x.shape, x.names), notices)
 
 
 def _column_axes(theta: _Numbers) -> tuple[AxisSpec, ...]:
     """The names and units of theta's columns. Those that have no names are numbered."""
-    numbered = [f"theta_{index}" for index in range(theta.matrix.shape[1])]
-    if theta.table is None:
-        return tuple(map(AxisSpec, numbered))
-    columns = theta.table.data_names
-    units = [theta.table.units.get(column, "") for column in columns]
-    return tuple(map(AxisSpec, columns if theta.table.named else numbered, units))
+    count, units = theta.matrix.shape[1], theta.units or {}
+    if theta.names is not None:
+        return tuple(AxisSpec(name, units.get(name, "")) for name in theta.names)
+    unit = next(iter(units.values()), "")  # An array without names has one unit, if any.
+    return tuple(AxisSpec(f"theta_{index}", unit) for index in range(count))
 
 
 def _axes(description: JsonObject, own: tuple[AxisSpec, ...]) -> tuple[AxisSpec, ...]:
@@ -146,92 +199,3 @@ def _described_axes(description: JsonObject, own: tuple[AxisSpec, ...]) -> tuple
         message = "The simulations have axes, and also names or units that differ from the axes' own."
         raise InputError("invalid_document", message, "Put each name and unit in its axis, or give no axes.")
     return axes
-
-
-def _numbers(value: Any, name: str, folder: Path | None) -> _Numbers:
-    """theta or x. `folder` is that of its file, if it has one; a file's arrays have no names and no mask."""
-    if folder is not None or _is_reference(value) or not _needs_table(value):
-        array, table = read_array(value, name, folder or Path()), None
-    else:
-        table = _table(value)
-        array = _matrix(table)
-    if array.ndim == 1:
-        array = array[:, None]
-    require_shape(array, (None, None), name, "Give a row of numbers per simulation; flatten deeper arrays.")
-    return _Numbers(array, table)
-
-
-def _needs_table(value: Any) -> bool:
-    """Whether a value may have named columns or a mask, which a plain conversion to an array would lose."""
-    if isinstance(value, list | tuple):
-        cells = chain.from_iterable(row for row in value if isinstance(row, list | tuple))
-        kinds = {*map(type, value), *map(type, cells)}
-        return any(issubclass(kind, Mapping) or hasattr(kind, "mask") for kind in kinds)
-    has_fields = bool(getattr(getattr(value, "dtype", None), "names", None))
-    return isinstance(value, Mapping) or has_fields or hasattr(value, "mask") or hasattr(value, "columns")
-
-
-def _table(source: Any) -> "Table":
-    from posterior_skills.io.tables import load_table
-
-    return load_table(source)
-
-
-def _matrix(table: "Table", columns: Sequence[str] | None = None) -> Floats:
-    """These columns, or all but an index; row-major, so that sums round as they do for a plain array."""
-    return np.ascontiguousarray(table.matrix(table.data_names if columns is None else columns))
-
-
-def load_observations(source: Any, size: int, single: bool = False) -> tuple[Floats, tuple[Notice, ...]]:
-    """Observations (n, size) from numbers, a table or a file, and any warnings. `single` allows only one."""
-    given, notices = _observed_numbers(source)
-    given = np.atleast_1d(given)
-    rows = given[None] if given.ndim == 1 else given
-    if rows.shape[1:] != (size,) or not len(rows) or (single and len(rows) > 1):
-        message = f"The observation has shape {given.shape}, but a row of x has shape ({size},)."
-        several = "; `sample` takes several." if single else ", or a list of such rows."
-        raise InputError("wrong_shape", message, f"Give one observation of {size} numbers{several}")
-    require_finite(rows[0] if len(rows) == 1 else rows, "observation")
-    return rows, notices
-
-
-def _observed_content(source: Any) -> Any:
-    """What a NumPy or JSON file holds, or a dict has under its key. Anything else is left as it is."""
-    content, suffix = source, Path(source).suffix.lower() if is_path(source) else None
-    if suffix in NUMPY_SUFFIXES:
-        content = read_numpy(Path(source))
-    elif suffix == ".json":
-        content = read_json(Path(source))
-    if isinstance(content, dict):
-        keys = [key for key in OBSERVATION_KEYS if key in content]
-        if keys:
-            content = content[keys[0]]
-        elif content is not source:
-            message = f"{source} has {listing(content) or 'nothing'}."
-            raise InputError("invalid_document", message, "Give a plain list, or name it 'observation'.")
-    if isinstance(content, str) and content is not source:  # It is not to be taken for another file's name.
-        raise InputError("not_numeric", "The observation is text.", "Give a list of numbers.")
-    return content
-
-
-def _observed_numbers(source: Any) -> tuple[Floats, tuple[Notice, ...]]:
-    content = _observed_content(source)
-    if not is_path(content) and not _needs_table(content):
-        return to_floats(content, "observation"), ()
-    table = _table(content)
-    if _is_vector(content, table):
-        return _matrix(table)[:, 0], table.notices
-    notices = table.notices
-    if table.named:
-        columns = listing(table.numeric_names)
-        message = f"The columns {columns} were taken as those of x by position, not by name."
-        hint = "Check that they are in the order of x's columns."
-        notices += (Notice("columns_by_position", message, hint),)
-    return _matrix(table, table.numeric_names), notices  # Text, such as an identifier, is no part of x.
-
-
-def _is_vector(content: Any, table: "Table") -> bool:
-    """A vector is one observation, though a table makes it one column."""
-    if isinstance(content, list | tuple):
-        return len(table.columns) == 1 and not table.named and np.ndim(content[0]) == 0
-    return getattr(content, "ndim", None) == 1 and not getattr(content.dtype, "names", None)

@@ -8,7 +8,14 @@ import numpy as np
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.fit import FitInputs, fit_result, load_fit_inputs, train
-from posterior_skills.approximation.api.model import FittedModel, build_model, draw
+from posterior_skills.approximation.api.model import (
+    FittedModel,
+    JudgedPosterior,
+    build_model,
+    draw,
+    judge_draws,
+    model_for,
+)
 from posterior_skills.approximation.api.model_file import read_arrays, read_model
 from posterior_skills.approximation.api.model_format.model import model_arrays, model_json
 from posterior_skills.approximation.api.model_format.neural import neural_arrays
@@ -54,22 +61,19 @@ def check_fit(run: Run) -> Iterator[Check]:
     request, trace_path = FitRequest(**run.request), run.folder / TRACE_NAME
     inputs, stored_model, trace = load_fit_inputs(request), read_model(run.folder), read_json(trace_path)
     check_schema(trace, "training-trace", str(trace_path))
-    stored, count = read_posterior(run.folder / FILE_NAME), request.sample_count
     yield equal("model", stored_model.name, request.model_name, LEVEL)
     with one_blas_thread():
         model, assessment = _rebuilt(inputs, stored_model, trace, run.folder)
-        fresh = draw(model, inputs.observation, count, request.seed)
-        draws, checks = check_draws(model, inputs.observation, stored, run.result["sampler"], fresh, count)
+        judged, checks = _check_answer(run, inputs, model)
         if isinstance(stored_model.estimator, NeuralEstimator):
             checks += _check_untrained_parts(stored_model.estimator, inputs.data)
-    found = fit_result(inputs, model, assessment, draws)
+    found = fit_result(inputs, model, assessment, judged)
 
     yield from _check_trace("trace", trace_path, found)
     yield _check_steps(assessment.training, request)
     yield from checks
     yield check_json("model_file", model_json(stored_model), model_json(model))
     yield check_arrays("model_arrays", model_arrays(stored_model), model_arrays(model), SINGLE_PRECISION)
-    yield check_posterior(stored, found.posterior)
     yield check_json(
         "result", run.result, as_in_release(plain(found.result), run), ROUGH_FIELDS | _loss_tolerances(found)
     )
@@ -83,6 +87,22 @@ def check_fit(run: Run) -> Iterator[Check]:
         yield from check_environment(trace["environment"])
 
 
+def _check_answer(
+    run: Run, inputs: FitInputs, model: FittedModel
+) -> tuple[JudgedPosterior | None, list[Check]]:
+    """The stored draws, judged again, and their checks. A fit without an observation must have none."""
+    observation, count, path = inputs.observation, inputs.request.sample_count, run.folder / FILE_NAME
+    if observation is None:
+        return None, [
+            holds("posterior", path not in run.outputs, "There are draws, but no observation.", LEVEL)
+        ]
+    suited, stored = model_for(model, observation[None]), read_posterior(path)
+    fresh = draw(suited, observation, count, inputs.request.seed)
+    draws, checks = check_draws(suited, observation, stored, run.result["sampler"], fresh, count)
+    judged = judge_draws(suited, observation, draws, count, "fit")
+    return judged, [*checks, check_posterior(stored, judged.posterior)]
+
+
 def _rebuilt(
     inputs: FitInputs, stored: FittedModel, trace: JsonObject, folder: Path
 ) -> tuple[FittedModel, Assessment]:
@@ -90,9 +110,9 @@ def _rebuilt(
     if isinstance(stored.estimator, NeuralEstimator):
         ensemble = _stored_ensemble(stored.estimator, inputs.request, trace, folder)
         assessment = assess_ensemble(inputs.data, ensemble)
-        return build_model(inputs.data, stored.estimator, assessment), assessment
+        return build_model(inputs.data, stored.estimator, assessment, inputs.layout), assessment
     estimator, assessment = train(inputs._replace(request=replace(inputs.request, model="affine")))
-    return build_model(inputs.data, estimator, assessment), assessment
+    return build_model(inputs.data, estimator, assessment, inputs.layout), assessment
 
 
 def _stored_ensemble(

@@ -1,12 +1,14 @@
-"""Figures of a fit: its learning curves and its calibration."""
+"""Figures of a fit: its learning curves, its calibration, and its estimates of known parameters."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.approximation.diagnostics.calibration import Calibration
 from posterior_skills.figures import COLOURS, literal, new_figure
+from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.stats.training import LossPoint
 
 if TYPE_CHECKING:
@@ -16,6 +18,9 @@ if TYPE_CHECKING:
 DPI = 110
 BAND_COLOUR = "0.85"
 LEVELS = np.linspace(0, 1, 101)
+RECOVERY_LEVELS = (0.16, 0.5, 0.84)
+PANELS_IN_ROW = 4
+MIN_LOG_RATIO = 100  # Positive truths that span so much, and are skewed, get logarithmic axes.
 
 
 def affine_loss_figure(curve: Sequence[LossPoint]) -> "Figure":
@@ -73,3 +78,42 @@ def _draw_ranks(panel: "Axes", calibration: Calibration, names: Sequence[str]) -
     panel.set(xlabel="Rank of the truth", ylabel="Share below, minus expected", title="Marginal ranks")
     labels = [f" {literal(names[axis])}" for axis in shown]  # A label that starts with "_" would be left out.
     panel.legend(curves, labels, fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def panel_grid(
+    count: int, width: float, height: float, in_row: int = PANELS_IN_ROW
+) -> tuple["Figure", list["Axes"]]:
+    """A figure with so many panels of this size in inches, and room for a title."""
+    rows = -(-count // in_row)
+    columns = -(-count // rows)
+    figure = new_figure(max(width * columns, 6), height * rows + 0.6)
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def is_logarithmic(values: Floats) -> bool:
+    """Whether values are better shown on a logarithmic axis."""
+    low, median, high = np.quantile(values, [0, 0.5, 0.98])
+    return bool(low > 0 and high > MIN_LOG_RATIO * low and median < high / 5)
+
+
+def recovery_figure(
+    truths: Floats, quantiles: Floats, axes: Sequence[AxisSpec], labels: Sequence[str]
+) -> "Figure":
+    """Estimates against the truths (n, d), from the posteriors' `RECOVERY_LEVELS` (n, 3, d)."""
+    figure, panels = panel_grid(len(axes), 3.1, 3.1)
+    for column, (panel, axis, label) in enumerate(zip(panels, axes, labels, strict=True)):
+        truth, estimates = truths[:, column], quantiles[..., column].T
+        if axis.period:  # In the turn that is nearest to the truth.
+            estimates = estimates + axis.period * np.round((truth - estimates[1]) / axis.period)
+        low, median, high = estimates
+        is_held = (low <= truth) & (truth <= high)
+        for shown, colour in ((is_held, COLOURS[0]), (~is_held, COLOURS[1])):
+            panel.vlines(truth[shown], low[shown], high[shown], color=colour, linewidth=0.7, alpha=0.6)
+            panel.plot(truth[shown], median[shown], ".", color=colour, markersize=3.5)
+        panel.plot(*[[truth.min(), truth.max()]] * 2, color="0.3", linewidth=0.8, zorder=0)
+        if is_logarithmic(truth) and low.min() > 0:
+            panel.set(xscale="log", yscale="log")
+        panel.set(xlabel=f"True {label}", ylabel="Estimate")
+        panel.set_title(f"{is_held.mean():.0%} of intervals hold the truth", fontsize="small")
+    figure.suptitle(f"Medians and 68% intervals for {len(truths)} held-out simulations")
+    return figure

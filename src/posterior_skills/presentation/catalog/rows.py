@@ -84,6 +84,11 @@ def _codes_and_messages(notices: Iterable[Notice]) -> tuple[str, str]:
     return " ".join(dict.fromkeys(codes)), " ".join(sentences)
 
 
+def percentile_name(level: float) -> str:
+    """What follows a parameter's name in the column of a percentile, such as ``p05``."""
+    return f"p{100 * level:02g}"
+
+
 def _numbers(summary: SummaryData) -> dict[str, float]:
     numbers = {
         "n_samples": summary.n_samples,
@@ -94,7 +99,7 @@ def _numbers(summary: SummaryData) -> dict[str, float]:
     if summary.evidence:
         numbers["logz"] = summary.evidence.logz
         numbers["logz_err"] = summary.evidence.logz_err or math.nan
-    percentile_names = [f"p{100 * level:02g}" for level in summary.percentiles]
+    percentile_names = list(map(percentile_name, summary.percentiles))
     for index, (key, marginal) in enumerate(zip(summary.parameter_keys, summary.marginals, strict=True)):
         cells = {"mean": summary.mean[index], "std": summary.std[index], "map": summary.map[index]}
         cells.update(zip(percentile_names, marginal.percentiles.tolist(), strict=True))

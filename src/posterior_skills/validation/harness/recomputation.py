@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from posterior_skills.approximation.api.simulations import read_simulations
+from posterior_skills.approximation.api.simulations import load_simulations
 from posterior_skills.arrays import require_finite, require_shape, to_floats
 from posterior_skills.contract.checks import Check, equal, skipped
 from posterior_skills.contract.findings import Findings, any_failed, guarded
@@ -32,7 +32,7 @@ def recompute_affine(logs: Path, trace: Trace, scope: Scope) -> Findings:
     """Recompute the losses and test the draws, and then replay the training."""
     with confined(scope.given):
         require_small(logs / PAIRS)
-        _, theta, x, _ = read_simulations(str(logs / PAIRS)).succeeded()
+        _, theta, x, _ = load_simulations(logs / PAIRS).pairs.succeeded()
         simulator_seed = read_json(logs / PAIRS).get("seed")
         fit = ClaimedFit.of(trace, theta, x)
         checks = [*check_losses(fit), *_check_samples_file(logs / SAMPLES, fit, simulator_seed)]
