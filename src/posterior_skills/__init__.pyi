@@ -1,5 +1,7 @@
 # Written by scripts/generate.py.
+from posterior_skills.approximation.api.catalog import sample_catalog as sample_catalog
 from posterior_skills.approximation.api.compare import compare_posteriors as compare_posteriors
+from posterior_skills.approximation.api.density import posterior_log_density as posterior_log_density
 from posterior_skills.approximation.api.fit import fit_affine_posterior as fit_affine_posterior
 from posterior_skills.approximation.api.fit import fit_posterior as fit_posterior
 from posterior_skills.approximation.api.model_file import read_model as read_model

@@ -15,6 +15,8 @@ SKILLS = (
             "approximation.api.fit:fit_posterior",
             "approximation.api.fit:fit_affine_posterior",
             "approximation.api.sample:sample_posterior",
+            "approximation.api.catalog:sample_catalog",
+            "approximation.api.density:posterior_log_density",
             "approximation.api.model_file:read_model",
             "approximation.api.compare:compare_posteriors",
         ),

@@ -3,6 +3,7 @@
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.affine.descent import AffineMap
 from posterior_skills.approximation.affine.estimator import AffineEstimator
+from posterior_skills.approximation.api.layout import OutputLayout
 from posterior_skills.approximation.api.model import FittedModel
 from posterior_skills.approximation.api.model_format.neural import (
     expert_json,
@@ -47,6 +48,8 @@ def model_json(model: FittedModel) -> JsonObject:
         "n_simulations": model.n_simulations,
         **trust_to_json(model.trust),
     }
+    if model.layout != OutputLayout((model.columns,)):
+        document["layout"] = model.layout.to_json()
     if isinstance(model.estimator, NeuralEstimator):
         document["repeats"] = model.estimator.features.repeated_trials
         document["experts"] = [expert_json(expert) for expert in model.estimator.experts]
@@ -77,7 +80,7 @@ def model_from_stored(document: JsonObject, arrays: NamedArrays) -> FittedModel:
     scaling = stored_scaling(arrays, _OUTLIER_SCALING_AT)
     return FittedModel(
         axes=tuple(map(axis_from_json, document["axes"])),
-        columns=document["columns"],
+        layout=OutputLayout.from_json(document.get("layout"), document["columns"]),
         estimator=estimator,
         outlier_test=OutlierTest(scaling, **attributes(arrays, _OUTLIER_TEST, _OUTLIER_TEST_AT)),
         prior_quantiles=arrays[_PRIOR_QUANTILES_AT],
