@@ -12,7 +12,7 @@ from posterior_skills.approximation.priors.coordinates import MAX_SCORE
 from posterior_skills.approximation.priors.prior import Prior, normal_prior
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.mixtures import GaussianMixture
-from posterior_skills.stats.smc import EXACT_SAMPLING, sample_density
+from posterior_skills.stats.smc import EXACT_SAMPLING, Sampler, sample_density
 
 CANDIDATES = 128  # A truth is ranked among so many points, itself included.
 # Standard deviations. Beyond, float32 cannot resolve the tail; all mass is at the edge.
@@ -43,7 +43,9 @@ class AffineEstimator:
         floor = RELATIVE_JITTER * np.diag(self.cov) + ROUNDING_JITTER * np.where(magnitude > 0, magnitude, 1)
         return normal_prior(mean, *standardise(self.cov + np.diag(floor))).within(self.low, self.high)
 
-    def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
+    def sample(
+        self, observation: Floats, count: int, rng: np.random.Generator, sampler: Sampler = sample_density
+    ) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,): directly, unless the bounds get in the way."""
         draws = self._sample(observation, count, rng)
         return draws if self.units is None else draws._replace(theta=draws.theta * self.units)
@@ -60,9 +62,7 @@ class AffineEstimator:
         # A box that is too far away is sampled nearer by; `to_theta` then clips the draws to its edge.
         low, high = normal.box.T
         shift = (low - MAX_BOX_DISTANCE).clip(0, None) + (high + MAX_BOX_DISTANCE).clip(None, 0)
-        drawn = sample_density(
-            normal.log_density, uncut.astype(np.float32), normal.box - shift[:, None], count, rng
-        )
+        drawn = sampler(normal.log_density, uncut.astype(np.float32), normal.box - shift[:, None], count, rng)
         return PosteriorDraws(normal.to_theta(drawn.points), None, drawn.report)
 
     def calibrate(self, theta: Floats, x: Floats, prior: Prior, rng: np.random.Generator) -> Calibration:

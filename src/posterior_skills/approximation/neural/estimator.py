@@ -192,7 +192,9 @@ class NeuralEstimator:
         """The log density of each row of theta (n, d), up to one constant; −∞ outside the support."""
         return log_density_of_theta(self.proposal.support, self._conditioned_on(observation), theta)
 
-    def sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
+    def sample(
+        self, observation: Floats, count: int, rng: np.random.Generator, sampler: Sampler = sample_density
+    ) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,)."""
         support, start = self.proposal.support, self.starting_mixtures(observation[None])[0]
         return PosteriorDraws(*draw_theta(support, self._conditioned_on(observation), start, count, rng))

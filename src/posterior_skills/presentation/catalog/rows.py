@@ -1,15 +1,32 @@
 """One posterior as a row of a catalogue."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from posterior_skills.contract.reply import refusal
 from posterior_skills.errors import Notice
-from posterior_skills.summary.density.summary import SummaryData
+from posterior_skills.presentation.density.summary import SummaryData
 
 DONE, FAILED = "done", "failed"
+
+
+class RowSource(Protocol):
+    """What a row is made from."""
+
+    @property
+    def position(self) -> int:
+        """Its row, from 0."""
+
+    @property
+    def name(self) -> str:
+        """What the column ``file`` calls it."""
+
+    @property
+    def resume_key(self) -> str | None:
+        """What a later call knows it by. None if it may have changed by then without any sign."""
 
 
 class RowText(NamedTuple):
@@ -33,19 +50,28 @@ class CatalogRow(NamedTuple):
     inputs: dict[str, str]
 
 
-def summary_row(name: str, summary: SummaryData, inputs: dict[str, str]) -> CatalogRow:
-    """The row of a posterior that was summarised."""
+def row_or_failure(name: str, summarise: Callable[[], SummaryData]) -> CatalogRow:
+    """The row of what a call returns, or else of why it failed: one bad source must not cost the others."""
+    try:
+        return _summary_row(name, summarise())
+    except ModuleNotFoundError:  # It would fail every row alike.
+        raise
+    except Exception as error:
+        return failed_row(name, refusal(None, error).errors)
+
+
+def _summary_row(name: str, summary: SummaryData) -> CatalogRow:
     codes, messages = _codes_and_messages(summary.warnings)
     reading, numbers = summary.reading, _numbers(summary)
     text = RowText(name, DONE, summary.trust, codes, messages, reading["sampler"], reading["weighting"])
-    return CatalogRow(text, tuple(numbers), list(map(float, numbers.values())), inputs)
+    return CatalogRow(text, tuple(numbers), list(map(float, numbers.values())), {})
 
 
-def failed_row(name: str, errors: Sequence[Notice], inputs: dict[str, str]) -> CatalogRow:
+def failed_row(name: str, errors: Sequence[Notice]) -> CatalogRow:
     """The row of a source that could not be summarised."""
     codes, messages = _codes_and_messages(errors)
     text = RowText(name, FAILED, trust="", codes=codes, messages=messages, sampler="", weighting="")
-    return CatalogRow(text, (), [], inputs)
+    return CatalogRow(text, (), [], {})
 
 
 def _codes_and_messages(notices: Iterable[Notice]) -> tuple[str, str]:
@@ -58,6 +84,11 @@ def _codes_and_messages(notices: Iterable[Notice]) -> tuple[str, str]:
     return " ".join(dict.fromkeys(codes)), " ".join(sentences)
 
 
+def percentile_name(level: float) -> str:
+    """What follows a parameter's name in the column of a percentile, such as ``p05``."""
+    return f"p{100 * level:02g}"
+
+
 def _numbers(summary: SummaryData) -> dict[str, float]:
     numbers = {
         "n_samples": summary.n_samples,
@@ -68,7 +99,7 @@ def _numbers(summary: SummaryData) -> dict[str, float]:
     if summary.evidence:
         numbers["logz"] = summary.evidence.logz
         numbers["logz_err"] = summary.evidence.logz_err or math.nan
-    percentile_names = [f"p{100 * level:02g}" for level in summary.percentiles]
+    percentile_names = list(map(percentile_name, summary.percentiles))
     for index, (key, marginal) in enumerate(zip(summary.parameter_keys, summary.marginals, strict=True)):
         cells = {"mean": summary.mean[index], "std": summary.std[index], "map": summary.map[index]}
         cells.update(zip(percentile_names, marginal.percentiles.tolist(), strict=True))
