@@ -35,8 +35,8 @@ from posterior_skills.io.files import is_path
 from posterior_skills.io.outputs import Outputs
 
 if TYPE_CHECKING:
-    from posterior_skills.approximation.api.propose import ProposeResult
     from posterior_skills.approximation.api.fit import FitInputs
+    from posterior_skills.approximation.api.propose import ProposeResult
 
 StageFiles: TypeAlias = Callable[[Outputs], None]
 

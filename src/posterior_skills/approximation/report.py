@@ -1,7 +1,7 @@
 """The JSON of the three replies, of the training trace, and of the draws that harnesses read."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -94,7 +94,7 @@ def fit_json(
         "parameter_names": data.names,
         "output_shape": model.layout.shape,
         **({"output_names": array_names(names)} if names else {}),
-        "ignored_columns": sorted(set(range(model.columns)) - set(assessment.scaling.kept.tolist())),
+        "ignored_columns": sorted(set(range(model.columns)) - set(assessment.columns_read.tolist())),
         "prior": _prior_json(data, model),
         "calibration": None if calibration is None else _calibration_json(calibration),
         "steps": training.steps,
@@ -145,11 +145,12 @@ def _calibration_json(calibration: Calibration) -> JsonObject:
 
 
 def dropped_data_notices(data: TrainingData, model: FittedModel) -> tuple[Notice, ...]:
-    """Warnings about the rows and columns that a fit left out."""
+    """Warnings about the rows and columns that a fit left out, or did not take at face value."""
     notices = []
     if data.n_failed:
         total = len(data.all_theta)
-        message = f"{data.n_failed} of {total} simulations had NaN or infinity in x, and were dropped."
+        fault = "NaN or infinity" if model.name == "affine" else "an infinity or only NaN"
+        message = f"{data.n_failed} of {total} simulations had {fault} in x, and were dropped."
         notices.append(
             Notice("failed_simulations", message, "Check that these are real failures of the simulator.")
         )
@@ -158,7 +159,21 @@ def dropped_data_notices(data: TrainingData, model: FittedModel) -> tuple[Notice
         columns = listing(names[column] if names else column for column in constant)
         message = f"Columns {columns} of x are constant, and were dropped."
         notices.append(Notice("constant_columns", message, "Check that the simulator should not vary them."))
+    if isinstance(model.estimator, NeuralEstimator):
+        notices += _reading_notices(model.estimator)
     return tuple(notices)
+
+
+def _reading_notices(estimator: NeuralEstimator) -> Iterator[Notice]:
+    """What a fit took x to mean, where the caller did not say."""
+    if values := [f"{value:g}" for value in estimator.features.placeholders.values]:
+        message = f"x repeats {', '.join(values)} far from its other values, and these were taken to mean 'missing'."
+        yield Notice("placeholder_values", message, "Where they occur is still used. No action is needed.")
+    if estimator.emulator is not None and estimator.emulator.tolerance.any():
+        message = (
+            "Some outputs are exact functions of theta. A little noise was assumed, which sets the width."
+        )
+        yield Notice("noiseless_outputs", message, "If the real data have noise, add it to the simulations.")
 
 
 def expert_powers(estimator: NeuralEstimator) -> dict[str, float]:

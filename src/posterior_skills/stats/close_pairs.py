@@ -26,7 +26,9 @@ def close_pairs(points: Floats, count: int) -> Integers:
     members = points[:, leaves].transpose(1, 2, 0)
     members = members - members.mean(axis=1, keepdims=True)
     squares, (first, second) = (members**2).sum(axis=2), np.triu_indices(size, 1)
-    distances = (squares[:, first] + squares[:, second] - 2 * (members @ members.mT)[:, first, second]).ravel()
+    distances = (
+        squares[:, first] + squares[:, second] - 2 * (members @ members.mT)[:, first, second]
+    ).ravel()
     nearest = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
     leaf, pair = np.divmod(nearest[distances[nearest].argsort()], len(first))
     return np.stack([leaves[leaf, first[pair]], leaves[leaf, second[pair]]])

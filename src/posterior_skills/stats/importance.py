@@ -19,6 +19,7 @@ from posterior_skills.stats.resampling import systematic_rows
 from posterior_skills.stats.smc import (
     MAX_BACKTRACKS,
     LogDensity,
+    Reparametrisation,
     SamplerReport,
     SmcResult,
     cut_to_box,
@@ -69,13 +70,19 @@ class ImportanceReport(SamplerReport):
 
 
 def importance_sample(
-    log_density: LogDensity, start: GaussianMixture, box: Floats, count: int, rng: np.random.Generator
+    log_density: LogDensity,
+    start: GaussianMixture,
+    box: Floats,
+    count: int,
+    rng: np.random.Generator,
+    second_form: Reparametrisation | None = None,
 ) -> SmcResult:
     """As `sample_density`, which is called if the weights stay too uneven or their tail too heavy."""
     trial_size = int(np.clip(TRIAL_SHARE * count, MIN_TRIAL_POINTS, MAX_TRIAL_POINTS))
     share_in_box = len(inside_box(start.sample(trial_size, rng), box)) / trial_size
-    if share_in_box < MIN_SHARE_IN_BOX:
-        return sample_density(log_density, start, box, count, rng)
+    # A density that needs a second form has a funnel, and the weights would not show a neck that was missed.
+    if share_in_box < MIN_SHARE_IN_BOX or second_form is not None:
+        return sample_density(log_density, start, box, count, rng, second_form)
     sample = _WeightedSample(cut_to_box(log_density, box), box, share_in_box, rng)
     levelled = replace(start, log_weights=np.log(softmax(LEVELLING * start.log_weights).shares))
     search = blend([levelled, defensive_component(box)], (1 - DEFENSIVE_SHARE, DEFENSIVE_SHARE))

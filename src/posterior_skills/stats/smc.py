@@ -104,7 +104,9 @@ class SmcResult(NamedTuple):
     report: SamplerReport
 
 
-Sampler: TypeAlias = Callable[[LogDensity, GaussianMixture, Floats, int, np.random.Generator], SmcResult]
+Sampler: TypeAlias = Callable[
+    [LogDensity, GaussianMixture, Floats, int, np.random.Generator, Reparametrisation | None], SmcResult
+]
 
 
 def sample_density(

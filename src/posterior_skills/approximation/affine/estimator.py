@@ -47,10 +47,12 @@ class AffineEstimator:
         self, observation: Floats, count: int, rng: np.random.Generator, sampler: Sampler = sample_density
     ) -> PosteriorDraws:
         """Draw from the posterior given one observation (dx,): directly, unless the bounds get in the way."""
-        draws = self._sample(observation, count, rng)
+        draws = self._sample(observation, count, rng, sampler)
         return draws if self.units is None else draws._replace(theta=draws.theta * self.units)
 
-    def _sample(self, observation: Floats, count: int, rng: np.random.Generator) -> PosteriorDraws:
+    def _sample(
+        self, observation: Floats, count: int, rng: np.random.Generator, sampler: Sampler
+    ) -> PosteriorDraws:
         mean = self.mean(observation)
         theta = draw_normal(mean, self.cov, count, rng)
         if ((theta >= self.low) & (theta <= self.high)).all():
@@ -62,7 +64,9 @@ class AffineEstimator:
         # A box that is too far away is sampled nearer by; `to_theta` then clips the draws to its edge.
         low, high = normal.box.T
         shift = (low - MAX_BOX_DISTANCE).clip(0, None) + (high + MAX_BOX_DISTANCE).clip(None, 0)
-        drawn = sampler(normal.log_density, uncut.astype(np.float32), normal.box - shift[:, None], count, rng)
+        drawn = sampler(
+            normal.log_density, uncut.astype(np.float32), normal.box - shift[:, None], count, rng, None
+        )
         return PosteriorDraws(normal.to_theta(drawn.points), None, drawn.report)
 
     def calibrate(self, theta: Floats, x: Floats, prior: Prior, rng: np.random.Generator) -> Calibration:

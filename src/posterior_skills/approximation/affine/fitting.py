@@ -98,6 +98,7 @@ def _fit(
         low=estimator.low,
         high=estimator.high,
         scaling=fit_scaling(x, varying_columns(x)),
+        columns_read=varying_columns(x),
         prior_draws=data.all_theta[:REFERENCE_DRAWS],
         calibration=calibration,
         findings=tuple(findings),

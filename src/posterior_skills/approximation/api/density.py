@@ -75,7 +75,7 @@ def _points(theta: Any, model: FittedModel) -> Floats:
 
 
 def _log_density(model: FittedModel, theta: Floats, observation: Floats, seed: int) -> Floats:
-    estimator, density = model.estimator, np.full(len(theta), -np.inf)
+    estimator, density = model.serving(observation).estimator, np.full(len(theta), -np.inf)
     finite = np.flatnonzero(np.isfinite(theta).all(axis=1))
     if isinstance(estimator, AffineEstimator):
         density[finite] = _affine_log_density(estimator, theta[finite], observation, seed)

@@ -24,6 +24,7 @@ from posterior_skills.approximation.api.results import ConditionedPosterior, Fit
 from posterior_skills.approximation.api.simulations import load_simulations
 from posterior_skills.approximation.diagnostics.assessment import Assessment
 from posterior_skills.approximation.diagnostics.networks import assess_ensemble
+from posterior_skills.approximation.diagnostics.new_gaps import with_gaps_of
 from posterior_skills.approximation.neural.ensemble import train_ensemble
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.priors.simulations import TrainingData, training_data
@@ -180,6 +181,8 @@ def load_fit_inputs(request: FitRequest) -> FitInputs:
         require_room(request.sample_count, len(simulations.axes))
     simulations, stated_prior, prior_notices = apply_prior(request.prior, simulations)
     data = training_data(simulations, stated_prior, request.seed, allow_gaps=request.model_name == "auto")
+    if observation is not None:
+        data = with_gaps_of(observation, data)
     return FitInputs(request, data, layout, observation, notices + prior_notices)
 
 

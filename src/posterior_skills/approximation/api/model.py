@@ -4,15 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Booleans, Floats
 from posterior_skills.approximation.affine.estimator import AffineEstimator
 from posterior_skills.approximation.api.layout import OutputLayout
 from posterior_skills.approximation.api.requests import ModelName
 from posterior_skills.approximation.diagnostics.assessment import Assessment
 from posterior_skills.approximation.diagnostics.calibration import marginal_information
-from posterior_skills.approximation.diagnostics.outliers import OutlierTest, Resemblance, fit_outlier_test
+from posterior_skills.approximation.diagnostics.new_gaps import HeldOutPairs, held_out_pairs, refit_for_gaps
+from posterior_skills.approximation.diagnostics.outliers import (
+    OutlierTest,
+    Resemblance,
+    fit_outlier_test,
+    measure_misfit,
+)
 from posterior_skills.approximation.diagnostics.parameters import judge_cut
-from posterior_skills.approximation.diagnostics.verdicts import judge_observation, judge_sampler
+from posterior_skills.approximation.diagnostics.verdicts import judge_misfit, judge_observation, judge_sampler
 from posterior_skills.approximation.neural.estimator import NeuralEstimator, PosteriorDraws
 from posterior_skills.approximation.priors.simulations import TrainingData
 from posterior_skills.errors import InputError
@@ -42,6 +48,10 @@ class FittedModel:
         Evenly spaced inner quantiles of each axis's prior, (d, k).
     trust
         The verdict on the training, before any observation is seen.
+    held_out
+        For `model_for`. The model ``affine`` and those of version 1 have none.
+    for_new_gaps
+        What `model_for` adds. It is not stored.
     """
 
     axes: tuple[AxisSpec, ...]
@@ -51,6 +61,31 @@ class FittedModel:
     prior_quantiles: Floats
     trust: Trust
     n_simulations: int
+    held_out: HeldOutPairs | None = None
+    for_new_gaps: "FittedModel | None" = None
+
+    def with_gaps(self, x: Floats) -> Floats:
+        """Rows of x (n, dx), with NaN for any values that stand for a missing one."""
+        return self.estimator.features.with_gaps(x) if isinstance(self.estimator, NeuralEstimator) else x
+
+    def new_gaps(self, x: Floats) -> Booleans:
+        """Which rows of x lack entries that the posterior reads, in a way that it was not trained for."""
+        if not isinstance(self.estimator, NeuralEstimator):
+            return np.zeros(len(x), bool)
+        x, read = self.with_gaps(x), np.zeros(self.columns, bool)
+        read[self.estimator.columns_read] = True
+        return ~self.estimator.features.gaps.cover(np.isnan(x) & read)
+
+    def serving(self, observation: Floats) -> "FittedModel":
+        """The model to draw from for one observation: this one, or that for new gaps."""
+        if not np.isnan(self.with_gaps(observation[None])).any() or not self.new_gaps(observation[None])[0]:
+            return self
+        if self.for_new_gaps is None:
+            message = (
+                "The observation has missing entries, and this model was saved without the means to use them."
+            )
+            raise InputError("not_finite", message, "Fit the model again.")
+        return self.for_new_gaps
 
     @property
     def columns(self) -> int:
@@ -97,20 +132,29 @@ def build_model(
     bins = int(np.clip(len(assessment.prior_draws) // DRAWS_PER_PRIOR_BIN, MIN_PRIOR_BINS, MAX_PRIOR_BINS))
     quantiles = np.quantile(assessment.prior_draws, np.arange(1, bins) / bins, axis=0).T
     earlier = data.stated_prior.earlier
+    x, held_out = data.x, None
+    if isinstance(estimator, NeuralEstimator):
+        x, held_out = estimator.features.with_gaps(x), held_out_pairs(data)
     return FittedModel(
         axes=axes,
         layout=layout,
         estimator=estimator,
-        outlier_test=fit_outlier_test(assessment.scaling, data.x, data.split.training),
+        outlier_test=fit_outlier_test(assessment.scaling, x, data.split.training),
         prior_quantiles=quantiles if earlier is None else earlier.prior_quantiles,
         trust=assessment.trust,
         n_simulations=len(data.x),
+        held_out=held_out,
     )
 
 
 def model_for(model: FittedModel, observations: Floats) -> FittedModel:
-    """The model to draw from for all the usable observations (m, dx) of one call. It is asked for once."""
-    return model
+    """The model, made ready for any gaps that are new to it among the observations (m, dx) of one call."""
+    new = model.new_gaps(observations)
+    if not new.any() or model.held_out is None or not isinstance(model.estimator, NeuralEstimator):
+        return model
+    patterns, names = np.isnan(model.with_gaps(observations[new])), [axis.name for axis in model.axes]
+    estimator, trust = refit_for_gaps(model.estimator, model.held_out, patterns, names)
+    return replace(model, for_new_gaps=replace(model, estimator=estimator, trust=worst([model.trust, trust])))
 
 
 def require_room(draws: int, dimension: int) -> None:
@@ -134,17 +178,22 @@ def draw(
 ) -> PosteriorDraws:
     """At least `count` draws for the observation at this place in a list, each place with its own stream."""
     rng = np.random.default_rng([seed, index])
-    return model.estimator.sample(observation, max(count, MIN_JUDGED_DRAWS), rng, sampler)
+    return model.serving(observation).estimator.sample(
+        observation, max(count, MIN_JUDGED_DRAWS), rng, sampler
+    )
 
 
 def judge_draws(
     model: FittedModel, observation: Floats, draws: PosteriorDraws, count: int, operation: str
 ) -> JudgedPosterior:
     """Judge all the draws for an observation, and make the first `count` a posterior."""
-    resemblance = model.outlier_test.resemblance(observation)
+    model = model.serving(observation)
+    resemblance = model.outlier_test.resemblance(model.with_gaps(observation[None])[0])
     trust = worst([model.trust, *judge_observation(resemblance), *judge_sampler(draws.report)])
     if isinstance(model.estimator, NeuralEstimator):
         trust = worst([trust, *judge_cut(model.estimator.proposal.base, draws.theta)])
+        if misfit := measure_misfit(model.estimator, observation, draws.theta):
+            trust = worst([trust, *judge_misfit(misfit)])
     information = marginal_information(draws.theta, model.prior_quantiles)
     # k quantiles that are known from n draws are off by k / 2n nats on average. Three times that is allowed.
     by_chance = 3 * model.prior_quantiles.shape[1] / (2 * model.n_simulations)

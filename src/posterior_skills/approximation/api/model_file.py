@@ -70,7 +70,7 @@ def _try_out(model: FittedModel) -> None:
     theta = model.prior_quantiles[:, 0].reshape(1, len(model.axes))
     model.outlier_test.resemblance(observation)
     if isinstance(model.estimator, NeuralEstimator):
-        model.estimator.starting_mixtures(observation[None])
+        model.estimator.starting_mixtures(model.estimator.encode(observation[None]))
         model.estimator.log_density(theta, observation)
     else:
         np.matmul(model.estimator.mean(observation) - theta, model.estimator.cov)

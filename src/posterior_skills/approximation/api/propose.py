@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, require_room
+from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, model_for, require_room
 from posterior_skills.approximation.api.model_file import read_model
+from posterior_skills.approximation.api.observations import load_observations
 from posterior_skills.approximation.api.requests import ProposeRequest
 from posterior_skills.approximation.api.results import FitResult
 from posterior_skills.approximation.api.round_file import RoundPrior, round_json
-from posterior_skills.approximation.api.simulations import load_observations
 from posterior_skills.approximation.diagnostics.parameters import region_doubts
 from posterior_skills.approximation.neural.estimator import NeuralEstimator, PosteriorDraws
 from posterior_skills.approximation.priors.prior import Prior
@@ -129,7 +129,8 @@ def lay_groundwork(request: ProposeRequest) -> Groundwork:
             "The prior was learned from angles over a whole turn, but its bounds keep only a part of it."
         )
         raise InputError("prior_mismatch", message, "Fit again with bounds that all the draws keep to.")
-    (observation,), notices = load_observations(request.observation, model.columns, single=True)
+    found = load_observations(request.observation, model.layout, model.name, single=True)
+    observation, notices, model = found.values[0], found.notices, model_for(model, found.values)
     require_room(request.count, len(model.axes))
     draws = draw(model, observation, POSTERIOR_DRAWS, request.seed)
     trust = judge_draws(model, observation, draws, POSTERIOR_DRAWS, "propose").trust

@@ -59,8 +59,8 @@ def check_draws(
     else:
         distance = ks_distances(stored.samples, fresh.theta).max()
         checks.append(close("draws", distance, 0, atol=max_distance, level=LEVEL))
-    if isinstance(model.estimator, NeuralEstimator):
-        checks += _check_log_density(model.estimator, observation, stored, fresh, max_distance)
+    if isinstance(estimator := model.serving(observation).estimator, NeuralEstimator):
+        checks += _check_log_density(estimator, observation, stored, fresh, max_distance)
     theta = np.vstack([stored.samples, fresh.theta[count:]])
     return PosteriorDraws(theta, fresh.log_density, SamplerReport(**sampler)), checks
 

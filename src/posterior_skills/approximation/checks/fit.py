@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from posterior_skills.aliases import JsonObject
 from posterior_skills.approximation.api.fit import FitInputs, fit_result, load_fit_inputs, train
 from posterior_skills.approximation.api.model import (
@@ -18,8 +16,6 @@ from posterior_skills.approximation.api.model import (
 )
 from posterior_skills.approximation.api.model_file import read_arrays, read_model
 from posterior_skills.approximation.api.model_format.model import model_arrays, model_json
-from posterior_skills.approximation.api.model_format.neural import neural_arrays
-from posterior_skills.approximation.api.model_format.parts import NamedArrays
 from posterior_skills.approximation.api.requests import FitRequest
 from posterior_skills.approximation.api.results import FitResult
 from posterior_skills.approximation.checks.claims import (
@@ -31,13 +27,12 @@ from posterior_skills.approximation.checks.claims import (
     check_warnings,
 )
 from posterior_skills.approximation.checks.draws import check_draws, check_posterior
+from posterior_skills.approximation.checks.untrained import check_untrained_parts
 from posterior_skills.approximation.diagnostics.assessment import Assessment, TrainingRecord
 from posterior_skills.approximation.diagnostics.networks import assess_ensemble, parameter_name
-from posterior_skills.approximation.neural.ensemble import EnsembleFit, train_ensemble
-from posterior_skills.approximation.neural.estimator import Expert, NeuralEstimator
-from posterior_skills.approximation.neural.features import Encoding
+from posterior_skills.approximation.neural.ensemble import EnsembleFit
+from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.neural.training import DEFAULT_LEARNING_RATE
-from posterior_skills.approximation.priors.simulations import TrainingData
 from posterior_skills.approximation.report import (
     TRACE_NAME,
     draws_json,
@@ -66,7 +61,7 @@ def check_fit(run: Run) -> Iterator[Check]:
         model, assessment = _rebuilt(inputs, stored_model, trace, run.folder)
         judged, checks = _check_answer(run, inputs, model)
         if isinstance(stored_model.estimator, NeuralEstimator):
-            checks += _check_untrained_parts(stored_model.estimator, inputs.data)
+            checks += check_untrained_parts(stored_model.estimator, inputs.data)
     found = fit_result(inputs, model, assessment, judged)
 
     yield from _check_trace("trace", trace_path, found)
@@ -119,7 +114,7 @@ def _stored_ensemble(
     estimator: NeuralEstimator, request: FitRequest, trace: JsonObject, folder: Path
 ) -> EnsembleFit:
     arrays, initial = read_arrays(trace["params_file"], folder), []
-    for expert in estimator.experts:
+    for expert in estimator.networks:
         depths = range(len(expert.network.layers))
         layers = tuple(arrays[f"before/{parameter_name(expert.name, depth)}"] for depth in depths)
         initial.append(replace(expert, network=replace(expert.network, layers=layers)))
@@ -154,21 +149,3 @@ def _check_steps(training: TrainingRecord, request: FitRequest) -> Check:
     could_move = training.steps > 0 and training.learning_rate > 0
     possible = within_limit and (could_move or not training.changed)
     return holds("steps", possible, "The steps and learning rate cannot have given these parameters.", LEVEL)
-
-
-def _check_untrained_parts(stored: NeuralEstimator, data: TrainingData) -> Iterator[Check]:
-    """The prior, the features and each network's regression follow from the pairs without any training."""
-    frozen = train_ensemble(data, learning_rate=None, max_steps=0).estimator
-    by_kind = {(expert.role, expert.encoding): expert for expert in frozen.experts}
-    # The regression of a series is fitted to a random choice of its steps.
-    experts = [expert for expert in stored.experts if expert.encoding is not Encoding.SERIES]
-    claimed = _untrained_arrays(stored, experts)
-    found = _untrained_arrays(frozen, [by_kind[expert.role, expert.encoding] for expert in experts])
-    yield check_arrays("untrained_parts", claimed, found, SINGLE_PRECISION)
-    yield equal("repeats", stored.features.repeated_trials, frozen.features.repeated_trials, LEVEL)
-
-
-def _untrained_arrays(estimator: NeuralEstimator, experts: list[Expert]) -> NamedArrays:
-    without_layers = tuple(replace(expert, network=replace(expert.network, layers=())) for expert in experts)
-    proposal = estimator.proposal.untrained()
-    return neural_arrays(NeuralEstimator(proposal, estimator.features, without_layers, powers=np.empty(0)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, Integers
 from posterior_skills.approximation.diagnostics.calibration import Calibration
 from posterior_skills.approximation.neural.scaling import Scaling
 from posterior_skills.posterior.trust import Trust, unreliable, worst
@@ -54,7 +54,9 @@ class Assessment:
     low, high
         The bounds that its draws keep to.
     scaling
-        Of the columns of x that it reads.
+        Of the columns of x in which an observation is compared with the simulations.
+    columns_read
+        Those on which the posterior depends.
     prior_draws
         Shape (n, d).
     calibration
@@ -65,6 +67,7 @@ class Assessment:
     low: Floats
     high: Floats
     scaling: Scaling
+    columns_read: Integers
     prior_draws: Floats
     calibration: Calibration | None
     findings: tuple[Trust, ...]

@@ -28,7 +28,9 @@ STRETCH, MAX_STRETCHED = 12, 4  # Pairs are also sought that are this much close
 SIGNIFICANT_ERRORS = 3
 RESOLUTION = 3e-4  # Of the prior's standard deviation. A narrower posterior counts as exact enough.
 MIN_NOISE_SHARE = 1e-4
-MIN_SHARED_RESIDUAL = 0.03  # A correlation between close pairs that shows the emulator's error in its residuals.
+MIN_SHARED_RESIDUAL = (
+    0.03  # A correlation between close pairs that shows the emulator's error in its residuals.
+)
 BLOCK_CELLS = 250_000
 
 
@@ -68,8 +70,10 @@ class _Shell(NamedTuple):
     resolved: float
 
 
-def excess_width(estimator: NeuralEstimator, theta: Floats, x: Floats, training: Integers, held_out: Integers) -> float:
-    """A factor by which the posterior is too wide, at least, averaged over its directions. One if none shows."""
+def excess_width(
+    estimator: NeuralEstimator, theta: Floats, x: Floats, training: Integers, held_out: Integers
+) -> float:
+    """A least factor by which the posterior is too wide, averaged over its directions. One if none shows."""
     rows = training[: min(MAX_ROWS, max(MAX_CELLS // x.shape[1], MIN_ROWS))]
     if len(rows) < MIN_ROWS:
         return 1.0
@@ -81,7 +85,8 @@ def excess_width(estimator: NeuralEstimator, theta: Floats, x: Floats, training:
         pairs = close_pairs(metric @ points, SHELLS[-1][1])
         shells = [
             _shell(pairs[:, start:stop], points, outputs, fisher, estimator.emulator)
-            for start, stop in SHELLS if stop <= pairs.shape[1]
+            for start, stop in SHELLS
+            if stop <= pairs.shape[1]
         ]
         for inner, outer in combinations(shells, 2):
             growth = _growth(inner, outer, outputs.directions.shape[1], estimator.emulator)
@@ -90,7 +95,7 @@ def excess_width(estimator: NeuralEstimator, theta: Floats, x: Floats, training:
 
 
 def _posterior_fisher(estimator: NeuralEstimator, truths: Floats, x: Floats) -> Floats:
-    """The mean outer product of the likelihood's score at the truths (d, n), plus a unit prior's precision."""
+    """The mean outer product of the likelihood's score at the truths (d, n), plus a unit precision."""
     emulator, dimension = estimator.emulator, len(truths)
     encoded = estimator.encode(x if emulator is None else emulator.blurred(x, np.random.default_rng(0)))
     centres, steps = truths.T[..., None], np.full(dimension, FIRST_STEP)
@@ -107,7 +112,7 @@ def _posterior_fisher(estimator: NeuralEstimator, truths: Floats, x: Floats) -> 
 
 
 def _trimmed_products(scores: Floats) -> Floats:
-    """A truth far out in a tail has a huge score although the posterior is not narrow, so each is cut short."""
+    """Each score is cut short first: a truth far out in a tail has a huge one, however wide the posterior."""
     cut = scores
     for _ in range(TRIMMING_STEPS):
         products: Floats = cut.T @ cut / len(cut) + np.eye(cut.shape[1])
@@ -122,9 +127,10 @@ def _outputs(estimator: NeuralEstimator, points: Floats, x: Floats, rows: Intege
     for first in range(0, len(rows), size):
         block = features.with_gaps(x[rows[first : first + size]])
         if emulator is None:
-            residuals, mean = np.nan_to_num(features.scaling(block)), np.empty((0, len(block)))
+            residuals = np.nan_to_num(features.scaling(block))
+            mean = residuals[:0]
         else:
-            given = estimator.proposal.support.snap(points[:, first : first + size])
+            given = estimator.proposal.base.snap(points[:, first : first + size])
             residuals, mean = emulator.residuals(given, emulator.blurred(block, rng))
         lengths = np.sqrt(np.einsum("mn,mn->n", residuals, residuals)) + 1e-30
         directions.append(np.ascontiguousarray((residuals / lengths).T, np.float32))
@@ -164,6 +170,6 @@ def _growth(inner: _Shell, outer: _Shell, size: int, emulator: Emulator | None) 
     fading = _Estimate(near.value - far.value, float(np.hypot(near.error, far.error))).lower
     growth = (2 * size * fading + outer.explained - inner.explained) / max(1 - near.lower, MIN_NOISE_SHARE)
     if emulator is not None and near.lower > MIN_SHARED_RESIDUAL:
-        # The pairs may be too far apart to show all of that error. The noise is then what most directions have.
+        # The pairs may be too far apart to show all of that error. Most directions then give the noise.
         return max(growth, (outer.unwhitened - inner.unwhitened) / emulator.noise.median_variance)
     return growth

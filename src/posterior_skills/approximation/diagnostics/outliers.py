@@ -1,4 +1,4 @@
-"""Whether an observation resembles the simulations: a nearest-neighbour test for outliers."""
+"""Whether an observation resembles the simulations: by its nearest neighbours, and by its residuals."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
+from posterior_skills.approximation.emulator.likelihood import misfit_deviates
+from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.neural.scaling import Scaling
 
 NEIGHBOUR_RANK = 3  # Isolation is the distance to the third nearest simulation.
@@ -15,6 +17,7 @@ WHITENING_RIDGE = 1e-4  # Columns may be exact functions of each other.
 TIE_MARGIN = 1e-3  # Relative. Discrete outputs give equal distances, which rounding must not tell apart.
 ZERO_DISTANCE = 1e-5  # float32 leaves a copy of the observation up to so far from it.
 MIN_LARGEST_DISTANCE = 0.1  # Standard deviations. If every simulation has copies, all distances are zero.
+MISFIT_DRAWS = 15
 CONSTANT_TOLERANCE = 1e-6  # Relative; it allows for float32.
 
 
@@ -64,21 +67,32 @@ class OutlierTest:
 
     def resemblance(self, observation: Floats) -> Resemblance:
         """Place one observation (dx,) among the simulations."""
-        point = np.nan_to_num(self.scaling(observation[None]))
+        point = self.scaling(observation[None])
         low, high = self.scaling.scale_kept(np.stack([self.scaling.minimum, self.scaling.maximum])).T
         out_of_range = np.abs(point[:, 0] - (low + high) / 2) > high - low
-        if self.whitening.size:
-            point = self.whitening @ point
-        nearest = np.sort(np.linalg.norm(self.reference - point, axis=0))[:NEIGHBOUR_RANK]
+        nearest = np.sort(self._distances(point[:, 0]))[:NEIGHBOUR_RANK]
         distance = max(nearest[-1] * (1 - TIE_MARGIN) - ZERO_DISTANCE, 0)
         observed = observation[self.constant_columns]
         unchanged = np.isclose(observed, self.constant_values, rtol=CONSTANT_TOLERANCE, atol=0)
+        unchanged |= np.isnan(observed)
         return Resemblance(
             p_value=float((1 + (self.distances >= distance).sum()) / (1 + len(self.distances))),
             isolation=float(distance / max(self.distances.max(), MIN_LARGEST_DISTANCE)),
             out_of_range=self.scaling.kept[out_of_range].tolist(),
             changed_constants=self.constant_columns[~unchanged].tolist(),
         )
+
+    def _distances(self, point: Floats) -> Floats:
+        """To each simulation. Gaps take their likeliest values, or without a whitening are left out."""
+        gaps, point = np.isnan(point), np.nan_to_num(point)
+        if not self.whitening.size:
+            offsets = self.reference - point[:, None]
+            offsets[gaps] = 0
+            return np.asarray(np.linalg.norm(offsets, axis=0))
+        whitened = self.whitening @ point[:, None]
+        if gaps.any():
+            whitened -= self.whitening[:, gaps] @ np.linalg.lstsq(self.whitening[:, gaps], whitened)[0]
+        return np.asarray(np.linalg.norm(self.reference - whitened, axis=0))
 
 
 def fit_outlier_test(scaling: Scaling, x: Floats, order: Integers) -> OutlierTest:
@@ -103,3 +117,34 @@ def _neighbour_distances(points: Floats) -> Floats:
     partial_squares.partition(rank, axis=1)
     distances: Floats = np.sqrt((partial_squares[:, rank] + norms).clip(0, None))
     return distances
+
+
+class Misfit(NamedTuple):
+    """An observation's residuals from the emulator, at its posterior's draws.
+
+    Attributes
+    ----------
+    noise_ratio, deviate
+        Their root mean square over the noise's, and the same as a normal deviate.
+    worst_simulated
+        The greatest deviate of any simulation at its true theta.
+    """
+
+    noise_ratio: float
+    deviate: float
+    worst_simulated: float
+
+
+def measure_misfit(estimator: NeuralEstimator, observation: Floats, theta: Floats) -> Misfit | None:
+    """A posterior predictive check of draws (n, d); None without an emulator or anything for it to read."""
+    emulator, prior = estimator.emulator, estimator.proposal.base
+    if emulator is None:
+        return None
+    outputs = emulator.project(estimator.features.with_gaps(observation[None]))
+    if not outputs.counts[0]:
+        return None
+    mean_square = np.median(
+        emulator.mean_squares(prior.snap(prior.to_points(theta[:MISFIT_DRAWS]))[None], outputs)
+    )
+    deviate = misfit_deviates(np.array([mean_square]), outputs.counts)[0]
+    return Misfit(float(mean_square**0.5), float(deviate), float(emulator.worst_misfit))

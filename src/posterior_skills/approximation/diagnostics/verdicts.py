@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from posterior_skills.approximation.diagnostics.calibration import Calibration, mean_information
-from posterior_skills.approximation.diagnostics.outliers import Resemblance
+from posterior_skills.approximation.diagnostics.outliers import Misfit, Resemblance
 from posterior_skills.errors import listing
 from posterior_skills.posterior.trust import VERDICTS, Trust, doubtful, unreliable
 from posterior_skills.stats.smc import SamplerReport
@@ -19,9 +19,17 @@ SIGNIFICANT_ERRORS = 2.8  # The standard errors that a normal exceeds at that ra
 TOLERATED_COVERAGE_ERROR = {0.9: 0.035, 0.5: 0.08}  # By the mass of the region.
 TOLERATED_RANK_DISTANCE = 0.05
 UNRELIABLE_COVERAGE_ERROR, UNRELIABLE_RANK_DISTANCE = 0.1, 0.15  # Beyond what chance allows.
-MIN_INFORMATION, TOLERATED_INFORMATION_LOSS, TOLERATED_OVERFITTING = 0.02, 0.1, 0.5  # Nats.
+# A posterior three times too wide along one axis loses 1.1 nats.
+MIN_INFORMATION, TOLERATED_INFORMATION_LOSS, TOLERATED_OVERFITTING = 0.02, 0.1, 1.1  # Nats.
+TOLERATED_OVERFITTING_PER_PARAMETER = 0.2  # With many parameters, small losses on each add up.
 UNUSUAL_ISOLATION, UNRELIABLE_ISOLATION = 1.1, 2
 MIN_SUPPORT_ACCEPTANCE, MIN_MOVE_ACCEPTANCE = 0.01, 0.03
+# The measured factor is a lower bound, and an average over directions of which only one may be at fault.
+TOLERATED_EXCESS_WIDTH = 1.8
+MIN_WORST_MISFIT, TOLERATED_MISFIT, UNRELIABLE_MISFIT = 4.0, 1.25, 3  # A normal deviate, and multiples of it.
+SIMULATE_NEARER = (
+    "Run `propose` for the observation, simulate there, and fit again; or fit to many more pairs."
+)
 SIMULATE_MORE = "Fit to more simulations, or give x as fewer, more informative summaries."
 
 
@@ -86,12 +94,37 @@ def _judge_information(calibration: Calibration, hint: str) -> Iterator[Trust]:
         return
     training_gain, training_error = mean_information(calibration.training_information)
     by_chance = SIGNIFICANT_ERRORS * float(np.hypot(error, training_error))
-    if training_gain - gain > max(TOLERATED_OVERFITTING, by_chance):
+    tolerated = max(
+        TOLERATED_OVERFITTING, TOLERATED_OVERFITTING_PER_PARAMETER * len(calibration.ranks.marginal)
+    )
+    if training_gain - gain > max(tolerated, by_chance):
         message = (
             f"The fit gains {training_gain:.1f} nats on simulations that it trained on, but {gain:.1f} on "
             "others, so the posterior is probably wider than the exact one."
         )
-        yield doubtful("simulation_limited", message, SIMULATE_MORE)
+        yield doubtful("simulation_limited", message, SIMULATE_NEARER)
+
+
+def judge_width(excess: float) -> Iterator[Trust]:
+    """A finding if x changes with theta so fast that the posterior must be too wide by this factor."""
+    if excess > TOLERATED_EXCESS_WIDTH:
+        message = (
+            f"x changes with theta faster than the fit can follow, so the posterior is at least {excess:.1f} "
+            "times as wide as the exact one."
+        )
+        yield doubtful("information_lost", message, SIMULATE_NEARER)
+
+
+def judge_misfit(misfit: Misfit) -> Iterator[Trust]:
+    """A finding if its draws explain the observation worse than any simulation's truth explained it."""
+    excess = misfit.deviate / max(misfit.worst_simulated, MIN_WORST_MISFIT)
+    if excess > TOLERATED_MISFIT:
+        message = (
+            f"No theta explains the observation: its residuals are {misfit.noise_ratio:.3g} times the "
+            "noise of the simulations, so the posterior is too narrow or misplaced."
+        )
+        hint = "Give the simulator the noise and features of the real data; or widen the prior."
+        yield (unreliable if excess > UNRELIABLE_MISFIT else doubtful)("poor_fit", message, hint)
 
 
 def judge_observation(resemblance: Resemblance) -> Iterator[Trust]:

@@ -40,7 +40,7 @@ class AxisBasis:
         return len(self.combinations)
 
     def rotated(self, rotation: Floats) -> "AxisBasis":
-        """The basis in which the first functions after the constant are replaced by these mixtures of them."""
+        """The basis with the first functions after the constant replaced by these mixtures of them."""
         combinations, mixed = self.combinations.copy(), slice(1, 1 + len(rotation))
         combinations[mixed] = rotation @ combinations[mixed]
         return replace(self, combinations=combinations)
@@ -53,7 +53,7 @@ class AxisBasis:
 
 
 def fit_basis(values: Floats, size: int) -> AxisBasis:
-    """Orthonormalise the first `size` elementary functions in turn, so that a larger basis extends this one."""
+    """Orthonormalise the first `size` elementary functions in turn, so a larger basis extends this one."""
     ends = np.array([values.min(), values.max()], float)
     if ends[0] == ends[1]:
         return AxisBasis(ends + np.array([-1, 1]), np.ones((1, 1)))
@@ -74,7 +74,9 @@ def _elementary(values: Floats, ends: Floats, size: int) -> Floats:
     values = values.astype(float).clip(low, high)
     functions = np.empty((size, len(values)))
     degree = min(size - 1, MAX_DEGREE)
-    functions[: degree + 1] = np.polynomial.legendre.legvander(2 * (values - low) / (high - low) - 1, degree).T
+    functions[: degree + 1] = np.polynomial.legendre.legvander(
+        2 * (values - low) / (high - low) - 1, degree
+    ).T
     if size > degree + 1:
         if high - low > TAILED_RANGE:
             values, (low, high) = np.tanh(values / TAIL_SOFTENING), np.tanh(ends / TAIL_SOFTENING)

@@ -41,7 +41,7 @@ def basis_table(bases: Sequence[AxisBasis], points: Floats) -> Floats:
 
 
 def factor_rows(terms: Integers, bases: Sequence[AxisBasis]) -> Integers:
-    """For each term, the rows of the table that it multiplies. Row zero, a constant, fills the spare places."""
+    """For each term, the rows of the table that it multiplies. Row zero, a constant, fills spare places."""
     offsets = np.cumsum([0, *map(len, bases[:-1])])
     rows = np.sort(np.where(terms > 0, terms + offsets, 0), axis=1)
     order = max(int((terms > 0).sum(axis=1).max()), 1)
@@ -54,5 +54,3 @@ def products(table: Floats, factors: Integers) -> Floats:
     for rows in factors[1:]:
         terms *= table.take(rows, axis=0)
     return terms
-
-

@@ -8,7 +8,7 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.approximation.emulator.expansion import Expansion
 from posterior_skills.approximation.emulator.least_squares import LeastSquares
-from posterior_skills.approximation.emulator.likelihood import Emulator, misfit
+from posterior_skills.approximation.emulator.likelihood import Emulator, misfit_deviates
 from posterior_skills.approximation.emulator.noise import fit_noise
 from posterior_skills.approximation.emulator.search import fit_expansion
 from posterior_skills.approximation.emulator.transform import TRIAL_ROWS, OutputTransform, fit_transform
@@ -66,7 +66,17 @@ def fit_emulator(points: Floats, x: Floats, rows: Integers, columns: Integers) -
     mean = replace(mean, terms=mean.terms[1:], coefficients=coefficients.astype(np.float32))
     loadings = noise.scaled(directions.T, 0.5)
     constant = Expansion(mean.bases, np.zeros_like(mean.terms[:1]), np.zeros((1, 1), np.float32))
-    emulator = Emulator(transform, mean, loadings, constant, noise, MAX_FREEDOM, points[:, :MAX_STARTS], tolerance / spreads, 0.0)
+    emulator = Emulator(
+        transform,
+        mean,
+        loadings,
+        constant,
+        noise,
+        MAX_FREEDOM,
+        points[:, :MAX_STARTS],
+        tolerance / spreads,
+        0.0,
+    )
     return _with_scale_and_tails(emulator, points, x, rows, inflation)
 
 
@@ -89,7 +99,7 @@ def _fit_mean(points: Floats, outputs: Floats) -> tuple[Expansion, LeastSquares,
     if size <= MAX_RANK:
         return *fit_expansion(points, outputs, max_terms, rotate=True), np.eye(size, dtype=np.float32)
     fit = LeastSquares(outputs)
-    subspace, variances = principal_components(fit.residuals, MAX_RANK)
+    subspace = principal_components(fit.residuals, MAX_RANK).directions
     expansion, _ = fit_expansion(points, subspace @ fit.residuals, max_terms, rotate=True)
     design = expansion.design(points)
     fit.add(design)
@@ -106,10 +116,15 @@ def _tolerance(mean: Expansion, fit: LeastSquares, points: Floats) -> Floats:
     exact = fit.spreads < EXACT_SPREAD
     if not exact.any():
         return np.zeros(len(exact))
-    function, points = replace(mean, coefficients=fit.coefficients), points[:, :RIDGE_POINTS] * RIDGE_SHRINKING
+    function, points = (
+        replace(mean, coefficients=fit.coefficients),
+        points[:, :RIDGE_POINTS] * RIDGE_SHRINKING,
+    )
     centres, noise = function(points), np.where(exact, MIN_TOLERANCE, fit.spreads)[:, None]
     steps = RIDGE_STEP * np.eye(len(points), dtype=np.float32)[..., None]
-    slopes = np.stack([function(points + step) - function(points - step) for step in steps]) / (2 * RIDGE_STEP * noise)
+    slopes = np.stack([function(points + step) - function(points - step) for step in steps]) / (
+        2 * RIDGE_STEP * noise
+    )
     slopes = slopes.transpose(2, 0, 1).astype(float)
     precisions, directions = np.linalg.eigh(slopes @ slopes.mT + np.eye(len(points)))
     along = (directions[..., 0] / np.sqrt(precisions[:, :1])).T.astype(np.float32) * RIDGE_REACH
@@ -139,7 +154,9 @@ def _with_scale_and_tails(
     rows, squares, counts, first, rng = rows[:TAIL_ROWS], [], [], 0, np.random.default_rng(0)
     for block in _blocks(rows, x.shape[1] + emulator.loadings.shape[1] ** 2 // 8):
         outputs = emulator.project(emulator.blurred(x[block], rng))
-        squares.append(emulator.mean_squares(points[:, first : first + len(block)].T[..., None], outputs)[:, 0])
+        squares.append(
+            emulator.mean_squares(points[:, first : first + len(block)].T[..., None], outputs)[:, 0]
+        )
         counts.append(outputs.counts)
         first += len(block)
     count, mean_squares = np.concatenate(counts), np.concatenate(squares) * inflation
@@ -153,11 +170,16 @@ def _with_scale_and_tails(
     freedom, factor = _fit_tails(ratios, count)
     coefficients = log_scale.coefficients * spread / 2
     coefficients[0, 0] += math.log(factor) / 2
-    return replace(emulator, log_scale=replace(log_scale, coefficients=coefficients), freedom=freedom, worst_misfit=float(misfit(ratios / factor, count).max()))
+    return replace(
+        emulator,
+        log_scale=replace(log_scale, coefficients=coefficients),
+        freedom=freedom,
+        worst_misfit=float(misfit_deviates(ratios / factor, count).max()),
+    )
 
 
 def _fit_tails(ratios: Floats, counts: Integers) -> tuple[float, float]:
-    """The likeliest degrees of freedom and variance of a multivariate t, given mean squares of so many values."""
+    """The likeliest degrees of freedom and variance of a multivariate t, from means of so many squares."""
     sizes, repeats = np.unique(counts, return_counts=True)
     best = (-np.inf, MAX_FREEDOM, 1.0)
     for freedom in np.geomspace(MIN_FREEDOM, MAX_FREEDOM, 24):

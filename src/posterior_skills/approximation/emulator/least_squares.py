@@ -66,5 +66,3 @@ class LeastSquares:
         np.subtract(self._outputs, self.residuals, out=self.residuals)
         if self._has_gaps:
             self.residuals[self._gaps] = 0
-
-

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, Integers
+from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.approximation.emulator.expansion import Expansion
 from posterior_skills.approximation.emulator.noise import Noise
 from posterior_skills.approximation.emulator.transform import OutputTransform
@@ -62,7 +62,7 @@ class Emulator:
     tolerance
         For each output in use, the noise that is assumed where the simulator has none; else zero.
     worst_misfit
-        The greatest `misfit` of any simulation.
+        The greatest of the `misfit_deviates` of any simulation.
     """
 
     transform: OutputTransform
@@ -113,7 +113,7 @@ class Emulator:
                 factors[row], targets[row], remainders[row] = self._without(gaps[:, row], values[:, row])
         return Projections(targets.astype(np.float32), factors, remainders.clip(0, None), (~gaps).sum(axis=0))
 
-    def _without(self, gaps: Floats, values: Floats) -> tuple[Floats, Floats, float]:
+    def _without(self, gaps: Booleans, values: Floats) -> tuple[Floats, Floats, float]:
         """One output's factor, target and remainder, from the covariance of its observed entries alone."""
         hidden, cross = self._fixed_columns[gaps], values @ self._fixed_columns
         products = np.empty((len(cross) + 1, len(cross) + 1))
@@ -136,7 +136,7 @@ class Emulator:
         return self.transform.nudged(x, self.tolerance * rng.standard_normal((len(x), len(self.tolerance))))
 
     def residuals(self, points: Floats, x: Floats) -> tuple[Floats, Floats]:
-        """For points (d, n) and rows of x: the whitened residuals (m, n), zero at gaps, and the mean (r, n)."""
+        """For points (d, n) and rows of x: whitened residuals (m, n), zero at gaps, and the mean (r, n)."""
         means = self.mean(points)
         residuals = self.transform(x).astype(np.float32) - self.loadings.astype(np.float32) @ means
         residuals[np.isnan(residuals)] = 0
@@ -166,11 +166,13 @@ class Emulator:
         """The log likelihood, given the squared residuals (n, k) in the loadings' coordinates."""
         counts, log_scales = outputs.counts[:, None], log_scales.astype(float)
         chi_squares = (squares + outputs.remainders[:, None]) * np.exp(-2 * log_scales)
-        scores: Floats = -counts * log_scales - (self.freedom + counts) / 2 * np.log1p(chi_squares / self.freedom)
+        scores: Floats = -counts * log_scales - (self.freedom + counts) / 2 * np.log1p(
+            chi_squares / self.freedom
+        )
         return scores
 
 
-def misfit(mean_squares: Floats, counts: Integers) -> Floats:
+def misfit_deviates(mean_squares: Floats, counts: Integers) -> Floats:
     """A mean of so many squares, as a normal deviate (Wilson and Hilferty 1931)."""
     deviates: Floats = (np.cbrt(mean_squares) - 1) * np.sqrt(4.5 * counts)
     return deviates

@@ -1,10 +1,10 @@
-"""Laplace approximations at the emulator's best fits. They start the sampler where a network would be too wide."""
+"""Laplace approximations at the emulator's best fits, which start the sampler closer than a network does."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, Integers
 from posterior_skills.approximation.emulator.likelihood import Emulator, Projections
 from posterior_skills.stats.logspace import softmax
 from posterior_skills.stats.mixtures import GaussianMixture
@@ -17,15 +17,20 @@ SPARE_WEIGHT = 0.15  # Shared evenly, since a mode's weight is only a guess.
 
 
 def laplace_mixtures(
-    emulator: Emulator, outputs: Projections, guesses: Floats, modes: int, box: Floats, snap: Callable[[Floats], Floats]
+    emulator: Emulator,
+    outputs: Projections,
+    guesses: Floats,
+    searches: int,
+    box: Floats,
+    snap: Callable[[Floats], Floats],
 ) -> GaussianMixture:
-    """A mixture for each output, by Gauss-Newton steps inside the box (d, 2) 
+    """A mixture for each output, by Gauss-Newton steps inside the box (d, 2)
 
-    They begin from a guess (n, d), and from the `modes` best starts by each of two measures.
+    They begin from a guess (n, d), and from the `searches` best starts by each of two measures.
     A unit normal stands for the prior. `snap` takes points (..., d, k) to the values that they stand for.
     """
     guesses = guesses[:, None].clip(box[:, 0], box[:, 1])
-    points = np.concatenate([guesses, _best_starts(emulator, outputs, modes)], axis=1, dtype=float)
+    points = np.concatenate([guesses, _best_starts(emulator, outputs, searches)], axis=1, dtype=float)
     score, gradient, curvature = _expand_about(emulator, outputs, points, snap)
     length = np.ones((*score.shape, 1))
     for _ in range(STEPS):
@@ -56,13 +61,13 @@ def _best_starts(emulator: Emulator, outputs: Projections, count: int) -> Floats
         estimates @ means - (means**2).sum(axis=0) / 2,
         estimates @ (weighted / np.sqrt((weighted * means).sum(axis=0) + 1)),
     ]
-    best = []
+    best: list[Integers] = []
     for scores in measures:
         for _ in range(count):
             for taken in best:
                 scores[np.arange(len(scores)), taken] = -np.inf
             best.append(scores.argmax(axis=1))
-    return emulator.starts.T[np.transpose(best)]
+    return emulator.starts.T.take(np.transpose(best), axis=0)
 
 
 def _expand_about(

@@ -97,7 +97,9 @@ class _Search:
                 reached[axis, before + after] = max(start, stop)
                 for function in range(start, stop):
                     candidate = (*before, function, *after)
-                    if candidate not in chosen and level < RETEST_BELOW * self._rejected.get(candidate, np.inf):
+                    if candidate not in chosen and level < RETEST_BELOW * self._rejected.get(
+                        candidate, np.inf
+                    ):
                         found[candidate] = None
             if len(found) >= MAX_CANDIDATES:
                 break
@@ -124,7 +126,10 @@ class _Search:
 
     def expansion(self) -> Expansion:
         terms = np.array(self.terms)
-        bases = [basis.truncated(highest + 1) for basis, highest in zip(self._bases, terms.max(axis=0), strict=True)]
+        bases = [
+            basis.truncated(highest + 1)
+            for basis, highest in zip(self._bases, terms.max(axis=0), strict=True)
+        ]
         return Expansion(tuple(bases), terms, self.fit.coefficients)
 
     def log_error(self) -> float:
@@ -136,7 +141,9 @@ def _threshold(freedom: float, errors: float, excess: float) -> float:
     return float(freedom + errors * (2 * freedom) ** 0.5 + excess)
 
 
-def fit_expansion(points: Floats, outputs: Floats, max_terms: int, rotate: bool = False) -> tuple[Expansion, LeastSquares]:
+def fit_expansion(
+    points: Floats, outputs: Floats, max_terms: int, rotate: bool = False
+) -> tuple[Expansion, LeastSquares]:
     """Regress float32 outputs (m, n), of about unit spread and NaN where missing, on points (d, n).
 
     With `rotate`, a search that takes many terms is repeated on each axis's principal functions, of which

@@ -47,14 +47,19 @@ class OutputTransform:
     def nudged(self, x: Floats, steps: Floats) -> Floats:
         """Rows of x (n, dx), moved by small steps (n, m) that are in the transformed units."""
         x = x.astype(float)
-        x[:, self.columns] += steps * self.spread * self.unit * _stretch(x[:, self.columns] / self.unit, self.scales)
+        x[:, self.columns] += (
+            steps * self.spread * self.unit * _stretch(x[:, self.columns] / self.unit, self.scales)
+        )
         return x
 
 
 def _stretch(values: Floats, scales: Integers) -> Floats:
     """The change in values (n, m) for each unit on their scales."""
-    root = 2 * np.sqrt(values.clip(0, None) + ROOT_OFFSET)
-    return np.select([scales == Scale.ROOT, scales == Scale.LOGARITHM], [root, np.hypot(1, values)], 1 + 0 * values)
+    stretch = np.where(np.isnan(values), np.nan, 1.0)
+    root, logarithm = scales == Scale.ROOT, scales == Scale.LOGARITHM
+    stretch[:, root] = 2 * np.sqrt(values[:, root].clip(0, None) + ROOT_OFFSET)
+    stretch[:, logarithm] = np.hypot(1, values[:, logarithm])
+    return stretch
 
 
 def _on_scales(values: Floats, scales: Integers) -> Floats:
@@ -70,11 +75,13 @@ def _standardising(x: Floats, columns: Integers, scales: Integers) -> OutputTran
     smallest = np.where(magnitudes > 0, magnitudes, np.inf).min(axis=0)
     unit = np.where(scales == Scale.OWN, largest, np.maximum(smallest, 1e-300 * largest)).astype(float)
     values = _on_scales(x[:, columns] / unit, scales)
-    return OutputTransform(columns, scales, unit, np.nanmean(values, axis=0), np.nanstd(values, axis=0) + 1e-15)
+    return OutputTransform(
+        columns, scales, unit, np.nanmean(values, axis=0), np.nanstd(values, axis=0) + 1e-15
+    )
 
 
 def fit_transform(points: Floats, x: Floats, columns: Integers) -> OutputTransform:
-    """Choose as Box and Cox (1964) do, by the likelihood of a small fit: for each column, or for all of many."""
+    """Choose by the likelihood of a small fit (Box and Cox 1964): for each column, or once if many."""
     points, x = points[:, :TRIAL_ROWS], x[:TRIAL_ROWS]
     tried = columns[np.linspace(0, len(columns) - 1, min(len(columns), TRIAL_COLUMNS)).astype(int)]
     magnitudes, non_negative = np.abs(x[:, tried]), np.nanmin(x[:, tried], axis=0) >= 0
@@ -95,7 +102,7 @@ def fit_transform(points: Floats, x: Floats, columns: Integers) -> OutputTransfo
 
 
 def _losses(points: Floats, x: Floats, columns: Integers, scale: Scale) -> Floats:
-    """Each column's negative log likelihood in its own units, for Laplace noise, which outliers sway little."""
+    """Each column's negative log likelihood in its own units, for Laplace noise, which resists outliers."""
     transform = _standardising(x, columns, np.full(len(columns), scale))
     outputs = np.ascontiguousarray(transform(x), np.float32)
     _, fit = fit_expansion(points, outputs, min(TRIAL_TERMS, len(x) // 10))

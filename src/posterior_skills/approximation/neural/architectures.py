@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.neural.estimator import ExpertRole
+from posterior_skills.approximation.neural.experts import ExpertRole
 from posterior_skills.approximation.neural.features import (
     MAX_JOINT_COLUMNS,
     MAX_RAW_COLUMNS,
@@ -80,10 +80,17 @@ def _posterior_architectures(features: Features) -> list[Architecture]:
     if columns <= MAX_JOINT_COLUMNS and features.uses_statistics:
         encodings["summary_posterior"] = Encoding.SUMMARIES
     head = _gaussian_head(features.dimension, POSTERIOR_BUDGET)
-    found = [Architecture(name, ExpertRole.POSTERIOR, encoding, head, POSTERIOR_WIDTHS) for name, encoding in encodings.items()]
+    found = [
+        Architecture(name, ExpertRole.POSTERIOR, encoding, head, POSTERIOR_WIDTHS)
+        for name, encoding in encodings.items()
+    ]
     if features.summariser is not None:
         head = _gaussian_head(features.dimension, STATISTICS_BUDGET)
-        found.append(Architecture("statistics_posterior", ExpertRole.POSTERIOR, Encoding.STATISTICS, head, STATISTICS_WIDTHS))
+        found.append(
+            Architecture(
+                "statistics_posterior", ExpertRole.POSTERIOR, Encoding.STATISTICS, head, STATISTICS_WIDTHS
+            )
+        )
     return found
 
 
@@ -91,10 +98,15 @@ def _column_likelihoods(features: Features, x: Floats) -> list[_Likelihood]:
     columns, found = len(features.scaling.kept), list[_Likelihood]()
     if columns > MAX_RAW_COLUMNS:
         return found
-    if columns <= MAX_JOINT_COLUMNS and np.isnan(features.with_gaps(x)[:, features.scaling.kept]).mean() <= MAX_FILLED_SHARE:
+    if (
+        columns <= MAX_JOINT_COLUMNS
+        and np.isnan(features.with_gaps(x)[:, features.scaling.kept]).mean() <= MAX_FILLED_SHARE
+    ):
         found.append(("joint_likelihood", Encoding.COLUMNS, _gaussian_head(columns, LIKELIHOOD_BUDGET)))
     if features.repeated_trials:
-        found.append(("trial_likelihood", Encoding.BINS, BinnedLogisticHead(1, TRIAL_BUDGET.components(columns))))
+        found.append(
+            ("trial_likelihood", Encoding.BINS, BinnedLogisticHead(1, TRIAL_BUDGET.components(columns)))
+        )
     elif features.histogram is None:
         found.append(("column_likelihood", Encoding.BINS, _column_head(columns)))
     if features.series_scaling is not None:
@@ -109,13 +121,21 @@ def _column_head(columns: int) -> BinnedLogisticHead:
 def _pooled_likelihoods(features: Features, points: Floats, x: Floats) -> list[_Likelihood]:
     found = list[_Likelihood]()
     if features.summariser is not None:
-        found.append(("statistics_likelihood", Encoding.LEADING_STATISTICS, GaussianMixtureHead(features.leading_statistics, 2 if features.dimension < 10 else 1)))
+        found.append(
+            (
+                "statistics_likelihood",
+                Encoding.LEADING_STATISTICS,
+                GaussianMixtureHead(features.leading_statistics, 2 if features.dimension < 10 else 1),
+            )
+        )
     if features.histogram is not None:
         cells = len(features.encode(Encoding.HISTOGRAM, x[:1]))
         found.append(("histogram_likelihood", Encoding.HISTOGRAM, MultinomialHead(cells)))
     if features.summariser is not None and features.summariser.uses_spectrum:
         bands = features.encode(Encoding.SPECTRUM, x[:1]).shape[1]
-        found.append(("spectral_likelihood", Encoding.SPECTRUM, BinnedLogisticHead(bands, SPECTRUM_COMPONENTS)))
+        found.append(
+            ("spectral_likelihood", Encoding.SPECTRUM, BinnedLogisticHead(bands, SPECTRUM_COMPONENTS))
+        )
     if len(features.gaps.columns):
         classes = features.encode(Encoding.GAP_CLASS, x)
         if depends_on(classes, points):

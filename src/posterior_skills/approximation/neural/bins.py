@@ -24,7 +24,7 @@ class SeriesSteps(NamedTuple):
 
 
 def bin_edges(scaling: Scaling, x: Floats) -> Floats:
-    """The interval that each value stands for. On a grid the first and last are open, and a gap is any value."""
+    """The interval that each value stands for. A grid's first and last are open, and a gap is any value."""
     values, half_step, on_grid = x[:, scaling.kept], scaling.grid_step / 2, scaling.grid_step > 0
     low, high = scaling.scale_kept(values - half_step), scaling.scale_kept(values + half_step)
     padding = np.maximum(MIN_BIN_WIDTH - (high - low), 0) / 2

@@ -10,7 +10,7 @@ from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.region import turned
 from posterior_skills.stats.logspace import log_sum_exp
 from posterior_skills.stats.mixtures import GaussianMixture
-from posterior_skills.stats.smc import LogDensity, SamplerReport, sample_density
+from posterior_skills.stats.smc import LogDensity, Sampler, SamplerReport
 
 CELL_NODES = 8  # Of the midpoint rule that averages a density over a cell.
 SEAMS_TRIED = 16
@@ -54,7 +54,12 @@ def _averaged_over_cells(support: Prior, log_density: LogDensity, theta: Floats)
 
 
 def draw_theta(
-    support: Prior, log_density: LogDensity, start: GaussianMixture, count: int, rng: np.random.Generator
+    support: Prior,
+    log_density: LogDensity,
+    start: GaussianMixture,
+    count: int,
+    rng: np.random.Generator,
+    sampler: Sampler,
 ) -> tuple[Floats, Floats, SamplerReport]:
     """Draws (n, D), the normalised log density at each, and the sampler's report."""
 
@@ -64,7 +69,7 @@ def draw_theta(
             return log_density(points)
         return np.where(support.contains(points), log_density(points), -np.inf)
 
-    drawn = sample_density(log_target, *_away_from_seams(support, start), count, rng, support.noncentred)
+    drawn = sampler(log_target, *_away_from_seams(support, start), count, rng, support.noncentred)
     theta = support.to_theta(support.wrap(drawn.points))
     if not support.cell_margins:
         return theta, drawn.log_density + support.log_jacobian(theta), drawn.report

@@ -51,6 +51,10 @@ class Encoding(StrEnum):
     VALUES = "values"  # x itself, (dx, n).
 
 
+STATISTICS = (Encoding.STATISTICS, Encoding.LEADING_STATISTICS)
+_ON_GRID = (*STATISTICS, Encoding.SPECTRUM, Encoding.HISTOGRAM)
+
+
 @dataclass(frozen=True)
 class Features:
     """How x is presented.
@@ -93,7 +97,19 @@ class Features:
     @property
     def leading_statistics(self) -> int:
         """How many of the summariser's statistics a likelihood network scores."""
+        if self.summariser is None:
+            return 0
         return min(self.dimension + SPARE_STATISTICS, len(self.summariser.reduction.directions) // 2 + 1)
+
+    def columns_read(self, encoding: Encoding) -> Integers:
+        """The columns of x that an encoding rests on; none for `Encoding.VALUES`, whose reader chooses."""
+        if encoding is Encoding.VALUES:
+            return np.empty(0, int)
+        if self.summariser is not None and encoding in _ON_GRID:
+            return np.union1d(self.scaling.kept, self.summariser.grid.layout.index)
+        if encoding in (Encoding.MASKED_COLUMNS, Encoding.GAP_CLASS):
+            return np.union1d(self.scaling.kept, self.gaps.columns)
+        return self.scaling.kept
 
     def with_gaps(self, x: Floats) -> Floats:
         """Rows of x (n, dx) with NaN for every placeholder and for any padding."""
@@ -107,7 +123,9 @@ class Features:
     def encode(self, encoding: Encoding, x: Floats) -> Floats:
         """Rows of x (n, dx) in this encoding, with the simulations along the last axis."""
         size = max(CELLS_AT_ONCE // x.shape[1], 1)
-        blocks = [self._encode(encoding, self.with_gaps(x[row : row + size])) for row in range(0, len(x), size)]
+        blocks = [
+            self._encode(encoding, self.with_gaps(x[row : row + size])) for row in range(0, len(x), size)
+        ]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
 
     def encode_all(self, encodings: Collection[Encoding], x: Floats) -> dict[Encoding, Floats]:
@@ -130,7 +148,9 @@ class Features:
             case Encoding.ESTIMATES | Encoding.SUMMARIES:
                 rows = len(self.summary_map) if encoding is Encoding.SUMMARIES else self.dimension
                 columns = self.filled_columns(x)
-                return self.summary_map[:rows] @ with_ones(np.concatenate([columns, summary_statistics(columns)]))
+                return self.summary_map[:rows] @ with_ones(
+                    np.concatenate([columns, summary_statistics(columns)])
+                )
             case Encoding.BINS:
                 return bin_edges(self.scaling, x)
             case Encoding.SERIES:
@@ -161,7 +181,9 @@ def fit_features(
         layout = find_layout(points, x, shape)
         x = layout.unpadded(x)
         varying = varying_columns(x)
-    features = replace(_column_features(points, x, varying), placeholders=placeholders, gaps=fit_gap_patterns(x))
+    features = replace(
+        _column_features(points, x, varying), placeholders=placeholders, gaps=fit_gap_patterns(x)
+    )
     if layout is None:
         return features, None
     grid = fit_grid(layout, x[: _scaling_rows(x)])
@@ -184,7 +206,11 @@ def _column_features(points: Floats, x: Floats, varying: Integers) -> Features:
         # Most of them may matter only together, or only rarely, so none is dropped.
         sample = x[: _scaling_rows(x)]
         scaling = fit_scaling(sample, varying_columns(sample))
-        return Features(scaling, np.empty((0, 0)), len(points), False, None, imputer=fit_imputer(scaling(sample)))
+        low, high = np.fmin.reduce(x, axis=0)[scaling.kept], np.fmax.reduce(x, axis=0)[scaling.kept]
+        scaling = replace(scaling, minimum=low.astype(float), maximum=high.astype(float))
+        return Features(
+            scaling, np.empty((0, 0)), len(points), False, None, imputer=fit_imputer(scaling(sample))
+        )
     repeated_trials = are_repeated_trials(points, x[:, kept].T)
     scaling = fit_scaling(x, kept, shared=repeated_trials)
     columns = scaling(x)

@@ -136,9 +136,8 @@ class GapPatterns:
     patterns: Booleans
     count_edges: Floats
 
-    def cover(self, x: Floats) -> Booleans:
-        """Which rows of x (n, dx) have no gaps, or only such as the networks were trained on."""
-        gaps = np.isnan(x)
+    def cover(self, gaps: Booleans) -> Booleans:
+        """Which rows (n, dx) have no gaps, or only such as the networks were trained on."""
         counts = gaps.sum(axis=1)
         covered: Booleans = (gaps[:, self.columns].sum(axis=1) == counts) & (counts <= self.most)
         return covered

@@ -57,7 +57,9 @@ def find_layout(points: Floats, x: Floats, shape: tuple[int, ...]) -> Layout:
     for candidate in _trial_arrangements(index):
         layout = _with_padding(_varying_channels(candidate, x), x)
         trials = layout.unpadded(x)[:, layout.index]
-        if len(layout.index) and all(are_repeated_trials(points, channel.T) for channel in trials.swapaxes(0, 1)):
+        if len(layout.index) and all(
+            are_repeated_trials(points, channel.T) for channel in trials.swapaxes(0, 1)
+        ):
             return Layout(layout.index, True, layout.padding)
     if index.ndim == 1:
         index = index.reshape(-1, _row_length(x)).squeeze()
@@ -106,7 +108,7 @@ def _with_padding(index: Integers, x: Floats) -> Layout:
 
 def _row_length(x: Floats) -> int:
     """The width of the image that a flat x seems to be; else its length."""
-    size = x.shape[1]
+    size: int = x.shape[1]
     widths = [width for width in range(MIN_SIDE, size // MIN_SIDE + 1) if size % width == 0]
     if not widths:
         return size
@@ -120,4 +122,8 @@ def _row_length(x: Floats) -> int:
     excess = np.array([correlations[width] - correlations[width // 2] for width in widths])
     width = widths[int(excess.argmax())]
     fades = correlations[size // width // 2 * width] < correlations[width] / 2
-    return width if excess.max() > MIN_ROW_CORRELATION and fades and correlations[width] > correlations[1] / 3 else size
+    return (
+        width
+        if excess.max() > MIN_ROW_CORRELATION and fades and correlations[width] > correlations[1] / 3
+        else size
+    )

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats
-from posterior_skills.approximation.neural.estimator import ExpertRole, NeuralEstimator
+from posterior_skills.approximation.neural.estimator import NeuralEstimator
+from posterior_skills.approximation.neural.experts import ExpertRole
 from posterior_skills.stats.logspace import softmax
 
 POINTS_AT_ONCE = 4096
@@ -66,7 +67,12 @@ class ContrastiveSets:
 
 
 def contrastive_sets(
-    estimator: NeuralEstimator, theta: Floats, x: Floats, size: int, rng: np.random.Generator, all_experts: bool = False
+    estimator: NeuralEstimator,
+    theta: Floats,
+    x: Floats,
+    size: int,
+    rng: np.random.Generator,
+    all_experts: bool = False,
 ) -> ContrastiveSets:
     """Put the theta of each pair among `size` candidates, and let the experts that have power score them."""
     scored = (estimator.powers > 0) | all_experts
@@ -84,19 +90,24 @@ def contrastive_sets(
 
 
 def _score_block(
-    estimator: NeuralEstimator, truths: Floats, x: Floats, size: int, scored: Booleans, rng: np.random.Generator
+    estimator: NeuralEstimator,
+    truths: Floats,
+    x: Floats,
+    size: int,
+    scored: Booleans,
+    rng: np.random.Generator,
 ) -> ContrastiveSets:
     if estimator.emulator is not None:
         x = estimator.emulator.blurred(x, rng)
     encoded = estimator.encode(x)
-    sampling = estimator.starts(encoded)
+    sampling = estimator.starting_mixtures(encoded)
     points = sampling.sample(size, rng)
     points[..., 0] = truths
     log_proposal = estimator.proposal.log_density(points)
     log_ratios = np.zeros((len(estimator.experts), len(x), size))
     for index in np.flatnonzero(scored):
         expert = estimator.experts[index]
-        log_density = expert.log_density(points, encoded[expert.encoding])
+        log_density = estimator.score(expert, points, encoded)
         log_ratios[index] = log_density - log_proposal if expert.role is ExpertRole.POSTERIOR else log_density
     log_ratios = np.nan_to_num(log_ratios, nan=LOG_ZERO, neginf=LOG_ZERO)
     return ContrastiveSets(

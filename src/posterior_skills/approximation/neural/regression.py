@@ -79,7 +79,7 @@ def robust_ridge(inputs: Floats, values: Floats) -> RidgeFit:
 def robust_spreads(residuals: Floats) -> Floats:
     """The standard deviation of a normal with the median magnitude of each row of residuals (d, n)."""
     spreads: Floats = np.median(np.abs(residuals), axis=1) / NORMAL_MEDIAN_MAGNITUDE
-    return np.maximum(spreads, MIN_SPREAD_SHARE * residuals.std(axis=1) + 1e-12)
+    return spreads.clip(MIN_SPREAD_SHARE * residuals.std(axis=1) + 1e-12, None)
 
 
 def inlier_weights(residuals: Floats) -> Floats:

@@ -28,7 +28,7 @@ class Simulations(NamedTuple):
     shape: tuple[int, ...]
 
     def success_mask(self, allow_gaps: bool = False) -> Booleans:
-        """Which simulations did not fail. One that did has an infinity, only NaN, or a gap that is not allowed."""
+        """Which simulations did not fail: by an infinity, by only NaN, or by a gap that is not allowed."""
         if allow_gaps:
             return np.asarray(~np.isinf(self.x).any(axis=1) & ~np.isnan(self.x).all(axis=1))
         return np.asarray(np.isfinite(self.x).all(axis=1))
@@ -105,7 +105,9 @@ class TrainingData:
         return len(self.all_theta) - len(self.theta)
 
 
-def training_data(simulations: Simulations, stated_prior: StatedPrior, seed: int, allow_gaps: bool = False) -> TrainingData:
+def training_data(
+    simulations: Simulations, stated_prior: StatedPrior, seed: int, allow_gaps: bool = False
+) -> TrainingData:
     """Set the failed simulations apart, and split the others."""
     axes, theta, x, shape = simulations.succeeded(allow_gaps)
     rng = FitStage.SPLIT.rng(seed)
@@ -117,5 +119,13 @@ def training_data(simulations: Simulations, stated_prior: StatedPrior, seed: int
         inside = column.clip(low, high)
         np.copyto(column, inside, where=np.abs(column - inside) <= FLOAT32_ROUNDING * np.abs(inside))
     return TrainingData(
-        axes, theta, x, shape, split, all_theta, simulations.success_mask(allow_gaps)[order], stated_prior, seed
+        axes,
+        theta,
+        x,
+        shape,
+        split,
+        all_theta,
+        simulations.success_mask(allow_gaps)[order],
+        stated_prior,
+        seed,
     )

@@ -7,7 +7,13 @@ from posterior_skills.approximation.emulator.likelihood import Emulator
 from posterior_skills.approximation.emulator.noise import Noise
 from posterior_skills.approximation.emulator.transform import OutputTransform
 
-_TRANSFORM = {"columns": "columns", "scales": "scales", "unit": "unit", "centre": "centre", "spread": "spread"}
+_TRANSFORM = {
+    "columns": "columns",
+    "scales": "scales",
+    "unit": "unit",
+    "centre": "centre",
+    "spread": "spread",
+}
 _BASIS = {"ends": "ends", "combinations": "combinations"}
 _EXPANSION = {"terms": "terms", "coefficients": "coefficients"}
 _NOISE = {"directions": "directions", "variances": "variances"}
@@ -18,15 +24,17 @@ _EMULATOR = {
     "tolerance": "tolerance",
     "worst_misfit": "worst_misfit",
 }
-_AT = "posterior.emulator"
+EMULATOR_AT = "posterior.emulator"
 
 
 def emulator_arrays(emulator: Emulator) -> NamedArrays:
     """The arrays of an emulator, by their keys."""
-    arrays = stored(emulator, _EMULATOR, _AT) | stored(emulator.transform, _TRANSFORM, f"{_AT}.transform")
-    arrays |= _expansion_arrays(emulator.mean, f"{_AT}.mean")
-    arrays |= _expansion_arrays(emulator.log_scale, f"{_AT}.log_scale")
-    return arrays | stored(emulator.noise, _NOISE, f"{_AT}.noise")
+    arrays = stored(emulator, _EMULATOR, EMULATOR_AT) | stored(
+        emulator.transform, _TRANSFORM, f"{EMULATOR_AT}.transform"
+    )
+    arrays |= _expansion_arrays(emulator.mean, f"{EMULATOR_AT}.mean")
+    arrays |= _expansion_arrays(emulator.log_scale, f"{EMULATOR_AT}.log_scale")
+    return arrays | stored(emulator.noise, _NOISE, f"{EMULATOR_AT}.noise")
 
 
 def _expansion_arrays(expansion: Expansion, prefix: str) -> NamedArrays:
@@ -39,11 +47,11 @@ def _expansion_arrays(expansion: Expansion, prefix: str) -> NamedArrays:
 def stored_emulator(arrays: NamedArrays) -> Emulator:
     """The emulator in a model's arrays."""
     return Emulator(
-        transform=OutputTransform(**attributes(arrays, _TRANSFORM, f"{_AT}.transform")),
-        mean=_expansion(arrays, f"{_AT}.mean"),
-        log_scale=_expansion(arrays, f"{_AT}.log_scale"),
-        noise=Noise(**attributes(arrays, _NOISE, f"{_AT}.noise")),
-        **attributes(arrays, _EMULATOR, _AT),
+        transform=OutputTransform(**attributes(arrays, _TRANSFORM, f"{EMULATOR_AT}.transform")),
+        mean=_expansion(arrays, f"{EMULATOR_AT}.mean"),
+        log_scale=_expansion(arrays, f"{EMULATOR_AT}.log_scale"),
+        noise=Noise(**attributes(arrays, _NOISE, f"{EMULATOR_AT}.noise")),
+        **attributes(arrays, _EMULATOR, EMULATOR_AT),
     )
 
 

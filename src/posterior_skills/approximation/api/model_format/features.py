@@ -26,7 +26,12 @@ _PLACEHOLDERS = {"values": "values", "low": "low", "high": "high"}
 _GAPS = {"columns": "columns", "most": "most", "patterns": "patterns", "count_edges": "count_edges"}
 _IMPUTER = {"directions": "directions", "gains": "gains"}
 _LAYOUT = {"index": "index", "exchangeable": "exchangeable", "padding": "padding"}
-_GRID = {"centre": "centre", "spread": "spread", "contrasts": "typical_contrasts", "amplitudes": "typical_amplitudes"}
+_GRID = {
+    "centre": "centre",
+    "spread": "spread",
+    "contrasts": "typical_contrasts",
+    "amplitudes": "typical_amplitudes",
+}
 _SUMMARISER = {"components": "components", "linear": "linear"}
 _NEIGHBOURS = {"directions": "directions", "points": "points"}
 _STANDARDISATION = {"centre": "centre", "spread": "spread"}
@@ -59,7 +64,9 @@ def features_arrays(features: Features) -> NamedArrays:
         arrays |= _summariser_arrays(features.summariser)
     if features.histogram is not None:
         arrays[f"{_HISTOGRAM_AT}.channels"] = features.histogram.channels
-        arrays |= {f"{_HISTOGRAM_AT}.edges.{level}": edges for level, edges in enumerate(features.histogram.edges)}
+        arrays |= {
+            f"{_HISTOGRAM_AT}.edges.{level}": edges for level, edges in enumerate(features.histogram.edges)
+        }
     return arrays
 
 
@@ -113,7 +120,9 @@ def _summariser(names: tuple[str, ...], arrays: NamedArrays) -> Summariser:
         names=names,
         grid=grid,
         neighbours=Neighbours(**attributes(arrays, _NEIGHBOURS, f"{_SUMMARISER_AT}.neighbours")),
-        standardisation=Standardisation(**attributes(arrays, _STANDARDISATION, f"{_SUMMARISER_AT}.standardisation")),
+        standardisation=Standardisation(
+            **attributes(arrays, _STANDARDISATION, f"{_SUMMARISER_AT}.standardisation")
+        ),
         reduction=Reduction(**attributes(arrays, _REDUCTION, f"{_SUMMARISER_AT}.reduction")),
         **attributes(arrays, _SUMMARISER, _SUMMARISER_AT),
     )

@@ -6,17 +6,19 @@ from posterior_skills.approximation.affine.estimator import AffineEstimator
 from posterior_skills.approximation.api.layout import OutputLayout
 from posterior_skills.approximation.api.model import FittedModel
 from posterior_skills.approximation.api.model_format.neural import (
-    expert_json,
     neural_arrays,
+    neural_json,
     stored_estimator,
 )
 from posterior_skills.approximation.api.model_format.parts import (
     SCALING,
     NamedArrays,
     attributes,
+    has_part,
     stored,
     stored_scaling,
 )
+from posterior_skills.approximation.diagnostics.new_gaps import HeldOutPairs
 from posterior_skills.approximation.diagnostics.outliers import OutlierTest
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.posterior.axes import axis_from_json, axis_to_json
@@ -31,6 +33,8 @@ _OUTLIER_TEST = {
 }
 _AFFINE_MAP = {"weights": "weights", "bias": "bias"}
 _AFFINE = {"cov": "cov", "low": "low", "high": "high"}
+_PAIRS = {"theta": "theta", "x": "x"}
+_HELD_OUT_AT = "held_out"
 _AFFINE_MAP_AT = "posterior.mean"
 _AFFINE_AT = "posterior"
 _AFFINE_UNITS_AT = "posterior.units"
@@ -52,8 +56,7 @@ def model_json(model: FittedModel) -> JsonObject:
     if model.layout != OutputLayout((model.columns,)):
         document["layout"] = model.layout.to_json()
     if isinstance(model.estimator, NeuralEstimator):
-        document["repeats"] = model.estimator.features.repeated_trials
-        document["experts"] = [expert_json(expert) for expert in model.estimator.experts]
+        document |= neural_json(model.estimator)
     return document
 
 
@@ -69,6 +72,8 @@ def model_arrays(model: FittedModel) -> NamedArrays:
     arrays |= stored(model.outlier_test.scaling, SCALING, _OUTLIER_SCALING_AT)
     arrays |= stored(model.outlier_test, _OUTLIER_TEST, _OUTLIER_TEST_AT)
     arrays[_PRIOR_QUANTILES_AT] = model.prior_quantiles
+    if model.held_out is not None:
+        arrays |= stored(model.held_out, _PAIRS, _HELD_OUT_AT)
     return arrays
 
 
@@ -82,6 +87,9 @@ def model_from_stored(document: JsonObject, arrays: NamedArrays) -> FittedModel:
         units = arrays.get(_AFFINE_UNITS_AT)
         estimator = AffineEstimator(mean, **attributes(arrays, _AFFINE, _AFFINE_AT), units=units)
     scaling = stored_scaling(arrays, _OUTLIER_SCALING_AT)
+    held_out = None
+    if has_part(arrays, _HELD_OUT_AT):
+        held_out = HeldOutPairs(**attributes(arrays, _PAIRS, _HELD_OUT_AT))
     return FittedModel(
         axes=tuple(map(axis_from_json, document["axes"])),
         layout=OutputLayout.from_json(document.get("layout"), document["columns"]),
@@ -90,4 +98,5 @@ def model_from_stored(document: JsonObject, arrays: NamedArrays) -> FittedModel:
         prior_quantiles=arrays[_PRIOR_QUANTILES_AT],
         trust=trust_from_json(document) or Trust(),
         n_simulations=document["n_simulations"],
+        held_out=held_out,
     )

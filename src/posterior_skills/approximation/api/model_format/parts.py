@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from posterior_skills.approximation.neural.heads import (
@@ -35,12 +36,12 @@ def network_arrays(network: Network, prefix: str) -> NamedArrays:
 
 def stored(part: object, table: Mapping[str, str], prefix: str) -> NamedArrays:
     """The attributes that a table names, by their keys."""
-    return {f"{prefix}.{key}": getattr(part, attribute) for key, attribute in table.items()}
+    return {f"{prefix}.{key}": np.asarray(getattr(part, attribute)) for key, attribute in table.items()}
 
 
 def stored_network(head: Head, arrays: NamedArrays, prefix: str) -> Network:
     """The network under a prefix."""
-    count = sum(key.startswith(f"{prefix}.layers.") for key in arrays)
+    count = count_parts(arrays, f"{prefix}.layers")
     layers = tuple(arrays[f"{prefix}.layers.{depth}"] for depth in range(count))
     return Network(head, layers, **attributes(arrays, _NETWORK, prefix))
 
@@ -55,6 +56,14 @@ def has_part(arrays: NamedArrays, prefix: str) -> bool:
     return any(key.startswith(f"{prefix}.") for key in arrays)
 
 
-def attributes(arrays: NamedArrays, table: Mapping[str, str], prefix: str) -> NamedArrays:
-    """The arrays that a table names, by their attributes."""
-    return {attribute: arrays[f"{prefix}.{key}"] for key, attribute in table.items()}
+def count_parts(arrays: NamedArrays, prefix: str) -> int:
+    """How many numbered parts are stored under a prefix."""
+    return len(
+        {key.removeprefix(f"{prefix}.").split(".")[0] for key in arrays if key.startswith(f"{prefix}.")}
+    )
+
+
+def attributes(arrays: NamedArrays, table: Mapping[str, str], prefix: str) -> dict[str, Any]:
+    """The arrays that a table names, by their attributes. One without axes is a plain number."""
+    found = {attribute: arrays[f"{prefix}.{key}"] for key, attribute in table.items()}
+    return {attribute: array if array.ndim else array.item() for attribute, array in found.items()}

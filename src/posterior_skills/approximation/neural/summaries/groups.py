@@ -137,7 +137,9 @@ class GridStatistics:
     def _find(self, family: str, signal: int) -> list[Peak]:
         if (family, signal) not in self._peaks:
             numbers = {"1": 1, "2": 2, "3": 3, "second": 2}
-            count = max(count for which, count in numbers.items() if f"{family}-{which}:{signal}" in self._names)
+            count = max(
+                count for which, count in numbers.items() if f"{family}-{which}:{signal}" in self._names
+            )
             if family == "tones":
                 found = spectra.tones(self._signals[signal], self._grid.typical_amplitudes[signal], count)
             else:

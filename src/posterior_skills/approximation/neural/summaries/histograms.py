@@ -30,7 +30,7 @@ class Histogram:
     edges: tuple[Floats, ...]
 
     def __call__(self, trials: Floats) -> Floats:
-        """From scaled trials (n, channels, length) to counts (cells, n). A trial with a gap is not counted."""
+        """From scaled trials (n, channels, length) to counts (cells, n), without trials that have a gap."""
         if trials.shape[1] == 1:  # Sorted values are found several times as fast.
             trials = np.sort(trials, axis=2)
         rows, places = np.nonzero(~np.isnan(trials.sum(axis=1)))
@@ -53,7 +53,9 @@ def fit_histogram(trials: Floats) -> Histogram | None:
     for done, channel in enumerate(channels):
         divisions = round((CELLS_BY_CHANNELS[len(values)] / count) ** (1 / (len(values) - done)))
         divisions = min(divisions, MAX_DIVISIONS) if len(values) > 1 else divisions
-        inner = [_boundaries(values[channel, cells == cell], divisions) + SPAN * cell for cell in range(count)]
+        inner = [
+            _boundaries(values[channel, cells == cell], divisions) + SPAN * cell for cell in range(count)
+        ]
         levels.append(np.sort(np.concatenate([*inner, SPAN * (np.arange(1, count) - 0.5)])))
         cells, count = np.searchsorted(levels[-1], values[channel] + SPAN * cells), len(levels[-1]) + 1
     return Histogram(channels, tuple(levels))
@@ -67,4 +69,5 @@ def _boundaries(values: Floats, divisions: int) -> Floats:
         return midpoints
     even = np.arange(1, divisions) / divisions
     shares = even - TAIL_REFINEMENT * np.sin(2 * np.pi * even) / (2 * np.pi)
-    return midpoints[np.unique(np.searchsorted(repeats.cumsum(), shares * len(values)).clip(0, len(midpoints) - 1))]
+    cuts = np.searchsorted(repeats.cumsum(), shares * len(values)).clip(0, len(midpoints) - 1)
+    return midpoints.take(np.unique(cuts))

@@ -21,7 +21,9 @@ def order_statistics(values: Floats) -> Floats:
     sums = np.zeros((len(values), values.shape[1] + 1))
     np.cumsum(ordered, axis=1, out=sums[:, 1:])
     whole = np.minimum((SHARES * counts).astype(int), counts - 1)
-    integrals = np.take_along_axis(sums, whole, 1) + (SHARES * counts - whole) * np.take_along_axis(ordered, whole, 1)
+    integrals = np.take_along_axis(sums, whole, 1) + (SHARES * counts - whole) * np.take_along_axis(
+        ordered, whole, 1
+    )
     means = np.diff(integrals, axis=1) / (np.diff(SHARES) * counts)
     levels = np.hstack([ordered[:, :1], means, np.take_along_axis(ordered, counts - 1, 1)])
     mean = sums[:, -1:] / counts
@@ -35,7 +37,7 @@ def order_statistics(values: Floats) -> Floats:
 def _nested_regressions(variables: Floats, responses: int) -> Floats:
     """Regress each of the last few variables (n, v, length) on those before it, where none is missing.
 
-    These auxiliary models (Gouriéroux, Monfort and Renault 1993) give slopes, intercepts and residual spreads.
+    These auxiliary models (Gouriéroux, Monfort and Renault 1993) give slopes, intercepts and spreads.
     """
     ones = np.ones(variables.shape[2], variables.dtype)  # A product with them is the quickest sum.
     if np.isnan(variables @ ones).any():
@@ -63,7 +65,9 @@ def _nested_regressions(variables: Floats, responses: int) -> Floats:
 
 def joint_moments(trials: Floats) -> Floats:
     """How the channels of trials (n, channels, length) depend on each other."""
-    return _nested_regressions(trials[:, :MAX_REGRESSED_CHANNELS], min(trials.shape[1], MAX_REGRESSED_CHANNELS))
+    return _nested_regressions(
+        trials[:, :MAX_REGRESSED_CHANNELS], min(trials.shape[1], MAX_REGRESSED_CHANNELS)
+    )
 
 
 def cross_moments(trials: Floats) -> Floats:
@@ -78,7 +82,8 @@ def cross_moments(trials: Floats) -> Floats:
     products = scores[:, first] * scores[:, second]
     third = (products @ scores.mT / counts).reshape(len(trials), -1)
     fourth = (products @ products.mT / counts)[:, *np.triu_indices(len(first))]
-    return np.arcsinh(np.hstack([third, fourth]))
+    moments: Floats = np.arcsinh(np.hstack([third, fourth]))
+    return moments
 
 
 def autoregression(series: Floats) -> Floats:
@@ -90,11 +95,13 @@ def autoregression(series: Floats) -> Floats:
     linear = _nested_regressions(np.concatenate([*past, series[..., lags:]], axis=1), channels)
     last = series[..., :-1]
     bent = [last, last * last, last * last * last]
-    return np.hstack([linear, _nested_regressions(np.concatenate([*bent, series[..., 1:]], axis=1), channels)])
+    return np.hstack(
+        [linear, _nested_regressions(np.concatenate([*bent, series[..., 1:]], axis=1), channels)]
+    )
 
 
 def volatility(series: Floats) -> Floats:
-    """How the size of the values of series (n, length), and of their steps, follows its own past and the level."""
+    """How the size of the values of series (n, length), and of their steps, follows its past and level."""
     features = []
     for changes in (series[:, 1:] - series[:, :-1], series[:, 1:]):
         size, length = np.abs(changes), changes.shape[1]

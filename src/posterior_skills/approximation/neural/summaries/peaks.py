@@ -37,7 +37,7 @@ class ScaleSpace:
     def typical_contrasts(self) -> Floats:
         """For each level, the size of a contrast where there is no peak."""
         typical: Floats = np.median(np.abs(self._contrasts).reshape(self.levels, -1), axis=1)
-        return np.maximum(typical, 0.01 * self._contrasts.std(axis=(1, 2)) + 1e-12)
+        return typical.clip(0.01 * self._contrasts.std(axis=(1, 2)) + 1e-12, None)
 
     def peaks(self, typical: Floats, sign: int, count: int) -> list[Peak]:
         """The strongest maxima, or with the sign −1 minima, in units of each level's typical contrast."""
@@ -72,7 +72,7 @@ class ScaleSpace:
         return place
 
     def _surroundings(self, place: Floats) -> Floats:
-        """Each level's values at the place and one width from it in every direction, by linear interpolation."""
+        """Each level's values at the place and one width from it in every direction, interpolated."""
         axes, levels = len(self.shape), np.arange(self.levels + 1)
         stencil = np.array(list(itertools.product((-1, 0, 1), repeat=axes)))
         places = place[:, None, None] + _widths(levels)[:, None, None] * stencil  # (n, levels, stencil, axes)

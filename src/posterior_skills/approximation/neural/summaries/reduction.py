@@ -40,7 +40,9 @@ class Reduction:
         """From (m, n) to float32 (k + 1, n)."""
         centred = statistics - self.centre
         unusualness = np.log(((self.whitening @ centred) ** 2).mean(axis=0) + 0.1)
-        return np.vstack([self.directions @ centred, unusualness]).clip(-MAX_SCORE, MAX_SCORE).astype(np.float32)
+        return (
+            np.vstack([self.directions @ centred, unusualness]).clip(-MAX_SCORE, MAX_SCORE).astype(np.float32)
+        )
 
 
 def fit_reduction(points: Floats, statistics: Floats) -> Reduction:

@@ -30,11 +30,13 @@ class Standardisation(NamedTuple):
 def fit_standardisation(statistics: Floats) -> Standardisation:
     """Fit to statistics (m, n), some of which may be constant."""
     centre = statistics.mean(axis=1, keepdims=True, dtype=float)
-    return Standardisation(centre, statistics.std(axis=1, keepdims=True, dtype=float) + 1e-6 * (1 + np.abs(centre)))
+    return Standardisation(
+        centre, statistics.std(axis=1, keepdims=True, dtype=float) + 1e-6 * (1 + np.abs(centre))
+    )
 
 
 class _Fit(NamedTuple):
-    """A robust regression's negative log likelihood for each simulation, and the weights that it gave them."""
+    """A robust regression's mean negative log likelihood, and the weight that it gave each simulation."""
 
     loss: float
     weights: Floats
@@ -50,14 +52,18 @@ def select_groups(points: Floats, groups: Mapping[str, Floats]) -> list[str]:
     # Squares show a statistic that tells how far theta is from its centre, but not to which side.
     targets = np.vstack([points, points[:MAX_SQUARED] ** 2])
     chosen: dict[str, Floats] = {}
-    best = _judged(targets - targets.mean(axis=1, keepdims=True), len(points))._replace(weights=np.ones(points.shape[1]))
+    best = _judged(targets - targets.mean(axis=1, keepdims=True), len(points))._replace(
+        weights=np.ones(points.shape[1])
+    )
     for _ in range(MAX_ROUNDS):
         used = sum(map(len, chosen.values()))
         waiting = {name: group for name, group in waiting.items() if not chosen or used + len(group) <= room}
         gains = _gains(targets, len(points), list(chosen.values()), waiting, best.weights)
         ranked = sorted(gains, key=gains.__getitem__, reverse=True)[:TRIED_PER_ROUND]
         fits = {
-            name: _judged(robust_ridge(np.vstack([*chosen.values(), waiting[name]]), targets).residuals, len(points))
+            name: _judged(
+                robust_ridge(np.vstack([*chosen.values(), waiting[name]]), targets).residuals, len(points)
+            )
             for name in ranked
             if not chosen or gains[name] > MIN_GAIN / 2
         }
@@ -89,7 +95,7 @@ def _judged(residuals: Floats, dimension: int) -> _Fit:
 def _gains(
     targets: Floats, dimension: int, chosen: list[Floats], waiting: Mapping[str, Floats], weights: Floats
 ) -> dict[str, float]:
-    """The nats by which each waiting group would lower the loss of weighted least squares, less overfitting."""
+    """The nats that each waiting group would gain in weighted least squares, less its overfitting."""
     count, roots = len(weights), np.sqrt(weights).astype(np.float32)
     known = np.vstack([np.ones((1, count), np.float32), *chosen]) * roots
     inverse = np.linalg.inv((known @ known.T).astype(float) / count + RIDGE * np.eye(len(known)))
@@ -105,6 +111,8 @@ def _gains(
         inputs = unexplained(group)
         cross = inputs @ residuals.T / count
         explained = cross.T @ np.linalg.solve(inputs @ inputs.T / count + RIDGE * np.eye(len(inputs)), cross)
-        left = (covariance - explained) * (count + len(group)) / max(count - len(group), 1)  # Akaike's correction.
+        left = (
+            (covariance - explained) * (count + len(group)) / max(count - len(group), 1)
+        )  # Akaike's correction.
         gains[name] = _log_spreads(covariance, dimension) - _log_spreads(left, dimension)
     return gains

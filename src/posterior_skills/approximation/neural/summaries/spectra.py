@@ -23,7 +23,9 @@ def _bands(shape: tuple[int, ...]) -> Floats:
     axes = [np.fft.fftfreq(side) for side in shape[:-1]] + [np.fft.rfftfreq(shape[-1])]
     frequencies = np.stack(np.meshgrid(*axes, indexing="ij")).reshape(len(shape), -1)
     radius = np.linalg.norm(frequencies, axis=0) * max(shape)
-    place = LINEAR_SHARE * radius / radius.max() + (1 - LINEAR_SHARE) * np.log1p(radius) / np.log1p(radius.max())
+    place = LINEAR_SHARE * radius / radius.max() + (1 - LINEAR_SHARE) * np.log1p(radius) / np.log1p(
+        radius.max()
+    )
     count = MAX_BANDS if len(shape) == 1 else MAX_BANDS // DIRECTIONS
     band = np.minimum(place * count, count - 1).astype(int)
     if len(shape) > 1:
@@ -60,7 +62,7 @@ def amplitudes(series: Floats) -> Floats:
 def typical_amplitudes(series: Floats) -> Floats:
     """At each frequency, the amplitude where there is no tone."""
     typical: Floats = np.median(amplitudes(series), axis=0)
-    return np.maximum(typical, 1e-3 * typical.mean() + 1e-12)
+    return typical.clip(1e-3 * typical.mean() + 1e-12, None)
 
 
 def tones(series: Floats, typical: Floats, count: int) -> list[Peak]:
@@ -79,7 +81,9 @@ def tones(series: Floats, typical: Floats, count: int) -> list[Peak]:
         shift = ((after - before) / (2 * np.maximum(2 * centre - before - after, 1e-12))).clip(-0.5, 0.5)
         cycles = (cell[:, 0] + shift) / OVERSAMPLING
         beside = spectrum[rows, (cell + np.concatenate([-offsets, offsets])).clip(0, last)]
-        place = np.column_stack([cycles, np.log(cycles + 0.5), 1 / (cycles + 0.5)])  # A period is its inverse.
+        place = np.column_stack(
+            [cycles, np.log(cycles + 0.5), 1 / (cycles + 0.5)]
+        )  # A period is its inverse.
         found.append(Peak(cycles[:, None], np.column_stack([place, *_fitted_wave(series, cycles), beside])))
         strengths[rows, (cell + excluded).clip(0, last)] = 0
     return found

@@ -18,7 +18,12 @@ from posterior_skills.approximation.neural.summaries.selection import (
 )
 from posterior_skills.stats.principal import noise_edges, principal_components
 
-LINEAR, COMPONENTS, NEIGHBOURS, GAPS = "linear", "components", "neighbours", "gaps"  # The groups that need no layout.
+LINEAR, COMPONENTS, NEIGHBOURS, GAPS = (
+    "linear",
+    "components",
+    "neighbours",
+    "gaps",
+)  # The groups that need no layout.
 MAX_COMPONENTS, MIN_COMPONENTS, LEADING_COMPONENTS = 192, 8, 24
 SELECTION_ROWS, SELECTION_CELLS, MIN_SELECTION_ROWS = 3000, 2_000_000, 1600
 BLOCK_CELLS, MAX_BLOCK_ROWS = 130_000, 400  # Of x at once, so that its levels of smoothing stay in the cache.
@@ -52,7 +57,7 @@ class Summariser:
 
     @property
     def uses_spectrum(self) -> bool:
-        """Whether the power by frequency, or the autoregression that it implies, was found to tell of theta."""
+        """Whether the power by frequency, or the autoregression that it implies, tells of theta."""
         return any(name.startswith(("bands:", "autoregression:")) for name in self.names)
 
     def __call__(self, x: Floats, columns_of: Callable[[Floats], Floats]) -> Floats:
@@ -60,7 +65,7 @@ class Summariser:
         return self.reduced(np.vstack(self.groups(x, columns_of)))
 
     def reduced(self, statistics: Floats) -> Floats:
-        """The same, from the groups stacked. Any share of gaps sets only the posterior's width, and is passed on."""
+        """The same, from the groups stacked. The count of entries sets the width, so it is passed on."""
         statistics = self.standardisation(statistics)
         passed_on = statistics[len(statistics) - (GAPS in self.names) :]
         return np.vstack([self.reduction(statistics), passed_on])
@@ -94,7 +99,12 @@ def _gap_shares(x: Floats) -> Floats:
 
 
 def fit_summariser(
-    points: Floats, x: Floats, columns: Floats, grid: Grid, columns_of: Callable[[Floats], Floats], has_gaps: bool
+    points: Floats,
+    x: Floats,
+    columns: Floats,
+    grid: Grid,
+    columns_of: Callable[[Floats], Floats],
+    has_gaps: bool,
 ) -> tuple[Summariser, Floats]:
     """Fit to standardised theta (d, n), rows of x (n, dx), and their scaled and filled columns (m, n).
 
