@@ -30,7 +30,7 @@ LAYERS = [
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 OUTLINE = {"skill", "api", "operations", "checks", "report", "selftest"}
 SUBPACKAGES = {
-    "approximation": {"affine", "neural", "priors", "diagnostics"},
+    "approximation": {"affine", "emulator", "neural", "priors", "diagnostics"},
     "composition": {"adapt", "join"},
     "hvis": {"model", "atlas", "drift", "novelty", "state"},
     "summary": {"evidence", "exports", "plots"},

@@ -1,4 +1,7 @@
-"""Run the `sbi` package with its defaults: peer.py NPE|NLE TASK_FOLDER OBSERVATION_COUNT OUTPUT.npy."""
+"""Run the `sbi` package with its defaults: peer.py NPE|NLE|CNN TASK_FOLDER OBSERVATION_COUNT OUTPUT.npy.
+
+CNN is NPE with the package's convolutional embedding, in two dimensions for the task `image`.
+"""
 
 import contextlib
 import json
@@ -9,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from sbi import inference
+from sbi.neural_nets import posterior_nn
+from sbi.neural_nets.embedding_nets import CNNEmbedding
 from sbi.utils import BoxUniform
 
 
@@ -32,7 +37,11 @@ def main(method, folder, count, output):
     pairs = np.load(folder / "simulations.npz")
     theta, x = (torch.tensor(pairs[key]).float() for key in ("theta", "x"))
     prior = torch_prior(json.loads((folder / "prior.json").read_text()))
-    trainer = getattr(inference, method)(prior, show_progress_bars=False)
+    if method == "CNN":
+        embedding = CNNEmbedding((16, 16) if folder.name == "image" else (x.shape[1],))
+        trainer = inference.NPE(prior, posterior_nn("maf", embedding_net=embedding), show_progress_bars=False)
+    else:
+        trainer = getattr(inference, method)(prior, show_progress_bars=False)
     trainer.append_simulations(theta, x).train()
     posterior = trainer.build_posterior()
     observations = torch.tensor(np.load(folder / "reference.npz")["observations"][:count]).float()

@@ -11,13 +11,17 @@ from pathlib import Path
 
 import click
 import numpy as np
-from tasks import OWN, PAPER_NPE, folder
+from tasks import OWN, PAPER_NPE, REALISTIC, folder
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from timing import ONE_THREAD, compare_processes, measure, print_table, skill
 
 SKILL = "posterior-sample-approximation"
-TASKS = {"NPE": ("gaussian_linear", "two_moons", "slcp", "lotka_volterra"), "NLE": ("two_moons", "slcp")}
+TASKS = {
+    "NPE": ("gaussian_linear", "two_moons", "slcp", "lotka_volterra"),
+    "NLE": ("two_moons", "slcp"),
+    "CNN": ("line", "narrow_line", "sinusoid_long", "image"),
+}
 
 
 def side_by_side(task, peer, method, scratch):
@@ -66,7 +70,13 @@ def sizes(scratch):
             "--out",
             fit,
         )
+    theta = rng.uniform(0.05, 0.95, (10_000, 1))
+    spectra = np.exp(-0.5 * ((np.linspace(0, 1, 2000) - theta) / 0.002) ** 2) + rng.normal(
+        0, 0.3, (10_000, 2000)
+    )
+    np.savez(wide := scratch / "wide.npz", theta=theta, x=spectra)
     commands |= {
+        "fit, 10,000 spectra of 2,000 pixels": ("fit", "--simulations", wide, "--out", scratch / "wide"),
         "fit --model affine, 10,000 pairs": (
             "fit",
             "--model",
@@ -95,7 +105,7 @@ def sizes(scratch):
 
 
 @click.command(help=__doc__)
-@click.argument("tasks", nargs=-1, type=click.Choice([*PAPER_NPE, *OWN]))
+@click.argument("tasks", nargs=-1, type=click.Choice([*PAPER_NPE, *OWN, *REALISTIC]))
 @click.option(
     "--peer", metavar="PYTHON", help="An interpreter with sbi. Without it, time our operations by size."
 )

@@ -1,4 +1,4 @@
-"""The benchmark's problems: sbibm's ten, read from a folder, and five with exact non-Gaussian likelihoods."""
+"""The benchmark's problems: sbibm's ten, five with non-Gaussian likelihoods, and those of `simulators`."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
+from simulators import TASKS
 
 from posterior_skills import fit_posterior
 
@@ -91,6 +92,7 @@ OWN = {
     "two_sources": Simulator([-3, -3, 0.2], [3, 3, 0.8], _two_sources, _two_sources_likelihood),
     "volatility": Simulator([-0.9, 0], [0.9, 0.8], _volatility, _volatility_likelihood),
 }
+REALISTIC = TASKS
 
 # Lueckmann et al. 2021: C2ST of NPE at 10,000 simulations.
 PAPER_NPE = {
@@ -109,24 +111,35 @@ PAPER_NPE = {
 
 def folder(task):
     """Where a task's simulations.npz, reference.npz and prior.json lie; our own are made on first use."""
-    if task not in OWN:
+    if task in PAPER_NPE:
         return Path(os.environ["POSTERIOR_SKILLS_DATA"]) / "sbi" / task
     place = CACHE / "tasks" / task
     if not (place / "prior.json").exists():
         place.mkdir(parents=True, exist_ok=True)
-        simulator, rng = OWN[task], np.random.default_rng(0)
-        theta, x = simulator.pairs(10_000, rng)
+        rng = np.random.default_rng(0)
+        made = _own_task(OWN[task], rng) if task in OWN else _realistic_task(REALISTIC[task], rng)
+        (theta, x), observations, samples, prior = made
         np.savez(place / "simulations.npz", theta=theta, x=x)
-        observations = simulator.pairs(5, rng)[1]
-        samples = [simulator.exact_posterior(observation, 10_000, rng) for observation in observations]
         np.savez(place / "reference.npz", observations=observations, samples=samples)
-        prior = {"kind": "uniform", "low": simulator.low, "high": simulator.high}
         (place / "prior.json").write_text(json.dumps(prior))
     return place
+
+
+def _own_task(simulator, rng):
+    pairs, observations = simulator.pairs(10_000, rng), simulator.pairs(5, rng)[1]
+    samples = [simulator.exact_posterior(observation, 10_000, rng) for observation in observations]
+    return pairs, observations, samples, {"kind": "uniform", "low": simulator.low, "high": simulator.high}
+
+
+def _realistic_task(task, rng):
+    theta = task.sample_prior(10_000, rng)
+    x, observations = task.simulate(theta, rng), [task.observation(index)[1] for index in range(3)]
+    samples = [task.reference(observation, 2000, rng) for observation in observations]
+    return (theta, x), observations, samples, task.prior
 
 
 def fit_task(task, simulations, prior=True, seed=0):
     """Fit with default settings to a task's first so many simulations."""
     pairs = {name: rows[:simulations] for name, rows in np.load(folder(task) / "simulations.npz").items()}
     stated = folder(task) / "prior.json" if prior else None
-    return fit_posterior(pairs, pairs["x"][0], prior=stated, seed=seed, sample_count=1)
+    return fit_posterior(pairs, prior=stated, seed=seed)

@@ -136,15 +136,12 @@ def _tolerance(mean: Expansion, fit: LeastSquares, points: Floats) -> Floats:
 def _denoised(coefficients: Floats, count: int) -> tuple[Floats, Floats]:
     """Directions (r, m) and coefficients (r, t) for the part of whitened coefficients (m, t) beyond chance.
 
-    Each singular value is shrunk as is best for the squared error (Gavish and Donoho 2017, arXiv:1405.7511).
+    Those are not shrunk, which would lower their squared error but bias every amplitude.
     """
-    size, terms = coefficients.shape
     directions, variances = principal_components(coefficients, MAX_RANK)
-    least, greatest = (1 - (size / terms) ** 0.5) ** 2, noise_edges(size, terms)[1]
-    variances = variances * count  # The error of each coefficient has the variance 1 / count.
-    kept = variances > greatest
-    shrinkage = np.sqrt((variances[kept] - least) * (variances[kept] - greatest)) / variances[kept]
-    return directions[kept], shrinkage[:, None] * (directions[kept] @ coefficients)
+    # The error of each coefficient has the variance 1 / count.
+    directions = directions[variances * count > noise_edges(*coefficients.shape)[1]]
+    return directions, directions @ coefficients
 
 
 def _with_scale_and_tails(

@@ -15,9 +15,9 @@ from posterior_skills.approximation.api.model_format.parts import (
 from posterior_skills.approximation.neural.features import Features
 from posterior_skills.approximation.neural.gaps import GapPatterns, Imputer, Placeholders
 from posterior_skills.approximation.neural.layout import Layout
-from posterior_skills.approximation.neural.summaries.groups import Grid
+from posterior_skills.approximation.neural.summaries.groups import ScaledGrid
 from posterior_skills.approximation.neural.summaries.histograms import Histogram
-from posterior_skills.approximation.neural.summaries.neighbours import Neighbours
+from posterior_skills.approximation.neural.summaries.neighbours import SimulationBank
 from posterior_skills.approximation.neural.summaries.reduction import Reduction
 from posterior_skills.approximation.neural.summaries.selection import Standardisation
 from posterior_skills.approximation.neural.summaries.summariser import Summariser
@@ -110,7 +110,7 @@ def stored_features(document: JsonObject, arrays: NamedArrays, dimension: int) -
 
 
 def _summariser(names: tuple[str, ...], arrays: NamedArrays) -> Summariser:
-    grid = Grid(
+    grid = ScaledGrid(
         layout=Layout(**attributes(arrays, _LAYOUT, f"{_GRID_AT}.layout")),
         scaling=stored_scaling(arrays, f"{_GRID_AT}.scaling"),
         imputer=Imputer(**attributes(arrays, _IMPUTER, f"{_GRID_AT}.imputer")),
@@ -119,7 +119,7 @@ def _summariser(names: tuple[str, ...], arrays: NamedArrays) -> Summariser:
     return Summariser(
         names=names,
         grid=grid,
-        neighbours=Neighbours(**attributes(arrays, _NEIGHBOURS, f"{_SUMMARISER_AT}.neighbours")),
+        neighbours=SimulationBank(**attributes(arrays, _NEIGHBOURS, f"{_SUMMARISER_AT}.neighbours")),
         standardisation=Standardisation(
             **attributes(arrays, _STANDARDISATION, f"{_SUMMARISER_AT}.standardisation")
         ),

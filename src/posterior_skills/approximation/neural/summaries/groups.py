@@ -21,7 +21,7 @@ TYPICAL_CELLS = 300_000  # From which typical sizes are found.
 
 
 @dataclass(frozen=True)
-class Grid:
+class ScaledGrid:
     """x in its layout, with one scale for each channel so that its entries can be compared.
 
     Attributes
@@ -79,7 +79,7 @@ def _signals(deviations: Floats) -> list[Floats]:
     return signals if len(signals) == 1 else [*signals, deviations.mean(axis=1)]
 
 
-def fit_grid(layout: Layout, x: Floats) -> Grid:
+def fit_grid(layout: Layout, x: Floats) -> ScaledGrid:
     """Fit to some training rows (n, dx)."""
     scaling = joined([fit_scaling(x, channel.ravel(), shared=True) for channel in layout.index])
     values = scaling.scale_rows(x[:, scaling.kept])
@@ -97,13 +97,13 @@ def fit_grid(layout: Layout, x: Floats) -> Grid:
     amplitudes = np.empty((0, 0), np.float32)
     if layout.index.ndim == 2:
         amplitudes = np.stack([spectra.typical_amplitudes(signal) for signal in _signals(sample)])
-    return Grid(layout, scaling, centre, spread, imputer, contrasts, amplitudes)
+    return ScaledGrid(layout, scaling, centre, spread, imputer, contrasts, amplitudes)
 
 
 class GridStatistics:
     """The named groups for some rows of x. What several of them need is computed once."""
 
-    def __init__(self, grid: Grid, x: Floats, names: Sequence[str]) -> None:
+    def __init__(self, grid: ScaledGrid, x: Floats, names: Sequence[str]) -> None:
         self._grid, self._names, self._values = grid, names, grid.values(x)
         self._peaks: dict[tuple[str, int], list[Peak]] = {}
         self._spaces: dict[int, ScaleSpace] = {}

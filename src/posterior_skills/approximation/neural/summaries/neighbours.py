@@ -13,7 +13,7 @@ SAME = 1 - 1e-5  # A simulation this similar is the output itself, as it is in t
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class SimulationBank:
     """Simulations: their leading principal components at unit length (k, n), and their points (n, d)."""
 
     directions: Floats
@@ -43,10 +43,10 @@ class Neighbours:
         return np.hstack([points[:, 0], few, many, np.log(scatter + 1e-3), likeness[:, [0, -1]]])
 
 
-def fit_neighbours(points: Floats, components: Floats) -> Neighbours:
+def fit_neighbours(points: Floats, components: Floats) -> SimulationBank:
     """Keep simulations with points (d, n) and principal components (k, n)."""
     kept = slice(MAX_SIMULATIONS)
-    return Neighbours(_unit_length(components[:, kept]), np.ascontiguousarray(points[:, kept].T))
+    return SimulationBank(_unit_length(components[:, kept]), np.ascontiguousarray(points[:, kept].T))
 
 
 def _unit_length(components: Floats) -> Floats:

@@ -8,8 +8,8 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.neural.network import with_ones
 from posterior_skills.approximation.neural.regression import ridge
-from posterior_skills.approximation.neural.summaries.groups import Grid, GridStatistics
-from posterior_skills.approximation.neural.summaries.neighbours import Neighbours, fit_neighbours
+from posterior_skills.approximation.neural.summaries.groups import GridStatistics, ScaledGrid
+from posterior_skills.approximation.neural.summaries.neighbours import SimulationBank, fit_neighbours
 from posterior_skills.approximation.neural.summaries.reduction import Reduction, fit_reduction
 from posterior_skills.approximation.neural.summaries.selection import (
     Standardisation,
@@ -43,10 +43,10 @@ class Summariser:
     """
 
     names: tuple[str, ...]
-    grid: Grid
+    grid: ScaledGrid
     components: Floats
     linear: Floats
-    neighbours: Neighbours
+    neighbours: SimulationBank
     standardisation: Standardisation
     reduction: Reduction
 
@@ -102,7 +102,7 @@ def fit_summariser(
     points: Floats,
     x: Floats,
     columns: Floats,
-    grid: Grid,
+    grid: ScaledGrid,
     columns_of: Callable[[Floats], Floats],
     has_gaps: bool,
 ) -> tuple[Summariser, Floats]:
@@ -145,5 +145,5 @@ def _only(summariser: Summariser, names: Sequence[str]) -> Summariser:
     """Without the simulations, if no chosen group needs them."""
     neighbours = summariser.neighbours
     if NEIGHBOURS not in names:
-        neighbours = Neighbours(neighbours.directions[:0, :0], neighbours.points[:0])
+        neighbours = SimulationBank(neighbours.directions[:0, :0], neighbours.points[:0])
     return replace(summariser, names=tuple(names), neighbours=neighbours)
