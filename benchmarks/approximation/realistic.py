@@ -8,6 +8,7 @@ import numpy as np
 from scoring import sbibm_c2st
 from simulators import TASKS
 from tasks import REALISTIC, fit_task, folder
+from unseen_simulators import UNSEEN
 
 from posterior_skills import sample_posterior
 
@@ -22,7 +23,7 @@ def widths(draws):
 
 
 def width_ratio(draws, reference):
-    """The worst axis's width over the exact one. A discrete axis on which the exact one is zero is left out."""
+    """The worst axis's width over the exact one, leaving out a discrete axis that has none."""
     exact = widths(reference)
     return float((widths(draws)[exact > 0] / exact[exact > 0]).max())
 
@@ -44,10 +45,11 @@ def score(task, seed):
 
 @click.command(help=__doc__)
 @click.argument("tasks", nargs=-1, type=click.Choice(list(REALISTIC)))
+@click.option("--unseen", is_flag=True, help="The five simulators that were not in view during the design.")
 @click.option("--seed", default=0, show_default=True)
-def main(tasks, seed):
+def main(tasks, unseen, seed):
     rows = []
-    for task in tasks or TASKS:
+    for task in tasks or (UNSEEN if unseen else TASKS):
         rows.append(score(task, seed))
         print(*rows[-1], file=sys.stderr, flush=True)
     rows.append(["mean", np.mean([row[1] for row in rows]), "", "", ""])

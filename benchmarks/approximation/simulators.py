@@ -63,7 +63,7 @@ class Task:
         beta, d = 0.0, theta.shape[1]
         while beta < 1:
 
-            def ess(step):
+            def ess(step, ll=ll):
                 w = np.exp(step * (ll - ll.max()))
                 return w.sum() ** 2 / (w @ w)
 
@@ -261,7 +261,11 @@ class MA2(Task):
     """200 steps, with the usual triangular prior; the likelihood is by banded Cholesky."""
 
     names, low, high, steps = ["ma1", "ma2"], [-2, -1], [2, 1], 200
-    prior = {"low": low, "high": high}
+
+    @property
+    def prior(self):
+        return {"low": self.low, "high": self.high}
+
     start, sweeps = 6000, 4
 
     def inside(self, theta):
@@ -315,7 +319,10 @@ class ModelIndex(Task):
     """Are 50 values normal (0), Laplace (1) or Gumbel (2)? All have mean 0 and the same sd."""
 
     names, low, high = ["model", "sd"], [0, 0.5], [2, 2]
-    prior = {"low": low, "high": high}
+
+    @property
+    def prior(self):
+        return {"low": self.low, "high": self.high}
 
     def sample_prior(self, n, rng):
         return np.column_stack([rng.integers(0, 3, n), rng.uniform(0.5, 2, n)])
@@ -348,7 +355,10 @@ class Hierarchical(Task):
     """mu, log tau and 30 group means (centred), with 5 unit-noise values a group. The reference is exact."""
 
     names = ["mu", "log_tau"] + [f"group_{j}" for j in range(30)]
-    prior = {"low": [None, -2] + [None] * 30, "high": [None, 1] + [None] * 30}
+
+    @property
+    def prior(self):
+        return {"low": [None, -2] + [None] * 30, "high": [None, 1] + [None] * 30}
 
     def sample_prior(self, n, rng):
         mu, log_tau = rng.normal(0, 2, (n, 1)), rng.uniform(-2, 1, (n, 1))

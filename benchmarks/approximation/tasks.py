@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 from simulators import TASKS
+from unseen_simulators import UNSEEN
 
 from posterior_skills import fit_posterior
 
@@ -92,7 +93,7 @@ OWN = {
     "two_sources": Simulator([-3, -3, 0.2], [3, 3, 0.8], _two_sources, _two_sources_likelihood),
     "volatility": Simulator([-0.9, 0], [0.9, 0.8], _volatility, _volatility_likelihood),
 }
-REALISTIC = TASKS
+REALISTIC = TASKS | UNSEEN
 
 # Lueckmann et al. 2021: C2ST of NPE at 10,000 simulations.
 PAPER_NPE = {

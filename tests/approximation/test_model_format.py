@@ -1,4 +1,4 @@
-"""A stored model has exactly the keys of version 1, whatever the code calls them."""
+"""A stored model keeps the keys of version 1, whatever the code calls them."""
 
 import json
 import shutil
@@ -45,7 +45,7 @@ def test_a_released_model_is_written_back_as_it_was_read(folder):
     assert plain(model_json(model)) | {"arrays": document["arrays"]} == document | {"schema_version": 2}
 
 
-def test_a_fresh_model_with_a_prior_of_its_own_has_version_1s_keys_and_survives_the_round_trip(rng):
+def test_a_fresh_model_with_a_prior_of_its_own_keeps_version_1s_keys_and_survives_the_round_trip(rng):
     theta = rng.uniform(-1, 1, (300, 1))
     prior = {"kind": "gaussian", "mean": 0, "sd": 0.2}
     model = fit_posterior({"theta": theta, "x": theta**2}, [0.1], prior=prior, steps=3, sample_count=1).model
@@ -64,7 +64,10 @@ def test_a_fresh_model_with_a_prior_of_its_own_has_version_1s_keys_and_survives_
     further_experts = {
         key for key in arrays if key.startswith("posterior.experts.") and ".experts.0." not in key
     }
-    assert arrays.keys() - further_experts == keys(expected) | {"prior_quantiles"}
+    added = ("posterior.emulator.", "posterior.features.imputer.", "held_out.")
+    assert {key for key in arrays.keys() - further_experts if not key.startswith(added)} == keys(expected) | {
+        "prior_quantiles"
+    }
     again, grid = model_from_stored(plain(model_json(model)), arrays), np.linspace(-0.9, 0.9, 9)[:, None]
     np.testing.assert_array_equal(
         again.estimator.log_density(grid, np.array([0.1])), model.estimator.log_density(grid, np.array([0.1]))

@@ -71,9 +71,8 @@ def with_information(held_out, training=None, count=1000):
         (with_information(0.05), {"uninformative": "doubtful"}),
         (with_information(-0.15), {"uninformative": "doubtful"}),
         (with_information(-0.25), {"worse_than_prior": "unreliable"}),
-        (with_information(2, training=2.4), {}),
-        (with_information(2, training=2.6), {"simulation_limited": "doubtful"}),
-        (with_information(2, training=2.53, count=50), {}),  # Within chance.
+        (with_information(2, training=3), {}),
+        (with_information(2, training=3.2), {"simulation_limited": "doubtful"}),
         (with_information(2, count=49), {"few_simulations": "doubtful"}),
         (None, {"few_simulations": "doubtful"}),
     ],

@@ -8,6 +8,7 @@ from posterior_skills.approximation.neural.heads import (
     BinnedLogisticHead,
     ClassifierHead,
     GaussianMixtureHead,
+    MultinomialHead,
 )
 from posterior_skills.approximation.neural.network import forward, initial_network, loss_gradient
 from posterior_skills.approximation.neural.powers import ContrastiveSets, fit_powers, power_loss
@@ -31,6 +32,7 @@ CASES = {
     "one logistic": (BinnedLogisticHead(3, 1), lambda rng: bins(3, rng)),
     "logistic mixtures": (BinnedLogisticHead(3, 2), lambda rng: bins(3, rng)),
     "repeated trials": (BinnedLogisticHead(1, 3), lambda rng: bins(4, rng)),
+    "counts": (MultinomialHead(5), lambda rng: rng.poisson(3, (5, COUNT)).astype(float)),
     "classifier": (ClassifierHead(), lambda rng: rng.choice([-1.0, 1.0], size=(1, COUNT))),
 }
 

@@ -10,6 +10,7 @@ from posterior_skills.approximation.priors.inference import Known, infer_prior
 from posterior_skills.approximation.priors.prior import NonCentred
 from posterior_skills.stats.distances import ks_distances
 from posterior_skills.stats.mixtures import GaussianMixture
+from posterior_skills.stats.smc import sample_density
 
 N = 4000
 
@@ -140,7 +141,7 @@ def test_the_sampler_enters_the_neck_of_a_funnel(funnel, rng):
         return prior.log_density(points) - 2.5 * ((prior.to_theta(points)[:, :-2] - seen) ** 2).sum(axis=1)
 
     start = GaussianMixture.from_covariances(np.ones(1), np.zeros((1, 22)), np.diag([0.05] * 21 + [1])[None])
-    theta, _, report = draw_theta(prior, log_posterior, start.astype(np.float32), 2000, rng)
+    theta, _, report = draw_theta(prior, log_posterior, start.astype(np.float32), 2000, rng, sample_density)
     grid = np.linspace(-2, 1, 601)
     variance = np.exp(2 * grid) + 0.2
     density = variance**-10 * (20 / variance + 0.25) ** -0.5 * np.exp(-seen @ seen / variance / 2)

@@ -1,0 +1,225 @@
+"""The model ``auto`` against exact posteriors, on outputs that are wide, shaped, awkward or incomplete."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from posterior_skills import fit_posterior, read_model, sample_catalog, sample_posterior
+from posterior_skills.approximation.diagnostics.information import excess_width
+from posterior_skills.approximation.operations import FIT
+from posterior_skills.approximation.priors.simulations import split_rows
+
+GRID = np.linspace(0, 1, 20_001)
+UNIT = {"kind": "uniform", "low": 0, "high": 1}
+
+
+def fit(theta, x, observation=None, **options):
+    return fit_posterior(
+        {"theta": theta, "x": x}, observation, **{"steps": 150, "sample_count": 2000, **options}
+    )
+
+
+def codes(answer):
+    return [warning.code for warning in answer.warnings]
+
+
+def assert_like(answer, mean, sd, axis=0, slack=1.0):
+    """Within a standard deviation, and within a factor of 1.6 in width; `slack` loosens both."""
+    low, median, high = np.quantile(answer.posterior.samples[:, axis], [0.16, 0.5, 0.84])
+    assert median == pytest.approx(mean, abs=slack * sd)
+    assert abs(np.log((high - low) / (2 * sd))) < slack * np.log(1.6)
+
+
+def moments(log_likelihood):
+    weights = np.exp(log_likelihood - log_likelihood.max())
+    mean = np.average(GRID, weights=weights)
+    return mean, np.average((GRID - mean) ** 2, weights=weights) ** 0.5
+
+
+def line(places, pixels):
+    """Two pixels wide, and within the middle four fifths."""
+    offsets = (np.arange(pixels) - (0.1 + 0.8 * places) * pixels) / 2
+    return np.exp(-0.5 * np.minimum(offsets**2, 80))
+
+
+@pytest.mark.parametrize(("pixels", "sign"), [(256, 1), (257, -1), (2500, 1)])
+def test_a_line_is_placed_as_well_as_it_can_be_at_any_width(pixels, sign, rng):
+    theta = rng.random((1500, 1))
+    x = sign * line(theta, pixels) + rng.normal(0, 0.1, (1500, pixels))
+    fitted = fit(theta, x, sign * line(0.37, pixels) + rng.normal(0, 0.1, pixels), prior=UNIT)
+    exact_sd = 0.1 / (0.8 * pixels) / (np.pi**0.5 / 4) ** 0.5  # From the Fisher information.
+    low, median, high = np.quantile(fitted.posterior.samples, [0.16, 0.5, 0.84])
+    assert median == pytest.approx(0.37, abs=4.5 * exact_sd)
+    assert (high - low) / 2 < 2 * exact_sd
+
+
+def test_a_frequency_is_found_although_the_phase_is_random(rng):
+    times, theta = np.arange(200) / 200, rng.random((2000, 1))
+    x = np.sin(2 * np.pi * ((10 + 60 * theta) * times + rng.random((2000, 1)))) + rng.normal(
+        0, 0.5, (2000, 200)
+    )
+    exact_sd = 0.5 * (24 / 200) ** 0.5 / (2 * np.pi) / 60
+    assert_like(fit(theta, x, np.sin(2 * np.pi * 40 * times + 1), prior=UNIT), 0.5, exact_sd, slack=1.5)
+
+
+def test_a_long_series_gives_its_autocorrelation(rng):
+    theta = rng.random((2000, 1))
+    x, memory = rng.normal(size=(2001, 600)), 0.8 * np.append(theta, 0.5)
+    for step in range(1, 600):
+        x[:, step] += memory * x[:, step - 1]
+    seen = x[-1]
+    exact = moments(-0.5 * ((seen[1:] - 0.8 * GRID[:, None] * seen[:-1]) ** 2).sum(axis=1))
+    assert_like(fit(theta, x[:-1], seen, prior=UNIT), *exact)
+
+
+def test_ragged_trials_of_two_numbers_give_a_width_that_follows_their_count(rng):
+    def trials(slope, count):
+        dose = rng.normal(size=count)
+        return np.column_stack([dose, slope * dose + rng.normal(0, 0.3, count)])
+
+    theta = rng.random((3000, 1))
+    fitted = fit(theta, [trials(slope, rng.integers(10, 81)) for slope in theta[:, 0]], prior=UNIT)
+    for count in (15, 75):
+        dose, response = trials(0.5, count).T
+        exact = moments(-0.5 * (((response - GRID[:, None] * dose) / 0.3) ** 2).sum(axis=1))
+        assert_like(sample_posterior(fitted, np.column_stack([dose, response]), 2000), *exact)
+
+
+def test_outputs_over_twenty_decades_lose_nothing(rng):
+    theta, rates = rng.random((1500, 1)), np.linspace(5, 46, 8)
+    fitted = fit(
+        theta, np.exp(theta * rates + rng.normal(0, 0.1, (1500, 8))), np.exp(0.2 * rates), prior=UNIT
+    )
+    assert_like(fitted, 0.2, 0.1 / np.linalg.norm(rates), slack=0.5)
+    assert fitted.trust.verdict == "ok"
+
+
+@pytest.mark.parametrize("failing", [0.3, 0.55])
+def test_a_placeholder_for_failures_neither_blurs_the_rest_nor_is_thrown_away(failing, rng):
+    theta = rng.random((3000, 1))
+    fitted = fit(
+        theta, np.where(theta < failing, -9999, theta + rng.normal(0, 0.02, theta.shape)), [0.8], prior=UNIT
+    )
+    assert_like(fitted, 0.8, 0.02, slack=0.4)
+    assert "placeholder_values" in codes(fitted)
+    assert_like(sample_posterior(fitted, [-9999], 2000), failing / 2, 0.34 * failing, slack=0.5)
+
+
+@pytest.fixture(scope="module")
+def three_readings():
+    """theta is a unit normal, and each reading adds unit noise."""
+    rng = np.random.default_rng(0)
+    theta = rng.normal(size=(3000, 1))
+    x = theta + rng.normal(size=(3000, 3))
+    return theta, x, fit(theta, x)
+
+
+@pytest.mark.parametrize("gaps_in", ["simulations", "fit", "sample"])
+def test_a_missing_entry_is_used_as_missing(gaps_in, three_readings, rng):
+    (theta, x, complete), observation = three_readings, [1, None, 1]
+    if gaps_in == "simulations":
+        fitted = fit(theta, np.where(rng.random(x.shape) < 0.25, np.nan, x))
+        assert fitted.result["n_failed"] < 100  # Those that lost all three.
+    else:
+        fitted = fit(theta, x, observation) if gaps_in == "fit" else complete
+    answer = sample_posterior(fitted, observation, 4000)
+    assert_like(answer, 2 / 3, 3**-0.5, slack=0.25)
+    assert answer.trust.verdict == "ok"
+    assert_like(sample_posterior(fitted, [1, 1, 1], 4000), 3 / 4, 1 / 2, slack=0.25)
+
+
+def test_new_gaps_in_one_row_do_not_change_another(three_readings):
+    alone, together = (
+        sample_catalog(three_readings[2], rows, 500) for rows in ([[1, 1, 1]], [[1, 1, 1], [1, None, 1]])
+    )
+    assert alone["theta_0_mean"][0] == together["theta_0_mean"][0]
+    assert together["theta_0_std"][1] > 1.05 * together["theta_0_std"][0]
+
+
+def test_new_gaps_that_only_a_filled_value_covers_are_doubted(rng):
+    """The sign of a product is all that tells of theta, so no likelihood of single columns helps."""
+    theta, factor = rng.random((3000, 1)), rng.choice([-1, 1], (3000, 1))
+    fitted = fit(
+        theta, np.hstack([factor, factor * (theta - 0.5) + rng.normal(0, 0.01, theta.shape)]), prior=UNIT
+    )
+    assert sample_posterior(fitted, [1, 0.2], 500).trust.verdict == "ok"
+    assert sample_posterior(fitted, [None, 0.2], 500).trust.verdict != "ok"
+
+
+def test_a_noiseless_simulator_gives_the_truth_and_is_ok(rng):
+    theta, times = rng.uniform(0.5, 2, (2000, 2)), np.linspace(0, 2, 6)
+    fitted = fit(theta, theta[:, :1] * np.exp(-theta[:, 1:] * times), 1.2 * np.exp(-0.9 * times))
+    np.testing.assert_allclose(fitted.posterior.samples, [[1.2, 0.9]] * 2000, atol=2e-3)
+    assert (fitted.trust.verdict, codes(fitted)) == ("ok", ["noiseless_outputs"])
+
+
+def test_a_noiseless_product_gives_the_whole_of_its_ridge(rng):
+    theta = rng.random((3000, 2))
+    fitted = fit(theta, theta.prod(axis=1), [0.25], prior=UNIT)
+    np.testing.assert_allclose(fitted.posterior.samples.prod(axis=1), 0.25, atol=0.05)
+    # Along the ridge, the logarithm of either factor is uniform.
+    np.testing.assert_allclose(
+        np.quantile(fitted.posterior.samples[:, 0], [0.25, 0.75]), [0.354, 0.707], atol=0.05
+    )
+    assert fitted.trust.verdict == "ok"
+
+
+@pytest.fixture(scope="module")
+def decay():
+    rng, times = np.random.default_rng(0), np.linspace(0, 3, 20)
+    theta = rng.uniform(1, 2, (3000, 2))
+    x = theta[:, :1] * np.exp(-theta[:, 1:] * times) + rng.normal(0, 0.01, (3000, 20))
+    return theta, x, fit(theta, x), 1.5 * np.exp(-1.5 * times)
+
+
+@pytest.mark.parametrize(("noise", "expected"), [(0.01, []), (0.1, ["poor_fit"])])
+def test_an_observation_much_noisier_than_the_simulations_is_not_ok(noise, expected, decay, rng):
+    answer = sample_posterior(decay[2], decay[3] + rng.normal(0, noise, 20), 500)
+    assert [code for code in codes(answer) if code == "poor_fit"] == expected
+
+
+@pytest.mark.parametrize("widening", [1, 3, 10])
+def test_the_excess_width_is_that_of_a_posterior_that_was_widened(widening, decay, rng):
+    theta, x, fitted, _ = decay
+    widened = replace(fitted.model.estimator, powers=fitted.model.estimator.powers / widening**2)
+    assert excess_width(widened, theta, x, *split_rows(3000, rng)) == pytest.approx(widening, rel=0.3)
+
+
+def test_a_signal_too_fine_for_the_simulations_is_not_ok(rng):
+    """The exact posterior is a thousandth of the prior along both axes, and no fit to 2,000 pairs can be."""
+    theta, times = rng.random((2000, 2)), rng.random((2, 60))
+    x = np.sin(150 * theta @ times) + rng.normal(0, 0.05, (2000, 60))
+    fitted = fit(theta, x, prior=UNIT)
+    assert fitted.trust.verdict != "ok"
+    (reason,) = [reason for reason in fitted.trust.reasons if reason.code == "information_lost"]
+    assert "propose" in reason.hint
+
+
+@pytest.mark.parametrize("kind", ["image", "padded trials"])
+def test_a_wide_model_is_the_same_when_read_back_and_its_run_validates(kind, cli, failures, tmp_path, rng):
+    theta = rng.random((600, 1))
+    if kind == "image":
+        x = line(theta, 12)[:, :, None] * line(0.5, 12) + rng.normal(0, 0.1, (600, 12, 12))
+        x[rng.random(x.shape) < 0.05] = -9999
+    else:
+        x = rng.exponential(0.2 + theta, (600, 40)) * (np.arange(40) < rng.integers(10, 41, (600, 1)))
+    np.savez("pairs.npz", theta=theta, x=x)
+    reply = cli(
+        "fit",
+        "--simulations",
+        "pairs.npz",
+        "--observation",
+        json.dumps(x[0].tolist()),
+        "--steps",
+        30,
+        "--out",
+        "fit",
+    )
+    assert reply.result["ignored_columns"] == []
+    in_memory = fit_posterior("pairs.npz", steps=30).model.estimator
+    np.testing.assert_array_equal(
+        *(each.log_density(theta[:9], x[1].ravel()) for each in (in_memory, read_model("fit").estimator))
+    )
+    assert failures(FIT, tmp_path / "fit") == []
