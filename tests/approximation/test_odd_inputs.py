@@ -59,7 +59,7 @@ def test_few_wide_simulations_with_failures_a_bound_and_a_far_observation_are_no
     signal = rng.normal(size=count)
     makers = [*ODD_COLUMNS.values(), lambda signal, noise: 0 * signal] * 3
     x = np.column_stack([make(signal, rng.normal(size=count)) for make in makers])
-    x[1::3, 0] = np.inf
+    x[1::3] = np.nan
     low = float(np.quantile(signal, 0.1))
     result, samples = fit(signal, x, -1e3 * x[0], model=model, prior={"low": low}, sample_count=1)
     assert result["trust"] != "ok"

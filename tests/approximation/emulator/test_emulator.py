@@ -9,6 +9,7 @@ from scipy import stats
 from posterior_skills.approximation.emulator.basis import fit_basis
 from posterior_skills.approximation.emulator.fitting import fit_emulator
 from posterior_skills.approximation.emulator.modes import laplace_mixtures
+from posterior_skills.approximation.emulator.rotation import principal_functions
 from posterior_skills.approximation.emulator.search import fit_expansion
 from posterior_skills.approximation.emulator.transform import Scale, fit_transform
 
@@ -49,7 +50,7 @@ def test_the_search_finds_the_terms_of_a_polynomial_and_skips_gaps(rng):
     assert len(expansion.terms) < 10
 
 
-def test_a_fast_wave_is_followed_and_the_ends_of_its_phase_agree(rng):
+def test_a_fast_wave_is_followed(rng):
     def wave(points):
         return np.sin(15 * points[0, :, None] * np.linspace(-1, 1, 60) + np.pi / EDGE * points[1, :, None])
 
@@ -57,9 +58,23 @@ def test_a_fast_wave_is_followed_and_the_ends_of_its_phase_agree(rng):
     emulator = fitted(points, wave(points) + rng.normal(0, 0.2, (4000, 60)))
     fresh = uniform_points(2, 300, rng)
     residuals, _ = emulator.residuals(fresh, wave(fresh))
-    assert residuals.std() < 0.35  # In units of the noise.
-    low, high = (emulator.mean(np.stack([fresh[0], np.full(300, end)])) for end in (-EDGE, EDGE))
-    assert np.abs(high - low).mean() < 0.02 * np.abs(high).mean()
+    assert residuals.std() < 0.25  # In units of the noise.
+
+
+@pytest.mark.parametrize(("turns", "periodic"), [(1, True), (0.7, False)])
+def test_the_principal_function_of_a_whole_turn_has_equal_ends(turns, periodic, rng):
+    points = uniform_points(1, 3000, rng)
+    wave = np.sin(turns * np.pi / EDGE * points + 1) + rng.normal(0, 0.3, (5, 3000))
+    expansion, _ = fit_expansion(points, wave.astype(np.float32), max_terms=50)
+    rotation = principal_functions(points, expansion.terms, expansion.coefficients, axis=0)
+    low, high = fit_basis(points[0], 13).rotated(rotation)(np.array([-EDGE, EDGE]))[1]
+    assert (abs(high - low) < 0.01) == periodic
+
+
+def test_parameters_that_matter_only_together_are_found(rng):
+    points = uniform_points(4, 2000, rng)
+    expansion, _ = fit_expansion(points, points[:3].prod(axis=0, keepdims=True), max_terms=50)
+    np.testing.assert_allclose(expansion(points)[0], points[:3].prod(axis=0), atol=0.01)
 
 
 def test_there_is_no_emulator_if_the_mean_does_not_depend_on_theta(rng):

@@ -41,11 +41,12 @@ def test_a_few_huge_counts_do_not_flatten_the_rest(rng):
             0,
             {"statistics_posterior", "statistics_likelihood", "trial_likelihood", "histogram_likelihood"},
         ),
-        (300, 1, {"statistics_posterior", "statistics_likelihood"}),
+        (130, 1, {"statistics_posterior", "statistics_likelihood"}),
     ],
 )
 def test_the_networks_suit_the_width_and_structure_of_x(columns, slope_spread, expected, rng):
     theta = rng.normal(size=(1, 1000))
     x = theta.T * (1 + slope_spread * np.linspace(0, 3, columns)) + rng.normal(size=(1000, columns))
     features, _ = fit_features(theta.astype(np.float32), x, (columns,))
-    assert {found.name for found in suitable_architectures(features, theta, x)} == expected
+    names = {found.name for found in suitable_architectures(features, theta, x)}
+    assert names - {"spectral_likelihood"} == expected  # That one follows a choice among the statistics.

@@ -175,9 +175,9 @@ def test_few_values_under_a_continuous_prior_are_called_discrete(values, kind, f
     assert ("discrete_parameter" in codes(fitted)) == flagged
 
 
-def test_networks_that_memorise_their_simulations_are_called_simulation_limited(rng):
-    theta = rng.normal(size=(400, 20))
-    x = theta @ rng.normal(size=(20, 200)) + 5 * rng.normal(size=(400, 200))
+def test_experts_that_memorise_their_simulations_are_called_simulation_limited(rng):
+    theta = rng.normal(size=(600, 6))
+    x = np.tanh(theta @ rng.normal(size=(6, 30))) + 0.01 * rng.normal(size=(600, 30))
     assert "simulation_limited" in codes(fit(theta, x, x[0], steps=20, sample_count=1))
 
 

@@ -28,9 +28,8 @@ STRETCH, MAX_STRETCHED = 12, 4  # Pairs are also sought that are this much close
 SIGNIFICANT_ERRORS = 3
 RESOLUTION = 3e-4  # Of the prior's standard deviation. A narrower posterior counts as exact enough.
 MIN_NOISE_SHARE = 1e-4
-MIN_SHARED_RESIDUAL = (
-    0.03  # A correlation between close pairs that shows the emulator's error in its residuals.
-)
+# A correlation between the residuals of close pairs, beyond which they hold some of the emulator's error.
+MIN_SHARED_RESIDUAL = 0.03
 BLOCK_CELLS = 250_000
 
 
@@ -104,11 +103,16 @@ def _posterior_fisher(estimator: NeuralEstimator, truths: Floats, x: Floats) -> 
         points = (centres + np.hstack([np.diag(steps), -np.diag(steps)])).astype(np.float32)
         above, below = np.split(estimator.log_likelihood(points, encoded), 2, axis=1)
         scores = np.nan_to_num((above - below) / (2 * steps), posinf=0, neginf=0)
-        too_long = np.median(at_truths - (above + below) / 2, axis=0) > 1
-        if not too_long.any():
+        drops = np.nan_to_num(np.median(at_truths - (above + below) / 2, axis=0))
+        curvatures = 2 * drops / steps**2
+        if drops.max() <= 1:
             break
-        steps[too_long] /= STEP_SHRINKING
-    return _trimmed_products(scores)
+        steps[drops > 1] /= STEP_SHRINKING
+    # The two agree for a calibrated posterior. For an underconfident one, the scores overstate the width.
+    fisher = _trimmed_products(scores)
+    scale = np.sqrt(np.maximum(curvatures / fisher.diagonal(), 1))
+    scaled: Floats = fisher * np.outer(scale, scale)
+    return scaled
 
 
 def _trimmed_products(scores: Floats) -> Floats:

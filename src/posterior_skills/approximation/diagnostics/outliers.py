@@ -83,16 +83,17 @@ class OutlierTest:
         )
 
     def _distances(self, point: Floats) -> Floats:
-        """To each simulation. Gaps take their likeliest values, or without a whitening are left out."""
-        gaps, point = np.isnan(point), np.nan_to_num(point)
+        """To each simulation, with any gaps filled so as to be nearest to it."""
+        gaps, point = np.isnan(point), np.nan_to_num(point)[:, None]
         if not self.whitening.size:
-            offsets = self.reference - point[:, None]
+            offsets = self.reference - point
             offsets[gaps] = 0
-            return np.asarray(np.linalg.norm(offsets, axis=0))
-        whitened = self.whitening @ point[:, None]
-        if gaps.any():
-            whitened -= self.whitening[:, gaps] @ np.linalg.lstsq(self.whitening[:, gaps], whitened)[0]
-        return np.asarray(np.linalg.norm(self.reference - whitened, axis=0))
+        else:
+            offsets = self.reference - self.whitening @ point
+            if gaps.any():
+                free = np.linalg.qr(self.whitening[:, gaps]).Q
+                offsets -= free @ (free.T @ offsets)
+        return np.asarray(np.linalg.norm(offsets, axis=0))
 
 
 def fit_outlier_test(scaling: Scaling, x: Floats, order: Integers) -> OutlierTest:

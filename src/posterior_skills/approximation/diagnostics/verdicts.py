@@ -17,7 +17,7 @@ MIN_HELD_OUT = 50
 FALSE_ALARM_RATE = 0.005
 SIGNIFICANT_ERRORS = 2.8  # The standard errors that a normal exceeds at that rate, on either side.
 TOLERATED_COVERAGE_ERROR = {0.9: 0.035, 0.5: 0.08}  # By the mass of the region.
-TOLERATED_RANK_DISTANCE = 0.05
+TOLERATED_RANK_DISTANCE = 0.085  # What a shift of a fifth of a standard deviation gives.
 UNRELIABLE_COVERAGE_ERROR, UNRELIABLE_RANK_DISTANCE = 0.1, 0.15  # Beyond what chance allows.
 # A posterior three times too wide along one axis loses 1.1 nats.
 MIN_INFORMATION, TOLERATED_INFORMATION_LOSS, TOLERATED_OVERFITTING = 0.02, 0.1, 1.1  # Nats.
@@ -93,11 +93,10 @@ def _judge_information(calibration: Calibration, hint: str) -> Iterator[Trust]:
     if calibration.training_information is None:
         return
     training_gain, training_error = mean_information(calibration.training_information)
-    by_chance = SIGNIFICANT_ERRORS * float(np.hypot(error, training_error))
     tolerated = max(
         TOLERATED_OVERFITTING, TOLERATED_OVERFITTING_PER_PARAMETER * len(calibration.ranks.marginal)
     )
-    if training_gain - gain > max(tolerated, by_chance):
+    if training_gain - gain > tolerated + float(np.hypot(error, training_error)) / 2:
         message = (
             f"The fit gains {training_gain:.1f} nats on simulations that it trained on, but {gain:.1f} on "
             "others, so the posterior is probably wider than the exact one."

@@ -3,9 +3,8 @@
 The function is an adaptive sparse polynomial chaos expansion (Blatman and Sudret 2011). Being fitted by least
 squares, it can be far more exact than a network, and it needs no order among the columns of x.
 
-From the bottom up: `basis` gives functions of one parameter, `expansion` sums their products, and
-`least_squares`, `rotation` and `search` fit that sum; `transform`
-evens out the noise, `noise` describes what is left, `likelihood` scores theta, `modes` finds where it scores
-best, and `fitting` runs the whole fit. Simulations lie along the last axis. A constant that is given no
-derivation or source was chosen empirically.
+From the bottom up: `basis` gives functions of one parameter, and `expansion` sums their products; `search`
+chooses those, with `candidates`, `least_squares` and `rotation`; `transform` evens out the noise, and `noise`
+describes it; `likelihood` scores theta, `modes` finds where it scores best, and `fitting` runs the whole fit.
+Simulations lie along the last axis. A constant that is given no derivation or source was chosen empirically.
 """

@@ -5,6 +5,8 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers
 
 MIN_SPREAD = 1e-5  # Of a residual, relative to its output. float32 resolves little more.
+MIN_ROWS_PER_OUTPUT, COVARIANCE_ROWS, MIN_VARIANCE = 4, 3000, 1e-6  # For whitening them jointly.
+STRONG_DIRECTION = 3  # Times the median variance.
 RIDGE = 1e-6  # Per simulation. Dependent parameters make some terms redundant.
 # A correction for an output with gaps is enlarged by the inverse of its observed share, up to a stable limit.
 MAX_RELAXATION, REFINEMENTS_WITH_GAPS = 1.6, 4
@@ -24,6 +26,7 @@ class LeastSquares:
         self.design = np.empty((0, outputs.shape[1]), np.float32)
         self.coefficients = np.empty((len(outputs), 0), np.float32)
         self._gram = np.empty((0, 0))
+        self._whitenings: list[Floats] = []
         self.residuals = np.nan_to_num(outputs)
 
     @property
@@ -48,10 +51,33 @@ class LeastSquares:
         self._update_residuals()
         self._solve()
 
-    def chi_squares(self) -> Floats:
+    def whitenings(self) -> list[Floats]:
+        """Maps (k, m) that give the residuals unit variance, in up to three ways.
+
+        Output by output suits residuals that are mostly signal. In every direction sees past correlated noise.
+        In the directions that stand above the others alone has the most power for a weak term.
+        """
+        if not self._whitenings:
+            (size, count), spreads = self.residuals.shape, self.spreads
+            self._whitenings = [np.diag(1 / spreads)]
+            if size > 1 and count > MIN_ROWS_PER_OUTPUT * size:
+                scaled = self.residuals[:, :COVARIANCE_ROWS] / spreads[:, None].astype(float)
+                variances, vectors = np.linalg.eigh(scaled @ scaled.T / scaled.shape[1])
+                variances = variances.clip(max(MIN_VARIANCE, float(MIN_SPREAD / spreads.max()) ** 2), None)
+                joint = ((vectors / np.sqrt(variances)).T / spreads).astype(np.float32)
+                strong = variances > STRONG_DIRECTION * np.median(variances)
+                self._whitenings += [joint, joint[strong]] if strong.any() else [joint]
+        return self._whitenings
+
+    def log_spread(self) -> float:
+        """The mean log spread of the residuals, over the outputs and over the directions alike."""
+        log_determinants = [np.linalg.slogdet(each.astype(float)).logabsdet for each in self.whitenings()[:2]]
+        return float(-np.mean(log_determinants) / len(self.residuals))
+
+    def chi_squares(self, whitening: Floats) -> Floats:
         """How much each term explains, in units of the residuals' variance and summed over the outputs."""
-        chi_squares: Floats = ((self.coefficients / self.spreads[:, None]) ** 2).sum(axis=0)
-        return chi_squares * self._gram.diagonal()
+        chi_squares: Floats = ((whitening @ self.coefficients) ** 2).sum(axis=0) * self._gram.diagonal()
+        return chi_squares
 
     def _solve(self) -> None:
         count = self.design.shape[1]
@@ -62,6 +88,7 @@ class LeastSquares:
             self._update_residuals()
 
     def _update_residuals(self) -> None:
+        self._whitenings = []
         np.matmul(self.coefficients, self.design, out=self.residuals)
         np.subtract(self._outputs, self.residuals, out=self.residuals)
         if self._has_gaps:

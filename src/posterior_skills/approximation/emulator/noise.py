@@ -8,8 +8,9 @@ from posterior_skills.aliases import Floats
 from posterior_skills.stats.principal import noise_edges
 
 EDGE_MARGIN = 1.1  # A direction counts if its variance lies beyond those of white noise by this factor.
-# Outputs may be exact functions of each other. Gaps blur the estimate of a small variance.
-MIN_VARIANCE, MIN_VARIANCE_WITH_GAPS = 1e-3, 0.1
+MIN_VARIANCE, MIN_VARIANCE_WITH_GAPS = 1e-6, 0.1  # Gaps blur the estimate of a small variance.
+# Outputs may be exact functions of each other, which a rounded observation would contradict.
+EXACT_VARIANCE, ASSUMED_VARIANCE = 1e-8, 1e-2
 MIN_ROWS_PER_DIRECTION = 4  # With fewer, small variances arise by chance.
 
 
@@ -39,10 +40,10 @@ def fit_noise(residuals: Floats, gaps: Floats, subspace: Floats) -> tuple[Noise,
     The residuals (m, n) have unit spread and are zero at the gaps, whose share in each output is `gaps`.
     """
     size, count = residuals.shape
-    projected = (subspace / (1 - gaps)) @ residuals
+    projected = ((subspace / (1 - gaps)).astype(np.float32) @ residuals).astype(float)
     # So enlarged, the products of two outputs are right on average, but the squares are too large.
     excess = (subspace * (gaps / (1 - gaps))) @ subspace.T
-    variances, vectors = np.linalg.eigh((projected @ projected.T).astype(float) / count - excess)
+    variances, vectors = np.linalg.eigh(projected @ projected.T / count - excess)
     effective_count = int(count * (1 - gaps.mean()) ** 2) + 1
     least, greatest = noise_edges(size, effective_count)
     white = 1.0
@@ -53,5 +54,6 @@ def fit_noise(residuals: Floats, gaps: Floats, subspace: Floats) -> tuple[Noise,
     counts = variances > EDGE_MARGIN * greatest
     if effective_count > MIN_ROWS_PER_DIRECTION * size:
         counts |= variances < least / EDGE_MARGIN
+    variances[np.abs(variances) < EXACT_VARIANCE] = ASSUMED_VARIANCE
     variances = variances.clip(MIN_VARIANCE_WITH_GAPS if gaps.any() else MIN_VARIANCE, None)
     return Noise((vectors.T @ subspace)[counts], variances[counts]), white

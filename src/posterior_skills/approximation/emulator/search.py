@@ -1,12 +1,13 @@
 """Choosing the terms of an expansion: they are added for as long as the residuals call for them."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from itertools import chain
 
 import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.emulator.basis import MAX_DEGREE, AxisBasis, fit_basis
+from posterior_skills.approximation.emulator.candidates import Term, nearby_terms, simplest_terms
 from posterior_skills.approximation.emulator.expansion import (
     BLOCK_CELLS,
     Expansion,
@@ -17,13 +18,13 @@ from posterior_skills.approximation.emulator.expansion import (
 from posterior_skills.approximation.emulator.least_squares import LeastSquares
 from posterior_skills.approximation.emulator.rotation import NO_ROTATION, principal_functions
 
-Term: TypeAlias = tuple[int, ...]  # The index of its basis function on each axis.
-
 MAX_BASIS_SIZE, ROWS_PER_BASIS_FUNCTION = 420, 20
-MAX_ROUNDS, MAX_CANDIDATES = 16, 1500
+MAX_ROUNDS, MAX_CANDIDATES = 24, 1500
 MIN_GROWTH = 60  # A round adds at most this many terms, or as many as there are.
 SIGNIFICANT_ERRORS, SIGNIFICANT_EXCESS = 3.5, 8  # A chi-square on k degrees must pass k + 3.5 √2k + 8.
-RETEST_BELOW = 0.7  # A rejected term is tested again once the residuals' spread has fallen to this share.
+# A rejected term is tested again once the residuals' spread has fallen to this share. All are, at the end,
+# if the terms have grown by this factor since that was last done.
+RETEST_BELOW, RETEST_GROWTH = 0.8, 1.15
 CORRELATION_ROWS = 2000
 MIN_TERMS_TO_ROTATE, MAX_FIRST_TERMS = 40, 500
 
@@ -51,26 +52,41 @@ class _Search:
 
     def grow(self, max_terms: int) -> None:
         """Add terms until none is significant, and then drop those that later ones made needless."""
+        at_last_retest = len(self.terms)
         for _ in range(MAX_ROUNDS):
-            self._extend_bases()
-            level = float(np.exp(np.log(self.fit.spreads).mean()))
-            candidates = self._candidates(level)
-            room = min(max_terms - len(self.terms), max(MIN_GROWTH, len(self.terms)))
-            if not candidates or room <= 0:
+            if len(self.terms) >= max_terms:
                 break
-            scores = self._significance(candidates)
-            self._rejected |= {candidates[index]: level for index in np.flatnonzero(scores <= 1)}
-            chosen = [candidates[index] for index in np.argsort(-scores)[:room] if scores[index] > 1]
-            if chosen:
-                self.terms += chosen
-                self.fit.add(self._design(chosen))
-            elif len(candidates) < MAX_CANDIDATES:
-                break
+            if not self._add_terms(min(max_terms - len(self.terms), max(MIN_GROWTH, len(self.terms)))):
+                if len(self.terms) < RETEST_GROWTH * at_last_retest:
+                    break
+                self._rejected, at_last_retest = {}, len(self.terms)
         self.filled = len(self.terms) >= max_terms
-        needed = self.fit.chi_squares() > _threshold(len(self.fit.residuals), SIGNIFICANT_ERRORS / 2, 0)
+        needed = self._strengths() > 1
         needed[0] = True
         self.terms = [self.terms[index] for index in np.flatnonzero(needed)]
         self.fit.keep(np.flatnonzero(needed))
+
+    def _add_terms(self, room: int) -> bool:
+        """Test some candidates and add the best. False if nothing is left to gain or to test."""
+        self._extend_bases()
+        level = float(np.exp(self.fit.log_spread()))
+        if not (candidates := self._candidates(level)):
+            return False
+        scores = self._significance(candidates)
+        self._rejected |= {candidates[index]: level for index in np.flatnonzero(scores <= 1)}
+        if chosen := [candidates[index] for index in np.argsort(-scores)[:room] if scores[index] > 1]:
+            self.terms += chosen
+            self.fit.add(self._design(chosen))
+        return bool(chosen) or len(candidates) == MAX_CANDIDATES
+
+    def _strengths(self) -> Floats:
+        """Each chosen term's chi-square, over a lower threshold than that at which it was chosen."""
+        strengths = [
+            self.fit.chi_squares(whitening) / _threshold(len(whitening), SIGNIFICANT_ERRORS / 2, 0)
+            for whitening in self.fit.whitenings()
+        ]
+        best: Floats = np.max(strengths, axis=0)
+        return best
 
     def _extend_bases(self) -> None:
         """Double the basis of any axis whose terms near its end."""
@@ -82,47 +98,38 @@ class _Search:
             self._table = basis_table(self._bases, self._points)
 
     def _candidates(self, level: float) -> list[Term]:
-        """Terms that differ on one axis from a chosen one, starting from the strongest of those.
-
-        They reach to twice its index and a little more, since a dependence may skip some functions.
-        """
+        """Terms that are not chosen or lately rejected: the simplest, and then those near the strongest."""
         found: dict[Term, None] = {}
-        chosen, reached = set(self.terms), dict[tuple[int, Term], int]()
-        for index in [0, *np.argsort(-self.fit.chi_squares())]:
-            term = self.terms[index]
-            for axis, basis in enumerate(self._bases):
-                before, after = term[:axis], term[axis + 1 :]
-                start = reached.get((axis, before + after), 0)
-                stop = min(2 * term[axis] + 3 if index else MAX_DEGREE, len(basis))
-                reached[axis, before + after] = max(start, stop)
-                for function in range(start, stop):
-                    candidate = (*before, function, *after)
-                    if candidate not in chosen and level < RETEST_BELOW * self._rejected.get(
-                        candidate, np.inf
-                    ):
-                        found[candidate] = None
-            if len(found) >= MAX_CANDIDATES:
-                break
+        chosen, sizes = set(self.terms), [len(basis) for basis in self._bases]
+        strongest = [self.terms[index] for index in np.argsort(-self._strengths())]
+        for term in chain(simplest_terms(sizes), nearby_terms(strongest, sizes)):
+            if term not in chosen and level < RETEST_BELOW * self._rejected.get(term, np.inf):
+                found[term] = None
+                if len(found) == MAX_CANDIDATES:
+                    break
         return list(found)
 
     def _significance(self, candidates: Sequence[Term]) -> Floats:
-        """Each candidate's chi-square over the threshold; robust to noise that is uneven or correlated."""
-        residuals = self.fit.residuals / self.fit.spreads[:, None]
-        row_squares = np.einsum("ij,ij->j", residuals, residuals)
-        sample = residuals[:, :CORRELATION_ROWS]
-        covariance = (sample @ sample.T).astype(float) + 1e-30
-        freedom = np.trace(covariance) ** 2 / (covariance**2).sum()  # Satterthwaite's.
+        """Each candidate's chi-square over the threshold, under the whitening that gives it most."""
+        residuals, whitenings = self.fit.residuals, self.fit.whitenings()
+        whitened = [whitening @ residuals for whitening in whitenings]
+        row_squares = np.stack([np.einsum("ij,ij->j", each, each) for each in whitened], axis=1)
         factors = factor_rows(np.array(candidates), self._bases)
         projections = np.zeros((len(candidates), len(residuals)), np.float32)
-        by_chance = np.full(len(candidates), 1e-30)
+        by_chance = np.full((len(candidates), len(whitenings)), 1e-30)  # It allows for uneven noise.
         size = max(BLOCK_CELLS // len(candidates), 256)
         for first in range(0, len(row_squares), size):
             block = slice(first, first + size)
             design = products(np.ascontiguousarray(self._table[:, block]), factors)
             projections += design @ residuals[:, block].T
             by_chance += np.square(design, out=design) @ row_squares[block]
-        chi_squares: Floats = freedom * (projections.astype(float) ** 2).sum(axis=1) / by_chance
-        return chi_squares / _threshold(freedom, SIGNIFICANT_ERRORS, SIGNIFICANT_EXCESS)
+        scores = []
+        for whitening, each, expected in zip(whitenings, whitened, by_chance.T, strict=True):
+            freedom = _freedom(each[:, -CORRELATION_ROWS:])
+            chi_squares = freedom * ((projections @ whitening.T).astype(float) ** 2).sum(axis=1) / expected
+            scores.append(chi_squares / _threshold(freedom, SIGNIFICANT_ERRORS, SIGNIFICANT_EXCESS))
+        best: Floats = np.max(scores, axis=0)
+        return best
 
     def expansion(self) -> Expansion:
         terms = np.array(self.terms)
@@ -134,7 +141,13 @@ class _Search:
 
     def log_error(self) -> float:
         """The mean log spread of the error on new simulations, by generalised cross-validation."""
-        return float(np.log(self.fit.spreads).mean() - np.log1p(-len(self.terms) / self._points.shape[1]))
+        return float(self.fit.log_spread() - np.log1p(-len(self.terms) / self._points.shape[1]))
+
+
+def _freedom(residuals: Floats) -> float:
+    """Satterthwaite's degrees of freedom for a sum of squares of correlated residuals (m, n)."""
+    covariance = (residuals @ residuals.T).astype(float) + 1e-30
+    return float(np.trace(covariance) ** 2 / (covariance**2).sum())
 
 
 def _threshold(freedom: float, errors: float, excess: float) -> float:
@@ -153,7 +166,8 @@ def fit_expansion(
     search.grow(min(max_terms, MAX_FIRST_TERMS) if rotate else max_terms)
     terms = np.array(search.terms)
     if rotate and len(terms) >= MIN_TERMS_TO_ROTATE:
-        coefficients = search.fit.coefficients / search.fit.spreads[:, None]
+        whitenings = search.fit.whitenings()
+        coefficients = whitenings[min(1, len(whitenings) - 1)] @ search.fit.coefficients
         rotations = [principal_functions(points, terms, coefficients, axis) for axis in range(len(points))]
         if any(map(len, rotations)):
             second = _Search(points, outputs, rotations)

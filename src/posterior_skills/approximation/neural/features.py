@@ -27,8 +27,8 @@ from posterior_skills.approximation.neural.summaries.histograms import Histogram
 from posterior_skills.approximation.neural.summaries.summariser import Summariser, fit_summariser
 
 MAX_JOINT_COLUMNS = 24  # For a density with full covariances over x. A wider x is also summarised.
-MAX_RAW_COLUMNS = 256  # Beyond them, every network reads summaries.
-SERIES_LENGTHS = range(5, 129)
+MAX_RAW_COLUMNS = 128  # A network that reads more is slow, and no better than the emulator and statistics.
+MIN_SERIES_LENGTH = 5
 SPARE_STATISTICS = 3  # Beyond one for each parameter, in a likelihood of statistics.
 CELLS_AT_ONCE = 2_000_000
 SCREENING_CELLS, SCALING_CELLS, MIN_SCALING_ROWS = 3_000_000, 1_500_000, 1000
@@ -217,6 +217,6 @@ def _column_features(points: Floats, x: Floats, varying: Integers) -> Features:
     imputer = fit_imputer(columns)
     summary_map = fit_summary_map(points, imputer(columns))
     # Only where the summary statistics help is there a sign that the columns are of one kind.
-    may_be_series = len(summary_map) > len(points) and len(kept) in SERIES_LENGTHS
+    may_be_series = len(summary_map) > len(points) and len(kept) >= MIN_SERIES_LENGTH
     series_scaling = fit_scaling(x, kept, shared=True) if may_be_series else None
     return Features(scaling, summary_map, len(points), repeated_trials, series_scaling, imputer=imputer)

@@ -12,6 +12,8 @@ FREEDOM_INFLATION = 1.2
 MAX_LEVERAGE = 0.9  # Keeps a lone outlier's leave-one-out residual finite.
 MAX_REWEIGHTINGS, CONVERGED_SPREAD = 6, 0.9  # They end once no spread falls below this share of the last.
 T_FREEDOM = 2
+FAR_BETTER = 0.5
+LINE_ROWS, MIN_LINE_CORRELATION, MAX_LINES, INPUTS_PER_LINE = 400, 0.6, 12, 4
 NORMAL_MEDIAN_MAGNITUDE = 0.6745
 MIN_SPREAD_SHARE = 0.002  # Of the plain standard deviation. Most residuals of a discrete value may vanish.
 
@@ -67,13 +69,40 @@ def robust_ridge(inputs: Floats, values: Floats) -> RidgeFit:
 
     That matters where an input, such as the place of a peak, is nearly exact but sometimes wholly wrong.
     """
-    fit = ridge(inputs, values)
-    for _ in range(MAX_REWEIGHTINGS):
+    fit, single = ridge(inputs, values), single_input_residuals(inputs, values)
+    # Least squares may ignore such an input altogether, and the weights would then never find it.
+    far_better = robust_spreads(single) < FAR_BETTER * robust_spreads(fit.residuals)
+    fit.residuals[far_better] = single[far_better]
+    for reweighting in range(MAX_REWEIGHTINGS):
         spreads = robust_spreads(fit.residuals)
         fit = ridge(inputs, values, inlier_weights(fit.residuals))
-        if (robust_spreads(fit.residuals) / spreads).min() > CONVERGED_SPREAD:
+        if (robust_spreads(fit.residuals) / spreads).min() > CONVERGED_SPREAD and (
+            reweighting or not far_better.any()
+        ):
             break
     return fit
+
+
+def single_input_residuals(inputs: Floats, values: Floats) -> Floats:
+    """Each value's residuals (d, n) from the best robust line through one input; else from its mean."""
+    inputs, values = (each - each.mean(axis=1, keepdims=True, dtype=float) for each in (inputs, values))
+    x, y = inputs[:, :LINE_ROWS], values[:, :LINE_ROWS]
+    correlations = np.abs(y @ x.T) / (np.outer(np.linalg.norm(y, axis=1), np.linalg.norm(x, axis=1)) + 1e-30)
+    residuals: Floats = values.copy()
+    for row in np.flatnonzero(correlations.max(axis=1) > MIN_LINE_CORRELATION)[:MAX_LINES]:
+        tried = np.argsort(-correlations[row])[:INPUTS_PER_LINE]
+        candidates, weights = x[tried], np.ones((len(tried), x.shape[1]))
+        for _ in range(MAX_REWEIGHTINGS):
+            weights /= weights.sum(axis=1, keepdims=True)
+            centres, levels = np.vecdot(weights, candidates)[:, None], (weights @ y[row])[:, None]
+            weighted = weights * (candidates - centres)
+            slopes = (weighted @ y[row] / (np.vecdot(weighted, candidates) + 1e-30))[:, None]
+            errors = y[row] - levels - slopes * (candidates - centres)
+            spreads = robust_spreads(errors)
+            weights = 1 / (T_FREEDOM + (errors / spreads[:, None]) ** 2)
+        best = spreads.argmin()
+        residuals[row] -= levels[best] + slopes[best] * (inputs[tried[best]] - centres[best])
+    return residuals
 
 
 def robust_spreads(residuals: Floats) -> Floats:

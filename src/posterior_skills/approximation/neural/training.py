@@ -61,7 +61,9 @@ class Trainer:
         learning_rate: float,
         rng: np.random.Generator,
     ) -> None:
-        self._inputs, self._targets, self._training_rows = inputs, targets, split.training
+        # With the simulations first, a batch is gathered from whole stretches of memory.
+        self._by_row = [np.ascontiguousarray(np.moveaxis(array, -1, 0)) for array in (inputs, targets)]
+        self._training_rows = split.training
         self._held_out = inputs.take(split.held_out, axis=-1), targets.take(split.held_out, axis=-1)
         self._learning_rate, self._rng = learning_rate, rng
         self._layers = [layer.copy() for layer in network.layers]
@@ -104,7 +106,9 @@ class Trainer:
             self._rest_of_epoch = self._rng.permutation(self._training_rows)
         batch = self._rest_of_epoch[: self._batch_size]
         self._rest_of_epoch = self._rest_of_epoch[self._batch_size :]
-        inputs, targets = self._inputs.take(batch, axis=-1), self._targets.take(batch, axis=-1)
+        inputs, targets = (
+            rows.take(batch, axis=0).transpose(*range(1, rows.ndim), 0).copy() for rows in self._by_row
+        )
         return loss_gradient(self._layers, self.initial.head, inputs, self.initial.residuals(inputs, targets))
 
     def _clipping(self, norm: float) -> float:

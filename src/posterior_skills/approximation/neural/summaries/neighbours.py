@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, Integers
 
 MAX_SIMULATIONS = 9000
-COUNT = 7
+COUNT, GROUP_SIZE = 7, 20
+BLOCK = 64  # Outputs at once, so that their similarities stay in the processor's cache.
 MIN_LIKENESS = 0.55  # Relative to the nearest one's.
 SAME = 1 - 1e-5  # A simulation this similar is the output itself, as it is in training, and is passed over.
 
@@ -21,15 +22,16 @@ class SimulationBank:
 
     def __call__(self, components: Floats) -> Floats:
         """For components (k, n): the nearest one's theta, and averages over a few and over many."""
+        firsts = range(0, components.shape[1], BLOCK)
+        return np.concatenate([self._block(components[:, first : first + BLOCK]) for first in firsts])
+
+    def _block(self, components: Floats) -> Floats:
         similarities = _unit_length(components).T @ self.directions
-        rows, nearest = np.arange(len(similarities))[:, None], similarities.argmax(axis=1)[:, None]
-        similarities[rows, nearest] *= similarities[rows, nearest] <= SAME
-        magnitudes = np.abs(similarities)
-        nearest, likeness = np.empty((len(rows), COUNT), int), np.empty((len(rows), COUNT), np.float32)
-        for rank in range(COUNT):
-            nearest[:, rank] = similarities.argmax(axis=1)
-            likeness[:, rank] = similarities[rows[:, 0], nearest[:, rank]]
-            similarities[rows[:, 0], nearest[:, rank]] = -1
+        rows, nearest = np.arange(len(similarities))[:, None], _largest(similarities, COUNT + 1)
+        is_itself = similarities[rows, nearest[:, :1]] > SAME
+        similarities[rows, nearest[:, :1]] *= ~is_itself
+        nearest = np.take_along_axis(nearest, np.arange(COUNT) + is_itself, axis=1)
+        likeness, magnitudes = similarities[rows, nearest], np.abs(similarities, out=similarities)
         points = self.points[nearest]
         median = np.median(points, axis=1)
         offsets = points - median[:, None]
@@ -47,6 +49,17 @@ def fit_neighbours(points: Floats, components: Floats) -> SimulationBank:
     """Keep simulations with points (d, n) and principal components (k, n)."""
     kept = slice(MAX_SIMULATIONS)
     return SimulationBank(_unit_length(components[:, kept]), np.ascontiguousarray(points[:, kept].T))
+
+
+def _largest(values: Floats, count: int) -> Integers:
+    """The columns of each row's largest values, in falling order, found through the maxima of groups."""
+    size = min(GROUP_SIZE, values.shape[1] // count)
+    groups = values.shape[1] // size
+    maxima = values[:, : size * groups].reshape(len(values), size, groups).max(axis=1)
+    best = np.argpartition(maxima, -count, axis=1)[:, -count:]
+    columns = (best[:, :, None] + groups * np.arange(size)).reshape(len(values), -1)
+    order = np.argsort(-np.take_along_axis(values, columns, axis=1), axis=1)[:, :count]
+    return np.take_along_axis(columns, order, axis=1)
 
 
 def _unit_length(components: Floats) -> Floats:

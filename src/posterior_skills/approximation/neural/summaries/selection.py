@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.approximation.neural.regression import inlier_weights, robust_ridge
+from posterior_skills.approximation.neural.regression import (
+    inlier_weights,
+    robust_ridge,
+    robust_spreads,
+    single_input_residuals,
+)
 
 MIN_GAIN = 0.08  # Nats that a group must add.
 MAX_STATISTICS, ROWS_PER_STATISTIC = 200, 8
@@ -36,10 +41,11 @@ def fit_standardisation(statistics: Floats) -> Standardisation:
 
 
 class _Fit(NamedTuple):
-    """A robust regression's mean negative log likelihood, and the weight that it gave each simulation."""
+    """A robust regression's mean negative log likelihood, its simulations' weights and targets' errors."""
 
     loss: float
     weights: Floats
+    spreads: Floats
 
 
 def select_groups(points: Floats, groups: Mapping[str, Floats]) -> list[str]:
@@ -52,6 +58,8 @@ def select_groups(points: Floats, groups: Mapping[str, Floats]) -> list[str]:
     # Squares show a statistic that tells how far theta is from its centre, but not to which side.
     targets = np.vstack([points, points[:MAX_SQUARED] ** 2])
     chosen: dict[str, Floats] = {}
+    # Least squares underrates a statistic that is nearly exact but now and then wholly wrong.
+    singles = {name: robust_spreads(single_input_residuals(group, points)) for name, group in waiting.items()}
     best = _judged(targets - targets.mean(axis=1, keepdims=True), len(points))._replace(
         weights=np.ones(points.shape[1])
     )
@@ -59,6 +67,8 @@ def select_groups(points: Floats, groups: Mapping[str, Floats]) -> list[str]:
         used = sum(map(len, chosen.values()))
         waiting = {name: group for name, group in waiting.items() if not chosen or used + len(group) <= room}
         gains = _gains(targets, len(points), list(chosen.values()), waiting, best.weights)
+        for name in gains if chosen else ():
+            gains[name] = max(gains[name], np.log(best.spreads[: len(points)] / singles[name]).max())
         ranked = sorted(gains, key=gains.__getitem__, reverse=True)[:TRIED_PER_ROUND]
         fits = {
             name: _judged(
@@ -89,7 +99,11 @@ def _judged(residuals: Floats, dimension: int) -> _Fit:
     whitened = np.linalg.solve(np.linalg.cholesky(covariance), residuals)
     # A mean of square roots, which a few gross errors sway little.
     typical = np.sqrt(np.abs(whitened)).mean(axis=1) ** 2 + JITTER
-    return _Fit(_log_spreads(covariance, dimension) + _log_spreads(np.diag(typical**2), dimension), weights)
+    return _Fit(
+        _log_spreads(covariance, dimension) + _log_spreads(np.diag(typical**2), dimension),
+        weights,
+        robust_spreads(residuals),
+    )
 
 
 def _gains(
