@@ -167,8 +167,10 @@ def dropped_data_notices(data: TrainingData, model: FittedModel) -> tuple[Notice
 def _reading_notices(estimator: NeuralEstimator) -> Iterator[Notice]:
     """What a fit took x to mean, where the caller did not say."""
     if values := [f"{value:g}" for value in estimator.features.placeholders.values]:
-        message = f"x repeats {', '.join(values)}, far from its other values. It was read as 'missing'."
-        yield Notice("placeholder_values", message, "Where they occur is still used. No action is needed.")
+        message = f"x repeats {', '.join(values)}, far from its other values. It was read as no result."
+        yield Notice(
+            "placeholder_values", message, "Where it occurs is still used. If it is a real value, rescale it."
+        )
     if estimator.emulator is not None and estimator.emulator.tolerance.any():
         message = (
             "Some outputs are exact functions of theta. A little noise was assumed, which sets the width."

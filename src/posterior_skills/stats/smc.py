@@ -183,6 +183,8 @@ class _Particles:
         self._proposal = start
         self._step_size = FIRST_STEP_SIZE / len(points) ** 0.5
         self.points, self.log_targets = points, log_target(points)
+        # Copies share a label until they move. In float32, the points of a narrow target may coincide anyway.
+        self._labels, self._next_label = np.arange(self.count), self.count
         self.beta = 0.0
         self.acceptance = 1.0
         self.log_normaliser = 0.0
@@ -193,12 +195,11 @@ class _Particles:
 
     def distinct_share(self) -> float:
         """The share of the particles that are not copies."""
-        # A sum with irrational coefficients tells points apart, and sorts faster than whole columns.
-        keys = np.sqrt(np.arange(2.0, len(self.points) + 2)) @ self.points
-        return len(np.unique(keys)) / len(keys)
+        return len(np.unique(self._labels)) / self.count
 
     def select(self, indices: Integers) -> None:
         self.points, self.log_targets = self.points.take(indices, axis=1), self.log_targets[indices]
+        self._labels = self._labels[indices]
 
     def raise_beta(self, to_one: bool) -> None:
         """Raise β as far as leaves enough particles effective, or all the way, and resample."""
@@ -262,6 +263,8 @@ class _Particles:
         accepted = log_ratio > -self._rng.exponential(size=self.count)  # The log of a uniform number.
         self.points = np.where(accepted, proposed, self.points)
         self.log_targets = np.where(accepted, log_targets, self.log_targets)
+        self._labels = np.where(accepted, self._next_label + np.arange(self.count), self._labels)
+        self._next_label += self.count
         return float(accepted.mean())
 
 

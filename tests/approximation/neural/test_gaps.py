@@ -7,7 +7,7 @@ from posterior_skills.approximation.neural.gaps import find_placeholders, fit_ga
 from posterior_skills.approximation.neural.layout import find_layout
 
 
-@pytest.mark.parametrize("values", [[-9999.0], [1e30], [-999.0, 9999.0], [float(np.finfo(np.float32).max)]])
+@pytest.mark.parametrize("values", [[-9999.0], [1e30], [float(np.finfo(np.float32).max)]])
 @pytest.mark.parametrize("share", [0.01, 0.55])
 def test_values_that_repeat_far_from_the_rest_are_missing(values, share, rng):
     x, failed = rng.normal(size=(2000, 3)), rng.random((2000, 3)) < share
@@ -48,7 +48,27 @@ def test_only_gaps_like_those_of_the_simulations_are_covered(rng):
     x = rng.normal(size=(1000, 3))
     x[np.arange(600), rng.integers(0, 2, 600)] = np.nan
     gaps = np.array([[0, 0, 0], [1, 0, 0], [0, 0, 1], [1, 1, 0]], bool)
-    assert fit_gap_patterns(x).cover(gaps).tolist() == [True, True, False, False]
+    assert [fit_gap_patterns(x).cover(row) for row in gaps] == [True, True, False, False]
+
+
+def test_rows_that_fail_whole_do_not_cover_a_single_gap_but_random_gaps_do(rng):
+    x, gaps = rng.normal(size=(1000, 20)), np.arange(20) < 3
+    assert not fit_gap_patterns(np.where(rng.random((1000, 1)) < 0.3, np.nan, x)).cover(gaps)
+    assert fit_gap_patterns(np.where(rng.random(x.shape) < 0.2, np.nan, x)).cover(gaps)
+
+
+def test_a_placeholder_of_one_column_is_a_real_value_in_others(rng):
+    flux = np.where(rng.random(2000) < 0.05, 0, rng.normal(105, 1, 2000))
+    x = np.column_stack([flux, rng.integers(0, 2, 2000), rng.poisson(1, 2000)])
+    np.testing.assert_array_equal(np.isnan(find_placeholders(x)(x)), (x == 0) & [True, False, False])
+
+
+def test_codes_for_too_high_and_too_low_stay_apart(rng):
+    values = rng.uniform(-1.5, 1.5, (2000, 1))
+    x = np.where(np.abs(values) > 1, 99 * np.sign(values), values)
+    np.testing.assert_allclose(
+        find_placeholders(x)(np.array([[-99], [0.3], [99]]))[:, 0], [-2, 0.3, 2], atol=0.02
+    )
 
 
 def times_and_choices(rng):

@@ -148,11 +148,32 @@ def test_a_missing_entry_is_used_as_missing(gaps_in, three_readings, rng):
 
 
 def test_new_gaps_in_one_row_do_not_change_another(three_readings):
+    rows = [[1, None, 1], [None, None, 1], [1, 1, 1]]
     alone, together = (
-        sample_catalog(three_readings[2], rows, 500) for rows in ([[1, 1, 1]], [[1, 1, 1], [1, None, 1]])
+        sample_catalog(replace(three_readings[2].model), each, 500) for each in (rows[:1], rows)
     )
     assert alone.columns["theta_0_mean"][0] == together.columns["theta_0_mean"][0]
-    assert together.columns["theta_0_std"][1] > 1.05 * together.columns["theta_0_std"][0]
+    np.testing.assert_allclose(together.columns["theta_0_std"], [3**-0.5, 2**-0.5, 0.5], rtol=0.15)
+
+
+def test_a_gap_in_the_observation_is_not_taken_for_a_failure(rng):
+    theta = rng.uniform(-1, 1, (3000, 1))
+    fitted = fit(theta, np.where(theta > 0.6, -9999, theta + rng.normal(0, 0.1, (3000, 3))))
+    assert_like(sample_posterior(fitted, [-0.5, None, None], 2000), -0.5, 0.1, slack=0.6)
+
+
+def test_a_discrete_parameter_that_moves_x_far_loses_no_information(rng):
+    kind, slope, times = rng.integers(0, 3, (3000, 1)), rng.random((3000, 1)), np.linspace(0, 3, 20)
+    x = (1 + kind) * np.sin(times) + slope * times / 3 + rng.normal(0, 0.1, (3000, 20))
+    assert "information_lost" not in codes(fit(np.hstack([kind, slope]), x))
+
+
+@pytest.mark.parametrize("columns", [1, 50])
+def test_one_parameter_without_noise_is_ok(columns, rng):
+    theta, slopes = rng.random((1500, 1)), np.linspace(1, 2, columns)
+    fitted = fit(theta, theta * slopes, 0.9 * slopes, sample_count=10_000)
+    assert fitted.posterior.samples.mean() == pytest.approx(0.9, abs=1e-4)
+    assert fitted.trust.reasons == ()
 
 
 def test_a_missing_sign_leaves_both_modes(rng):

@@ -54,6 +54,10 @@ def posterior_log_density(
     )
     fitted, found = load_sample_inputs(request)
     points = _points(theta, fitted)
+    for column, axis in zip(points.T, fitted.axes, strict=True):
+        low, high = axis.bounds
+        if axis.period and np.isfinite(low):  # Any turn of an angle stands for the one in its range.
+            np.copyto(column, low + (column - low) % axis.period, where=(column < low) | (column > high))
     densities = np.array([_log_density(fitted, points, values, request.seed) for values in found.values])
     return densities[0] if len(densities) == 1 else densities
 
@@ -71,7 +75,7 @@ def _points(theta: Any, model: FittedModel) -> Floats:
         raise InputError(error.code, message, hint) from None
     if np.isnan(found.values).any():
         raise InputError("not_finite", "theta has NaN or missing entries.", hint)
-    return found.values
+    return found.values.copy()
 
 
 def _log_density(model: FittedModel, theta: Floats, observation: Floats, seed: int) -> Floats:

@@ -14,7 +14,6 @@ from posterior_skills.approximation.api.model import (
     build_model,
     draw,
     judge_draws,
-    model_for,
     require_room,
 )
 from posterior_skills.approximation.api.observations import load_observations
@@ -165,9 +164,8 @@ def run_fit(inputs: FitInputs) -> FitResult:
     estimator, assessment = train(inputs)
     model, judged = build_model(inputs.data, estimator, assessment, inputs.layout), None
     if observation is not None:
-        suited = model_for(model, observation[None])
-        draws = draw(suited, observation, request.sample_count, request.seed)
-        judged = judge_draws(suited, observation, draws, request.sample_count, "fit")
+        draws = draw(model, observation, request.sample_count, request.seed)
+        judged = judge_draws(model, observation, draws, request.sample_count, "fit")
     return fit_result(inputs, model, assessment, judged)
 
 

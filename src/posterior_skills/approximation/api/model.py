@@ -1,10 +1,10 @@
 """A fitted model with its verdict, and the judged posterior that it gives for an observation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from posterior_skills.aliases import Booleans, Floats
+from posterior_skills.aliases import Floats
 from posterior_skills.approximation.affine.estimator import AffineEstimator
 from posterior_skills.approximation.api.layout import OutputLayout
 from posterior_skills.approximation.api.requests import ModelName
@@ -30,6 +30,7 @@ from posterior_skills.stats.smc import Sampler, SamplerReport, sample_density
 
 PRIOR_DOMINATED_NATS = 0.05  # About what narrowing a normal by a fifth gains.
 MIN_JUDGED_DRAWS = 500  # The verdict and `prior_dominated` rest on so many, however few are asked for.
+MAX_KEPT_PATTERNS = 4096  # Of gaps, for each of which the powers were fitted again.
 MAX_DRAWN_NUMBERS = 50_000_000
 DRAWS_PER_PRIOR_BIN, MIN_PRIOR_BINS, MAX_PRIOR_BINS = 50, 4, 32
 
@@ -49,9 +50,7 @@ class FittedModel:
     trust
         The verdict on the training, before any observation is seen.
     held_out
-        For `model_for`. The model ``affine`` and those of version 1 have none.
-    for_new_gaps
-        What `model_for` adds. It is not stored.
+        For observations with new gaps. The model ``affine`` and those of version 1 have none.
     """
 
     axes: tuple[AxisSpec, ...]
@@ -62,30 +61,30 @@ class FittedModel:
     trust: Trust
     n_simulations: int
     held_out: HeldOutPairs | None = None
-    for_new_gaps: "FittedModel | None" = None
+    _by_gaps: "dict[bytes, FittedModel]" = field(default_factory=dict, init=False)
 
     def with_gaps(self, x: Floats) -> Floats:
         """Rows of x (n, dx), with NaN for any values that stand for a missing one."""
         return self.estimator.features.with_gaps(x) if isinstance(self.estimator, NeuralEstimator) else x
 
-    def new_gaps(self, x: Floats) -> Booleans:
-        """Which rows of x lack entries that the posterior reads, in a way that it was not trained for."""
-        if not isinstance(self.estimator, NeuralEstimator):
-            return np.zeros(len(x), bool)
-        x, read = self.with_gaps(x), np.zeros(self.columns, bool)
-        read[self.estimator.columns_read] = True
-        return ~self.estimator.features.gaps.cover(np.isnan(x) & read)
-
     def serving(self, observation: Floats) -> "FittedModel":
-        """The model to draw from for one observation: this one, or that for new gaps."""
-        if not np.isnan(self.with_gaps(observation[None])).any() or not self.new_gaps(observation[None])[0]:
+        """The model to draw from for one observation: this one, or one refitted for gaps that are new."""
+        gaps, estimator = np.isnan(self.with_gaps(observation[None])[0]), self.estimator
+        if not gaps.any() or not isinstance(estimator, NeuralEstimator):
             return self
-        if self.for_new_gaps is None:
-            message = (
-                "The observation has missing entries, and this model was saved without the means to use them."
-            )
+        if estimator.features.gaps.cover(gaps & np.isin(np.arange(self.columns), estimator.columns_read)):
+            return self
+        if self.held_out is None:
+            message = "The observation has missing entries, which a model saved by 0.1.0 cannot use."
             raise InputError("not_finite", message, "Fit the model again.")
-        return self.for_new_gaps
+        if (key := np.packbits(gaps).tobytes()) not in self._by_gaps:
+            refitted, trust = refit_for_gaps(
+                estimator, self.held_out, gaps, [axis.name for axis in self.axes]
+            )
+            if len(self._by_gaps) == MAX_KEPT_PATTERNS:
+                self._by_gaps.clear()
+            self._by_gaps[key] = replace(self, estimator=refitted, trust=worst([self.trust, trust]))
+        return self._by_gaps[key]
 
     @property
     def columns(self) -> int:
@@ -145,16 +144,6 @@ def build_model(
         n_simulations=len(data.x),
         held_out=held_out,
     )
-
-
-def model_for(model: FittedModel, observations: Floats) -> FittedModel:
-    """The model, made ready for any gaps that are new to it among the observations (m, dx) of one call."""
-    new = model.new_gaps(observations)
-    if not new.any() or model.held_out is None or not isinstance(model.estimator, NeuralEstimator):
-        return model
-    patterns, names = np.isnan(model.with_gaps(observations[new])), [axis.name for axis in model.axes]
-    estimator, trust = refit_for_gaps(model.estimator, model.held_out, patterns, names)
-    return replace(model, for_new_gaps=replace(model, estimator=estimator, trust=worst([model.trust, trust])))
 
 
 def require_room(draws: int, dimension: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, JsonObject
-from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, model_for, require_room
+from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, require_room
 from posterior_skills.approximation.api.model_file import read_model
 from posterior_skills.approximation.api.observations import load_observations
 from posterior_skills.approximation.api.requests import ProposeRequest
@@ -130,7 +130,7 @@ def lay_groundwork(request: ProposeRequest) -> Groundwork:
         )
         raise InputError("prior_mismatch", message, "Fit again with bounds that all the draws keep to.")
     found = load_observations(request.observation, model.layout, model.name, single=True)
-    observation, notices, model = found.values[0], found.notices, model_for(model, found.values)
+    observation, notices = found.values[0], found.notices
     require_room(request.count, len(model.axes))
     draws = draw(model, observation, POSTERIOR_DRAWS, request.seed)
     trust = judge_draws(model, observation, draws, POSTERIOR_DRAWS, "propose").trust

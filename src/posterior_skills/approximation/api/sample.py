@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, model_for, require_room
+from posterior_skills.approximation.api.model import FittedModel, draw, judge_draws, require_room
 from posterior_skills.approximation.api.model_file import read_model
 from posterior_skills.approximation.api.observation_arrays import Observations
 from posterior_skills.approximation.api.observations import load_catalog_rows, load_observations
@@ -65,7 +63,7 @@ def run_sample(request: SampleRequest) -> SampleResult:
 
 
 def load_sample_inputs(request: SampleRequest) -> tuple[FittedModel, Observations]:
-    """The observations and the model to draw from for them. Every use of a saved model starts here."""
+    """The model and the observations. Every use of a saved model starts here."""
     model = _model(request.model)
     if request.catalog:
         found = load_catalog_rows(request.observation, model.layout, model.name)
@@ -76,8 +74,7 @@ def load_sample_inputs(request: SampleRequest) -> tuple[FittedModel, Observation
             message = f"There are {len(found.values):,} observations; the limit is {MAX_OBSERVATIONS:,}."
             raise InputError("too_large", message, "Add --catalog, which has none.")
         require_room(request.sample_count * len(found.values), len(model.axes))
-    usable = np.delete(found.values, list(found.faults), axis=0) if found.faults else found.values
-    return model_for(model, usable) if len(usable) else model, found
+    return model, found
 
 
 def _model(source: Any) -> FittedModel:

@@ -30,7 +30,7 @@ from posterior_skills.posterior.trust import VERDICTS
 from posterior_skills.presentation.catalog.files import CSV_NAME, check_counts, stored_rows
 from posterior_skills.presentation.catalog.rows import DONE, CatalogRow, RowText, percentile_name
 from posterior_skills.presentation.catalog.table import Catalog
-from posterior_skills.presentation.density.options import DEFAULT_PERCENTILES
+from posterior_skills.presentation.density.options import DEFAULT_HDI_MASS, DEFAULT_PERCENTILES
 
 # In rows times draws. Each is a few seconds' work.
 MAX_REDRAWN, MAX_REPLAYED = 500_000, 2_000_000
@@ -151,6 +151,20 @@ def _within_error(claimed: dict[str, float], fresh: SamplePosterior) -> bool:
             spread**2 <= std**2 + error * squares.std() + stray * widest**2 + slack**2,
             ((below - error / 2 <= levels) & (levels <= up_to + error / 2)).all(),
         ]
-        if not all(agreements):
+        if not all(agreements) or not (
+            axis.period or _interval_agrees(claimed, axis.name, draws, error, slack)
+        ):
             return False
     return True
+
+
+def _interval_agrees(claimed: dict[str, float], name: str, draws: Floats, error: float, slack: float) -> bool:
+    """Whether a claimed highest-density interval spans its mass of the draws, and if in one piece no more."""
+    low, high, pieces = (
+        claimed.get(f"{inert(name)}_hdi_{part}", math.nan) for part in ("low", "high", "pieces")
+    )
+    if math.isnan(pieces):
+        return True
+    spanned = ((draws >= low - slack) & (draws <= high + slack)).mean()
+    inside = ((draws > low + slack) & (draws < high - slack)).mean()
+    return bool(spanned >= DEFAULT_HDI_MASS - error and (pieces > 1 or inside <= DEFAULT_HDI_MASS + error))

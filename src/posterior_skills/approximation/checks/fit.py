@@ -12,7 +12,6 @@ from posterior_skills.approximation.api.model import (
     build_model,
     draw,
     judge_draws,
-    model_for,
 )
 from posterior_skills.approximation.api.model_file import read_arrays, read_model
 from posterior_skills.approximation.api.model_format.model import model_arrays, model_json
@@ -91,10 +90,10 @@ def _check_answer(
         return None, [
             holds("posterior", path not in run.outputs, "There are draws, but no observation.", LEVEL)
         ]
-    suited, stored = model_for(model, observation[None]), read_posterior(path)
-    fresh = draw(suited, observation, count, inputs.request.seed)
-    draws, checks = check_draws(suited, observation, stored, run.result["sampler"], fresh, count)
-    judged = judge_draws(suited, observation, draws, count, "fit")
+    stored = read_posterior(path)
+    fresh = draw(model, observation, count, inputs.request.seed)
+    draws, checks = check_draws(model, observation, stored, run.result["sampler"], fresh, count)
+    judged = judge_draws(model, observation, draws, count, "fit")
     return judged, [*checks, check_posterior(stored, judged.posterior)]
 
 

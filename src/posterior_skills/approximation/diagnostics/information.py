@@ -25,6 +25,7 @@ MAX_ROWS, MAX_CELLS, MIN_ROWS = 10_000, 6_000_000, 400
 # The pairs are taken in shells, each between two ranks of closeness.
 SHELLS = ((0, 60), (60, 240), (240, 1000), (2000, 3000), (10_000, 11_000))
 STRETCH, MAX_STRETCHED = 12, 4  # Pairs are also sought that are this much closer in one parameter.
+DISCRETE_WEIGHT = 100  # Over that of all the other parameters, in finding close pairs.
 SIGNIFICANT_ERRORS = 3
 RESOLUTION = 3e-4  # Of the prior's standard deviation. A narrower posterior counts as exact enough.
 MIN_NOISE_SHARE = 1e-4
@@ -76,12 +77,17 @@ def excess_width(
     rows = training[: min(MAX_ROWS, max(MAX_CELLS // x.shape[1], MIN_ROWS))]
     if len(rows) < MIN_ROWS:
         return 1.0
-    to_points, scored = estimator.proposal.base.to_points, held_out[:SCORE_ROWS]
-    fisher = _posterior_fisher(estimator, to_points(theta[scored]), x[scored])
-    points = to_points(theta[rows])
+    prior, scored = estimator.proposal.base, held_out[:SCORE_ROWS]
+    fisher = _posterior_fisher(estimator, prior.to_points(theta[scored]), x[scored])
+    # A discrete value has no score, so only simulations that share it are compared.
+    fisher[prior.discrete] = fisher[:, prior.discrete] = 0
+    points = prior.snap(prior.to_points(theta[rows]))
     outputs, ratios = _outputs(estimator, points, x, rows), [1.0]
-    for metric in _metrics(fisher):
+    for metric in _metrics(
+        fisher + np.diag(prior.discrete * fisher.trace() * DISCRETE_WEIGHT + prior.discrete)
+    ):
         pairs = close_pairs(metric @ points, SHELLS[-1][1])
+        pairs = pairs[:, np.equal(*points[prior.discrete][:, pairs].swapaxes(0, 1)).all(axis=0)]
         shells = [
             _shell(pairs[:, start:stop], points, outputs, fisher, estimator.emulator)
             for start, stop in SHELLS
@@ -134,8 +140,9 @@ def _outputs(estimator: NeuralEstimator, points: Floats, x: Floats, rows: Intege
             residuals = np.nan_to_num(features.scaling(block))
             mean = residuals[:0]
         else:
-            given = estimator.proposal.base.snap(points[:, first : first + size])
-            residuals, mean = emulator.residuals(given, emulator.blurred(block, rng))
+            residuals, mean = emulator.residuals(
+                points[:, first : first + size], emulator.blurred(block, rng)
+            )
         lengths = np.sqrt(np.einsum("mn,mn->n", residuals, residuals)) + 1e-30
         directions.append(np.ascontiguousarray((residuals / lengths).T, np.float32))
         means.append(mean.T)

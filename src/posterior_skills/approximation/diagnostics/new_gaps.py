@@ -16,12 +16,14 @@ from posterior_skills.approximation.diagnostics.networks import ranks_in
 from posterior_skills.approximation.diagnostics.verdicts import judge_calibration
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.neural.features import Encoding
+from posterior_skills.approximation.neural.gaps import find_placeholders, fit_gap_patterns
 from posterior_skills.approximation.neural.powers import contrastive_sets, fit_powers
 from posterior_skills.approximation.priors.simulations import TrainingData
 from posterior_skills.posterior.trust import Trust, doubtful, worst
 
 KEPT_CELLS, MIN_KEPT, MAX_KEPT = 300_000, 150, 500
-CANDIDATES = 48
+CANDIDATES, PATTERN_ROWS = 40, 3000
+MIN_ALIKE = 60
 SKIPPING_GAPS = (Encoding.VALUES, Encoding.BINS, Encoding.HISTOGRAM)
 MIN_SKIPPING_SHARE = 0.7  # Of the powers. With less, the posterior rests on filled values.
 # It may then have lost what the other entries still say. Three times too wide along one axis is 1.1 nats.
@@ -44,8 +46,11 @@ def held_out_pairs(data: TrainingData) -> HeldOutPairs:
 
 def with_gaps_of(observation: Floats, data: TrainingData) -> TrainingData:
     """The data with the observation's gaps in every second simulation, unless they have such gaps."""
-    gaps, own = np.isnan(observation), np.isnan(data.x[data.split.training[:MAX_KEPT]])
-    if not gaps.any() or (own[:, gaps].any(axis=0).all() and gaps.sum() <= own.sum(axis=1).max()):
+    gaps = np.isnan(observation)
+    if not gaps.any():
+        return data
+    sample = data.x[data.split.training[:PATTERN_ROWS]]
+    if fit_gap_patterns(find_placeholders(sample)(sample)).cover(gaps & ~np.isnan(sample).all(axis=0)):
         return data
     x = data.x.copy()
     x[np.ix_(np.concatenate([data.split.training[::2], data.split.held_out[::2]]), gaps)] = np.nan
@@ -53,11 +58,15 @@ def with_gaps_of(observation: Floats, data: TrainingData) -> TrainingData:
 
 
 def refit_for_gaps(
-    estimator: NeuralEstimator, pairs: HeldOutPairs, patterns: Booleans, names: list[str]
+    estimator: NeuralEstimator, pairs: HeldOutPairs, gaps: Booleans, names: list[str]
 ) -> tuple[NeuralEstimator, Trust]:
-    """The estimator for observations with these gaps (m, dx), and the findings against it."""
+    """The estimator for an observation with these gaps (dx,), and the findings against it."""
     rng = np.random.default_rng(0)
-    x = np.where(patterns[rng.integers(len(patterns), size=len(pairs.x))], np.nan, pairs.x)
+    # Those with other gaps as well would have another pattern.
+    alike = ~(np.isnan(estimator.features.with_gaps(pairs.x)) & ~gaps).any(axis=1)
+    if alike.sum() >= MIN_ALIKE:
+        pairs = HeldOutPairs(pairs.theta[alike], pairs.x[alike])
+    x = np.where(gaps, np.nan, pairs.x)
     sets = contrastive_sets(estimator, pairs.theta, x, CANDIDATES, rng, all_experts=True)
     refitted = replace(estimator, powers=fit_powers(sets))
     information = sets.information(refitted.powers)

@@ -20,7 +20,15 @@ MIN_CONTINUOUS_VALUES = 30  # A finer grid passes for a continuum.
 DOUBTFUL_RIM_SHARE, UNRELIABLE_RIM_SHARE = 0.02, 0.15
 # An unreliable fit with one of these faults may be too narrow or misplaced. One that is only too wide still
 # gives a safe region, and a further round is the cure for it.
-MISPLACING_CODES = ("overconfident", "worse_than_prior", "unlike_simulations", "sampler_stuck", "not_trained")
+MISPLACING_CODES = (
+    "overconfident",
+    "worse_than_prior",
+    "unlike_simulations",
+    "poor_fit",
+    "sampler_stuck",
+    "cut_by_region",
+    "not_trained",
+)
 UNTRUSTED_REGION = "untrusted_region"
 
 

@@ -130,7 +130,7 @@ def _tolerance(mean: Expansion, fit: LeastSquares, points: Floats) -> Floats:
     along = (directions[..., 0] / np.sqrt(precisions[:, :1])).T.astype(np.float32) * RIDGE_REACH
     bends = (function(points + along) + function(points - along) - 2 * centres)[exact]
     bend = float(np.quantile(np.abs(bends).max(axis=0), 0.75))
-    return exact * max(MIN_TOLERANCE, RIDGE_THICKNESS * bend)
+    return exact * max(MIN_TOLERANCE * exact.sum() ** 0.5, RIDGE_THICKNESS * bend)
 
 
 def _denoised(coefficients: Floats, count: int) -> tuple[Floats, Floats]:

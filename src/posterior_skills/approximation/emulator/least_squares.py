@@ -54,8 +54,8 @@ class LeastSquares:
     def whitenings(self) -> list[Floats]:
         """Maps (k, m) that give the residuals unit variance, in up to three ways.
 
-        Output by output suits residuals that are mostly signal. In every direction sees past correlated noise.
-        In the directions that stand above the others alone has the most power for a weak term.
+        Output by output, which suits residuals that are mostly signal; in every direction, which sees past
+        correlated noise; and in the strongest directions alone, which has the most power for a weak term.
         """
         if not self._whitenings:
             (size, count), spreads = self.residuals.shape, self.spreads
@@ -70,7 +70,7 @@ class LeastSquares:
         return self._whitenings
 
     def log_spread(self) -> float:
-        """The mean log spread of the residuals, over the outputs and over the directions alike."""
+        """The mean log spread of the residuals, over outputs and directions alike."""
         log_determinants = [np.linalg.slogdet(each.astype(float)).logabsdet for each in self.whitenings()[:2]]
         return float(-np.mean(log_determinants) / len(self.residuals))
 

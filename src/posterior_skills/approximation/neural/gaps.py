@@ -9,9 +9,11 @@ from posterior_skills.stats.principal import noise_edges, principal_components
 
 MIN_PLACEHOLDERS = 3  # A value that occurs less often is an outlier.
 MAX_PLACEHOLDER_VALUES = 3
-MIN_DISTINCT_FOR_SIGN = 10  # Among so many values, none negative, one repeated negative value stands apart.
-SCANNED_COLUMNS = 64
+MIN_DISTINCT_FOR_SIGN = 10
+SCANNED_COLUMNS = 128
+ROUNDING = 2e-7  # Relative.
 MAX_FILLING_RANK, FILLING_STEPS = 24, 8
+MAX_EXAMPLES, NEIGHBOURS, COVERED_SHARE = 600, 3, 0.995
 MIN_PATTERN_COUNT, MAX_PATTERNS, MAX_COUNT_CLASSES = 30, 16, 12
 
 
@@ -19,24 +21,30 @@ MIN_PATTERN_COUNT, MAX_PATTERNS, MAX_COUNT_CLASSES = 30, 16, 12
 class Placeholders:
     """Numbers such as −9999 that a simulator writes where it has no result.
 
-    One counts as such only outside the range, `low` to `high`, of the real values of its column.
+    Attributes
+    ----------
+    values
+        Shape (v,).
+    replacements
+        What each is read as in each column, (v, dx). That is NaN, or the value itself where it lies among the
+        column's others. Where one column has several, such as for "too high" and "too low", each is moved to
+        just outside the others, so that they can still be told apart.
     """
 
     values: Floats
-    low: Floats
-    high: Floats
+    replacements: Floats
 
     def __call__(self, x: Floats) -> Floats:
-        """Rows of x (n, dx) with NaN in their place."""
-        if not len(self.values):
-            return x
-        # Single precision, since an observation may have passed through it.
-        with np.errstate(over="ignore"):
-            found = np.isin(x.astype(np.float32), self.values.astype(np.float32))
-        return np.where(found & ((x < self.low) | (x > self.high)), np.nan, x)
+        """Rows of x (n, dx) with their replacements."""
+        replaced = x
+        for value, replacements in zip(self.values, self.replacements, strict=True):
+            # An observation may have passed through single precision.
+            found = (x >= value - ROUNDING * abs(value)) & (x <= value + ROUNDING * abs(value))
+            replaced = np.where(found & (replacements != value), replacements, replaced)
+        return replaced
 
 
-NO_PLACEHOLDERS = Placeholders(np.empty(0), np.empty(0), np.empty(0))
+NO_PLACEHOLDERS = Placeholders(np.empty(0), np.empty((0, 0)))
 
 
 def find_placeholders(x: Floats) -> Placeholders:
@@ -44,16 +52,33 @@ def find_placeholders(x: Floats) -> Placeholders:
     ends = np.stack([np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)])
     # The ends that many columns share are the likeliest, and then the largest.
     values, first, repeats = np.unique(ends, return_index=True, return_counts=True)
-    suspects = first[np.lexsort((-np.abs(values), -repeats))][: 2 * SCANNED_COLUMNS] % x.shape[1]
-    found: set[float] = set()
-    for column in np.unique(suspects):
-        found.update(_detached_values(x[:, column]))
-    values = np.array(sorted(value for value in found if np.count_nonzero(x == value) >= MIN_PLACEHOLDERS))
-    if not len(values):
-        return NO_PLACEHOLDERS
+    suspects = first[np.lexsort((-np.abs(values), -repeats))][:SCANNED_COLUMNS] % x.shape[1]
+    found = {value for column in np.unique(suspects) for value in _detached_values(x[:, column])}
+    counts = {value: np.count_nonzero(x == value) for value in found}
+    commonest = sorted(found, key=lambda value: (-counts[value], value))[:MAX_PLACEHOLDER_VALUES]
+    values = np.sort([value for value in commonest if counts[value] >= MIN_PLACEHOLDERS])
+    return Placeholders(values, _replacements(x, values)) if len(values) else NO_PLACEHOLDERS
+
+
+def _replacements(x: Floats, values: Floats) -> Floats:
     real = ~np.isin(x, values)
-    low = np.fmin.reduce(x, axis=0, where=real, initial=np.inf)
-    return Placeholders(values, low, np.fmax.reduce(x, axis=0, where=real, initial=-np.inf))
+    low = np.fmin.reduce(x, axis=0, where=real, initial=np.nan).astype(float)
+    high = np.fmax.reduce(x, axis=0, where=real, initial=np.nan).astype(float)
+    values = values[:, None]
+    detached = _are_detached(values, low, high) & ~(low == high) | np.isnan(low)
+    occurs = detached & np.stack([(x == value).any(axis=0) for value in values[:, 0]])
+    below, above = values < low, values > high
+    # The k-th from the others goes k half ranges beyond them.
+    steps = np.where(below, -(occurs & below)[::-1].cumsum(axis=0)[::-1], (occurs & above).cumsum(axis=0))
+    moved = np.where(below, low, high) + steps * (high - low) / 2
+    are_several = occurs & (occurs.sum(axis=0) > 1)
+    return np.where(are_several, moved, np.where(detached, np.nan, values))
+
+
+def _are_detached(values: Floats, low: Floats, high: Floats) -> Booleans:
+    """Further from a range than that is wide; or −1 or less, where all of the range is positive or zero."""
+    detached: Booleans = np.maximum(low - values, values - high) > high - low
+    return detached | ((low >= 0) & (values <= -1))
 
 
 def _detached_values(column: Floats) -> list[float]:
@@ -66,11 +91,12 @@ def _detached_values(column: Floats) -> list[float]:
             if len(rest) < max(2, count + 1):
                 continue
             outer = np.flatnonzero((distinct < rest[0]) | (distinct > rest[-1]))
-            distances = np.maximum(rest[0] - distinct[outer], distinct[outer] - rest[-1])
-            detached = distances > rest[-1] - rest[0]
-            if rest[0] >= 0 and len(rest) >= MIN_DISTINCT_FOR_SIGN and below == 1:
-                detached |= distinct[outer] <= -1
-            if detached.all() and (count == 1 or repeats[outer].min() > 1):
+            detached = _are_detached(distinct[outer], rest[0], rest[-1])
+            # Among a few values, such as −1, 0 and 1, a negative one is nothing odd.
+            is_plain = (
+                len(rest) < MIN_DISTINCT_FOR_SIGN and rest[0] - distinct[0] <= rest[-1] - rest[0] and below
+            )
+            if detached.all() and not is_plain and (count == 1 or repeats[outer].min() > 1):
                 return list(distinct[outer])
     return []
 
@@ -123,8 +149,9 @@ class GapPatterns:
     ----------
     columns
         Those that are missing often enough for a network to learn what that means.
-    most
-        The most gaps that any but a rare simulation has.
+    examples, reach
+        The patterns of some simulations, (k, m), and how many entries nearly any of them differs in from its
+        nearest neighbours. A pattern that is further from theirs is new.
     patterns
         The commonest patterns over those columns, (p, m). Each is a class.
     count_edges
@@ -132,15 +159,20 @@ class GapPatterns:
     """
 
     columns: Integers
-    most: int
+    examples: Booleans
+    reach: int
     patterns: Booleans
     count_edges: Floats
 
-    def cover(self, gaps: Booleans) -> Booleans:
-        """Which rows (n, dx) have no gaps, or only such as the networks were trained on."""
-        counts = gaps.sum(axis=1)
-        covered: Booleans = (gaps[:, self.columns].sum(axis=1) == counts) & (counts <= self.most)
-        return covered
+    def cover(self, gaps: Booleans) -> bool:
+        """Whether one output (dx,) has no gaps, or such as the networks were trained on."""
+        if not gaps.any():
+            return True
+        if gaps[self.columns].sum() < gaps.sum():
+            return False
+        return bool(
+            _neighbour_distances(gaps[None, self.columns], self.examples, NEIGHBOURS - 1)[0] <= self.reach
+        )
 
     def indicators(self, x: Floats) -> Floats:
         """One where an entry is missing; shape (m, n)."""
@@ -165,14 +197,22 @@ def fit_gap_patterns(x: Floats) -> GapPatterns:
     packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
     _, first, repeats = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
     commonest = np.argsort(-repeats, kind="stable")[:MAX_PATTERNS]
-    counts = gaps.sum(axis=1)
+    counts, examples = gaps.sum(axis=1), gaps[:MAX_EXAMPLES]
     levels = np.arange(1, MAX_COUNT_CLASSES) / MAX_COUNT_CLASSES
     return GapPatterns(
         columns,
-        most=int(counts.max()),
+        examples=examples,
+        reach=int(np.quantile(_neighbour_distances(examples, examples, NEIGHBOURS), COVERED_SHARE)),
         patterns=gaps[first[commonest[repeats[commonest] >= MIN_PATTERN_COUNT]]],
         count_edges=np.unique(np.floor(np.quantile(counts, levels))) + 0.5,
     )
 
 
-NO_GAPS = GapPatterns(np.empty(0, int), 0, np.empty((0, 0), bool), np.empty(0))
+def _neighbour_distances(patterns: Booleans, examples: Booleans, rank: int) -> Floats:
+    """In how many entries each pattern differs from the example of this rank in nearness, from zero."""
+    ours, theirs = patterns.astype(np.float32), examples.astype(np.float32)
+    distances = ours.sum(axis=1)[:, None] + theirs.sum(axis=1) - 2 * ours @ theirs.T
+    return np.asarray(np.sort(distances, axis=1)[:, min(rank, len(examples) - 1)])
+
+
+NO_GAPS = GapPatterns(np.empty(0, int), np.empty((0, 0), bool), 0, np.empty((0, 0), bool), np.empty(0))

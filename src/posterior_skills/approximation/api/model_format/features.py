@@ -22,8 +22,14 @@ from posterior_skills.approximation.neural.summaries.reduction import Reduction
 from posterior_skills.approximation.neural.summaries.selection import Standardisation
 from posterior_skills.approximation.neural.summaries.summariser import Summariser
 
-_PLACEHOLDERS = {"values": "values", "low": "low", "high": "high"}
-_GAPS = {"columns": "columns", "most": "most", "patterns": "patterns", "count_edges": "count_edges"}
+_PLACEHOLDERS = {"values": "values", "replacements": "replacements"}
+_GAPS = {
+    "columns": "columns",
+    "examples": "examples",
+    "reach": "reach",
+    "patterns": "patterns",
+    "count_edges": "count_edges",
+}
 _IMPUTER = {"directions": "directions", "gains": "gains"}
 _LAYOUT = {"index": "index", "exchangeable": "exchangeable", "padding": "padding"}
 _GRID = {
