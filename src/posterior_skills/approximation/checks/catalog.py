@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from posterior_skills.aliases import Floats
 from posterior_skills.approximation.api.catalog import (
     ObservationEntry,
     ObservationRecipe,

@@ -1,6 +1,7 @@
 """Functions of one parameter that are orthonormal over the simulations."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class AxisBasis:
 
     def __call__(self, values: Floats) -> Floats:
         """Every function at values (n,), as float32 (functions, n)."""
+        if len(self) == 1:
+            return np.ones((1, len(values)), np.float32)
         elementary = _elementary(values, self.ends, self.combinations.shape[1])
         return (self.combinations @ elementary).astype(np.float32)
 
@@ -69,14 +72,24 @@ def fit_basis(values: Floats, size: int) -> AxisBasis:
     return AxisBasis(ends, combinations)
 
 
+@cache
+def _legendre(degree: int) -> Floats:
+    """Each polynomial's coefficients. Powers themselves are too alike to be orthonormalised."""
+    coefficients = np.eye(degree + 1)
+    for order in range(2, degree + 1):  # Bonnet's recursion.
+        raised = np.roll(coefficients[order - 1], 1)
+        coefficients[order] = ((2 * order - 1) * raised - (order - 1) * coefficients[order - 2]) / order
+    return coefficients
+
+
 def _elementary(values: Floats, ends: Floats, size: int) -> Floats:
     low, high = ends
-    values = values.astype(float).clip(low, high)
-    functions = np.empty((size, len(values)))
-    degree = min(size - 1, MAX_DEGREE)
-    functions[: degree + 1] = np.polynomial.legendre.legvander(
-        2 * (values - low) / (high - low) - 1, degree
-    ).T
+    values = np.minimum(np.maximum(values, low, dtype=float), high)
+    functions, degree = np.ones((size, len(values))), min(size - 1, MAX_DEGREE)
+    centred = (values - (low + high) / 2) * (2 / (high - low))
+    for power in range(degree):
+        np.multiply(functions[power], centred, out=functions[power + 1])
+    functions[: degree + 1] = _legendre(degree) @ functions[: degree + 1]
     if size > degree + 1:
         if high - low > TAILED_RANGE:
             values, (low, high) = np.tanh(values / TAIL_SOFTENING), np.tanh(ends / TAIL_SOFTENING)

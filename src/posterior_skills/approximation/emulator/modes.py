@@ -10,6 +10,7 @@ from posterior_skills.stats.logspace import softmax
 from posterior_skills.stats.mixtures import GaussianMixture
 
 STEPS = 4
+NEGLIGIBLE_GAIN = 0.3  # In twice the nats that a step is expected to gain.
 DIFFERENCE_STEP = 1e-3  # In standard deviations of the prior.
 BACKTRACKING = 0.3  # A step that made the fit worse is tried again at this share of its length.
 WIDENING = 1.15  # A sampler's start should err on the wide side.
@@ -36,6 +37,8 @@ def laplace_mixtures(
     for _ in range(STEPS):
         step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
         trial = (points + length * step).clip(box[:, 0], box[:, 1])
+        if np.vecdot(trial - points, gradient).max() < NEGLIGIBLE_GAIN:
+            break
         new_score, new_gradient, new_curvature = _expand_about(emulator, outputs, trial, snap)
         better = new_score > score
         points[better], score[better] = trial[better], new_score[better]
