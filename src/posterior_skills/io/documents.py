@@ -134,7 +134,7 @@ def _samples(
         read_array(document[field], field, folder) if field in document else None
         for field in ("weights", "logpost", "chain")
     )
-    return SamplePosterior(
+    posterior = SamplePosterior(
         axes,
         read_array(document["samples"], "samples", folder),
         weights,
@@ -145,6 +145,16 @@ def _samples(
         provenance,
         origin=replace(DOCUMENT_ORIGIN, log_z=document.get("log_z"), log_z_error=document.get("log_z_error")),
     ).checked()
+    return with_divergent_rows(posterior, document.get("divergent_rows"))
+
+
+def with_divergent_rows(posterior: SamplePosterior, rows: list[int] | None) -> SamplePosterior:
+    """The draws with the transitions to these rows, counted from 0, marked as divergent."""
+    if rows is None:
+        return posterior
+    divergent = np.isin(np.arange(len(posterior.samples)), rows)
+    origin = replace(posterior.origin, divergences=int(divergent.sum()))
+    return replace(posterior, divergent=divergent, origin=origin)
 
 
 def _sampling(document: JsonObject) -> Sampling:
@@ -177,6 +187,8 @@ def write_posterior(posterior: AnyPosterior, outputs: Outputs, name: str = FILE_
         kind, body = "samples", stored({field: getattr(posterior, field) for field in fields})
         if posterior.sampling in _STORED_SAMPLINGS:
             body["sampling"] = posterior.sampling.value
+        if posterior.divergent is not None and posterior.divergent.any():
+            body["divergent_rows"] = np.flatnonzero(posterior.divergent).tolist()
         figures = {"ess": posterior.ess, "log_z": posterior.log_z, "log_z_error": posterior.log_z_error}
         body |= {field: value for field, value in figures.items() if value is not None}
     else:

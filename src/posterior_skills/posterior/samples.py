@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, Integers, JsonObject
+from posterior_skills.aliases import Booleans, Floats, Integers, JsonObject
 from posterior_skills.arrays import require_finite, require_shape, require_weights
 from posterior_skills.errors import InputError, InputTypeError, Notice, listing
 from posterior_skills.parallel import map_threads
@@ -77,6 +77,8 @@ class SamplePosterior(Posterior):
         The effective sample size, where it is known to be less than the weights suggest.
     loglike
         (n,). The log likelihood, where the source has it.
+    divergent
+        (n,). Whether the transition to each draw diverged, where the sampler says.
     origin
         The format and sampler, and what they say about the run, such as its log evidence.
     cut
@@ -93,6 +95,7 @@ class SamplePosterior(Posterior):
     provenance: Provenance = Provenance()  # noqa: RUF009 (a named tuple is immutable)
     _: KW_ONLY
     loglike: Floats | None = None
+    divergent: Booleans | None = None
     origin: Origin = DOCUMENT_ORIGIN
     cut: Cut | None = None
     notices: tuple[Notice, ...] = ()
@@ -210,6 +213,7 @@ class SamplePosterior(Posterior):
             logpost=logpost,
             loglike=loglike,
             chain=None if self.chain is None else self.chain[rows],
+            divergent=None if self.divergent is None else self.divergent[rows],
             cut=self.cut._replace(rows=self.cut.rows[rows]) if self.cut else None,
         )
 

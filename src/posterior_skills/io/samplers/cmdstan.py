@@ -45,6 +45,7 @@ def read(path: Path) -> SamplePosterior:
         sampling=_SAMPLINGS.get(method, Sampling.MCMC),
         axes=tuple(AxisSpec(_bracketed(name)) for name in names),
         samples=table.matrix(names),
+        divergent=None if divergent is None else divergent > 0,
         notices=(*rows.notices, *_unfinished(method, table, settings, path)),
         provenance=Provenance(trust=_trust(method, is_fixed, table, path)),
         origin=Origin(

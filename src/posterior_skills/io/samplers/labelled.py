@@ -83,6 +83,7 @@ def run_of_variables(
         # Gradient samplers store lp on the unconstrained scale, where it is no density over these axes.
         logpost=columns.get("lp") if is_ensemble else None,
         chain=chain,
+        divergent=columns["diverging"] > 0 if "diverging" in columns else None,
         provenance=Provenance(trust=worst([frozen, approximate]) if frozen or approximate else None),
         sampling=Sampling.ENSEMBLE if is_ensemble else Sampling.MCMC,
         origin=Origin(

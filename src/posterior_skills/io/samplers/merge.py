@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.errors import InputError, listing
@@ -39,6 +41,7 @@ def merged(runs: Sequence[SamplePosterior], sources: Sequence[object]) -> Sample
         sampling=first.sampling,
         provenance=Provenance(trust=worst(verdicts) if verdicts else None),
         loglike=_joined([run.loglike for run in runs]),
+        divergent=_joined([run.divergent for run in runs]),
         origin=_origin(runs),
         notices=tuple(dict.fromkeys(notice for run in runs for notice in run.notices)),
     )
@@ -105,7 +108,7 @@ def _samples(runs: Sequence[SamplePosterior]) -> Floats:
     return samples
 
 
-def _joined(columns: Sequence[Floats | None]) -> Floats | None:
+def _joined(columns: Sequence[NDArray[Any] | None]) -> NDArray[Any] | None:
     present = [column for column in columns if column is not None]
     return np.concatenate(present) if len(present) == len(columns) else None
 

@@ -127,6 +127,7 @@ def _run(draws: DrawsTable, declared: Mapping[str, Role], warmup_rows: int) -> S
     is_one_chain = weighed.sampling is Sampling.ENSEMBLE and chain is None
     sampled = set(weighed.sampled)
     has_densities = densities.posterior is not None and densities.likelihood is not None
+    divergent = draws.roles.get(Role.DIVERGENT)
     run = SamplePosterior(
         tuple(_axis(draws, name, derived=name not in sampled) for name in draws.parameters),
         samples,
@@ -135,6 +136,7 @@ def _run(draws: DrawsTable, declared: Mapping[str, Role], warmup_rows: int) -> S
         chain,
         Sampling.MCMC if is_one_chain else weighed.sampling,
         loglike=densities.likelihood,
+        divergent=None if divergent is None else flags(draws.table.columns[divergent]),
         origin=_origin(draws, declared, weighed, has_densities, warmup_rows),
         notices=weighed.notices,
     )
