@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
+from posterior_skills.composition.api.export_checks import export_test
+from posterior_skills.composition.api.export_operation import EXPORT
 from posterior_skills.composition.operations import ADAPT, JOIN
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
@@ -38,6 +40,7 @@ def adaptation_test(folder: Path) -> Iterator[Check]:
     logged = call(ADAPT, posterior=draws, to={"axes": [{"name": "tau", "space": "log10"}]})
     yield close("weighted_draws", logged["axes"][0]["mean"], 1.5)
     yield refuses("missing_axis", ADAPT, posterior=posterior, to={"axes": [{"name": "onset"}]})
+    yield from export_test(EXPORT, folder)
 
 
 def joining_test(folder: Path) -> Iterator[Check]:

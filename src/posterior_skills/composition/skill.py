@@ -13,10 +13,11 @@ _REQUIRES = ("astropy", "h5py", "pyyaml", "scipy")
 SKILLS = (
     Skill(
         name="posterior-schema-adaptation",
-        operations={"adapt": "composition.operations:ADAPT"},
+        operations={"adapt": "composition.operations:ADAPT", "export": "composition.api.export_operation:EXPORT"},
         self_test="composition.selftest:adaptation_test",
         api=(
             "composition.api.adapting:adapt_posterior",
+            "composition.api.exporting:export_posterior",
             "composition.api.joining:join_posteriors",
             "composition.api.gaussians:adapt",
             "composition.api.gaussians:join_independent",

@@ -8,6 +8,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, InputTypeError
 from posterior_skills.io.samplers.emcee import ensemble_run
+from posterior_skills.io.samplers.exported import with_record_in
 from posterior_skills.io.samplers.getdist import STATED_SAMPLINGS
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.sidecars import described_axis
@@ -61,6 +62,7 @@ def read_getdist(source: Any) -> SamplePosterior:
             warmed_up=str(properties.get("burn_removed", "")).lower().startswith("t"),
         ),
     )
+    run = with_record_in(run, properties, "the MCSamples")
     return cooled(run, finite_number(properties.get("temperature", 1)), "the MCSamples")
 
 

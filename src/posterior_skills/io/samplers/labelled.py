@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError
 from posterior_skills.io.samplers.approximate import Marks, judge_marks
+from posterior_skills.io.samplers.exported import with_record_in
 from posterior_skills.io.samplers.settings import sampler_name
 from posterior_skills.io.samplers.statistics import judge_frozen_chains
 from posterior_skills.io.samplers.weights import GIVEN_WEIGHTS, Weighting, checked_weights
 from posterior_skills.io.tables.table import require_size
 from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.export_names import SOURCE_CHAIN, TOTAL_LOG_LIKELIHOOD
 from posterior_skills.posterior.origin import Origin, Sampling
 from posterior_skills.posterior.provenance import Provenance
 from posterior_skills.posterior.samples import SamplePosterior
@@ -26,7 +28,8 @@ SAMPLE_DIMENSIONS = ("chain", "draw")
 # The entries of ``sample_stats`` that are used.
 _ACCEPTANCE = ("acceptance_rate", "accept_stat", "mean_tree_accept", "accept_prob", "accepted")
 STATISTICS = (
-    "diverging", "lp", "logp", *_ACCEPTANCE, "weight", "weights", "log_weight", "log_weights", GIVEN_WEIGHTS
+    "diverging", "lp", "logp", *_ACCEPTANCE, "weight", "weights", "log_weight", "log_weights", GIVEN_WEIGHTS,
+    SOURCE_CHAIN, TOTAL_LOG_LIKELIHOOD,
 )  # fmt: skip
 _ENSEMBLES = ("emcee", "zeus")
 
@@ -76,7 +79,7 @@ def run_of_variables(
     # The run's own importance weights correct an approximation, and are judged themselves.
     is_corrected = weighting.weights is not None and GIVEN_WEIGHTS not in columns
     approximate = None if is_corrected else judge_marks(marks, library)
-    return SamplePosterior(
+    run = SamplePosterior(
         axes,
         samples.reshape(chains * draws, len(axes)),
         weighting.weights,
@@ -95,6 +98,7 @@ def run_of_variables(
             divergences=int(np.count_nonzero(columns["diverging"] > 0)) if "diverging" in columns else None,
         ),
     )
+    return with_record_in(run, marks.attributes, origin, columns)
 
 
 def _statistics(variables: Iterable[Variable], draws: int, origin: str) -> dict[str, Floats]:

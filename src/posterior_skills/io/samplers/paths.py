@@ -22,7 +22,8 @@ _ENDINGS = (
 _SIDECAR = re.compile(
     r"(.*?)(?:\.(?:paramnames|ranges|properties\.ini|(?:updated|input)\.ya?ml|covmat|progress|checkpoint|logZ"
     r"|bestfit|inputparams|likestats|margestats|log|param|prior_info)|\.?stats(?:\.dat)?|\.?resume(?:\.dat)?"
-    r"|_?phys_live(?:-birth\.txt|\.txt|\.points)|live\.points|_config\.json)"
+    r"|_?phys_live(?:-birth\.txt|\.txt|\.points)|live\.points|_config\.json"
+    r"|\.export\.json|\.incomplete\.npy)"
 )
 _SAMPLERS_SIDECARS = ("stats.dat", ".stats", ".paramnames", ".updated.yaml")
 _SETTLED_NANOSECONDS = 2e9  # The coarsest file systems stamp times to two seconds.
@@ -129,7 +130,7 @@ def _expanded(path: Path) -> list[Path]:
     if beside := _of_root(path):  # The folder has the root name of a run that lies beside it.
         return beside
     names = [name for name in _names(path) if name.removesuffix(".gz").endswith(_ENDINGS)]
-    files = without_sidecars([path / name for name in names if not name.startswith(".")])
+    files = without_sidecars([path / name for name in names if name[0] != "." and name != "receipt.json"])
     # Notes and settings in JSON are no rivals of a chain that has a sampler's sidecar files.
     others = [file for file in files if file.suffix != ".json" or file.name.endswith("_result.json")]
     if others and all(sidecar(file, *_SAMPLERS_SIDECARS) for file in others):

@@ -9,6 +9,7 @@ from typing import Any
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.files import reading
 from posterior_skills.io.samplers.detect import FORMATS, TABLE_FORMATS, detect
+from posterior_skills.io.samplers.exported import with_record_beside
 from posterior_skills.io.samplers.layouts import split_group
 from posterior_skills.io.samplers.merge import merged
 from posterior_skills.io.samplers.options import ColumnOptions
@@ -53,6 +54,7 @@ def read_run(
         unweighted = read_run(files, format, delimiter, replace(columns, weights=None))
         return with_weights_as_given(unweighted, columns.weights)
     run = merged([_read_file(path, format, delimiter, columns) for path in files], files)
+    run = with_record_beside(run, files[0])
     is_lone_chain = len(files) == 1 and run.sampling is Sampling.MCMC and run.chain is None
     if is_lone_chain and files == list(paths) and (other := other_chain(files[0])):
         message = f"Only {files[0].name} was read, but {other.name} lies beside it."

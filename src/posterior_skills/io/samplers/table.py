@@ -7,6 +7,7 @@ from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.io.numpy_files import read_numpy
 from posterior_skills.io.samplers.arrays import holds_arrays, table_of_arrays
+from posterior_skills.io.samplers.exported import read_exported_table
 from posterior_skills.io.samplers.names import with_arviz_names, with_cosmosis_names
 from posterior_skills.io.samplers.options import ColumnOptions
 from posterior_skills.io.samplers.tabular import run_from_table
@@ -23,6 +24,9 @@ _IDENTIFIERS = ("id", "name", "label")  # Read as text, so that they are no para
 
 def read(path: Path, delimiter: str | None, columns: ColumnOptions) -> SamplePosterior:
     """The run in a plain table."""
+    has_options = delimiter or columns.weights is not None or columns.for_tables_only()
+    if not has_options and (exported := read_exported_table(path)):
+        return exported
     table = load(path, delimiter)
     if not len(table):
         raise InputError("no_rows", f"{path} holds no rows.", "Check that the sampler has written its draws.")

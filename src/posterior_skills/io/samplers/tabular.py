@@ -10,6 +10,7 @@ from posterior_skills.errors import InputError, listing
 from posterior_skills.io.samplers.contents import flags, group_numbers, with_flags_as_numbers
 from posterior_skills.io.samplers.counted_rows import counted_rows, is_unfinished
 from posterior_skills.io.samplers.draws_table import SAMPLINGS, DrawsTable
+from posterior_skills.io.samplers.exported import verdict_in_header
 from posterior_skills.io.samplers.identification import Columns, identify_columns
 from posterior_skills.io.samplers.long_tables import widened
 from posterior_skills.io.samplers.names import with_cosmosis_names
@@ -63,7 +64,7 @@ def run_from_table(table: Table, options: ColumnOptions | None = None) -> Sample
     run = replace(run, notices=(*draws.table.notices, *columns.notices, *run.notices))
     if is_unfinished(whole):
         run = as_unfinished(run, "The sampler had not finished, or its file is cut short.", "Let it finish.")
-    return with_doubts(run, columns.doubt)
+    return with_doubts(run, columns.doubt, verdict_in_header(table.columns))
 
 
 def _is_cosmosis(settings: JsonObject) -> bool:

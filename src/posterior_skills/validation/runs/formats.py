@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.contract.comparison import Difference, Tolerance, difference, document_difference
-from posterior_skills.io.jsonio import read_json
+from posterior_skills.io.jsonio import plain, read_json
 from posterior_skills.io.numpy_files import read_numpy
 
 # A claimed file that is far larger than the replay's is not opened: it differs, and could exhaust the memory.
@@ -36,6 +36,7 @@ def file_difference(claimed: Path, found: Path, tolerance: Tolerance) -> Differe
     if suffix == ".png":
         return _picture_difference(claimed, found)
     readers = {".json": read_json, ".npy": read_numpy, ".npz": read_numpy, ".fits": _read_fits}
+    readers[".nc"] = _read_netcdf
     if suffix not in readers:
         return _text_difference(claimed, found, suffix, tolerance)
     read = readers[suffix]
@@ -83,6 +84,21 @@ def _cells(line: str, suffix: str) -> list[str]:
         return next(csv.reader([line]))
     line = line.rstrip("\n")
     return line.split("|") if suffix == ".md" else [line]
+
+
+def _read_netcdf(path: Path) -> Any:
+    from posterior_skills.io.samplers.hdf5 import content, members, open_hdf5
+
+    def entry(item: Any) -> Any:
+        # The attributes in capitals are HDF5's own references between dimensions and variables.
+        attributes = {key: plain(value) for key, value in item.attrs.items() if not key.isupper()}
+        if not hasattr(item, "dtype"):
+            return [attributes, {name: entry(member) for name, member in members(item).items()}]
+        values = content(item, path)
+        return [attributes, list(map(repr, values)) if values.dtype.kind == "O" else values]
+
+    with open_hdf5(path) as file:
+        return entry(file)
 
 
 def _read_fits(path: Path) -> Any:
