@@ -1,5 +1,7 @@
 """The rows of an export: draws of a Gaussian, and equally weighted chains of one length for ArviZ."""
 
+from __future__ import annotations  # Naming np.random in a signature would import it.
+
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -20,13 +20,16 @@ from posterior_skills.io.jsonio import parse_json, plain, read_json
 from posterior_skills.io.numpy_files import read_numpy
 from posterior_skills.io.samplers.paths import sidecar
 from posterior_skills.io.samplers.sidecars import sidecar_text
+from posterior_skills.io.samplers.weights import checked_weights, describe_weights
 from posterior_skills.io.schemas import check_schema
-from posterior_skills.posterior.axes import axis_from_json, axis_to_json
+from posterior_skills.posterior.axes import AxisSpec, axis_from_json, axis_to_json
 from posterior_skills.posterior.export_names import (
     CSV_COLUMNS,
     INCOMPLETE_ENDING,
     RECORD_ENDING,
     RECORD_KEY,
+    SOURCE_CHAIN,
+    TOTAL_LOG_LIKELIHOOD,
     verdict_column,
 )
 from posterior_skills.posterior.origin import Origin, Sampling
@@ -73,10 +76,21 @@ def _checksum(run: SamplePosterior, columns: Sequence[int]) -> float:
     return float((shares * np.linspace(1, 2, len(sizes))) @ (sizes / 2))
 
 
-def with_record_in(run: SamplePosterior, attributes: Mapping[str, Any], origin: str) -> SamplePosterior:
-    """The run as the record among a dataset's or an MCSamples' attributes describes it, if there is one."""
+def with_record_in(
+    run: SamplePosterior,
+    attributes: Mapping[str, Any],
+    origin: str,
+    statistics: Mapping[str, Floats] | None = None,
+) -> SamplePosterior:
+    """The run as the record among a dataset's or an MCSamples' attributes describes it, if there is one.
+
+    `statistics` is a dataset's ``sample_stats``, whose ``lp`` is then known to be a density over the axes.
+    """
     if RECORD_KEY not in attributes:
         return run
+    if statistics:
+        chain = statistics[SOURCE_CHAIN].astype(np.int32) if SOURCE_CHAIN in statistics else run.chain
+        run = replace(run, logpost=statistics.get("lp"), loglike=statistics.get(TOTAL_LOG_LIKELIHOOD), chain=chain)
     return _restored(run, _parsed(str(attributes[RECORD_KEY]), origin))
 
 
@@ -103,16 +117,14 @@ def read_exported_table(path: Path) -> SamplePosterior | None:
     file = sidecar(path, RECORD_ENDING) if ".csv" in path.suffixes else None
     if file is None:
         return None
-    from posterior_skills.io.samplers.weights import checked_weights, describe_weights
     from posterior_skills.io.tables import load_table
-    from posterior_skills.posterior.axes import AxisSpec
 
     table, record = load_table(path), _checked(read_json(file), str(file))
     names = [name for name in record["columns"] if name in table.columns]
     known = {*names, *CSV_COLUMNS, *map(verdict_column, VERDICTS)}
     if not (names and len(table) and CSV_COLUMNS.weight in table.columns and known.issuperset(table.columns)):
         return None  # It has been edited, so its columns are identified as any table's are.
-    chain, _, weights, logpost, loglike, divergent = (
+    chain, _, _, logpost, loglike, divergent = (
         table.numbers(name) if name in table.columns else None for name in CSV_COLUMNS
     )
     weights = checked_weights(table.numbers(CSV_COLUMNS.weight), str(path))
