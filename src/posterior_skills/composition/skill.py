@@ -13,7 +13,10 @@ _REQUIRES = ("astropy", "h5py", "pyyaml", "scipy")
 SKILLS = (
     Skill(
         name="posterior-schema-adaptation",
-        operations={"adapt": "composition.operations:ADAPT", "export": "composition.api.export_operation:EXPORT"},
+        operations={
+            "adapt": "composition.operations:ADAPT",
+            "export": "composition.api.export_operation:EXPORT",
+        },
         self_test="composition.selftest:adaptation_test",
         api=(
             "composition.api.adapting:adapt_posterior",

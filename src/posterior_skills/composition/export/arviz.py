@@ -51,7 +51,12 @@ def _files(draws: EqualDraws, variables: Sequence[ExportedVariable], record: str
             for name, values in statistics.items():
                 # netCDF has no booleans, and this is how xarray marks them.
                 is_flag = values.dtype == bool
-                group.add(name, values.astype(np.int8) if is_flag else values, {}, {"dtype": "bool"} if is_flag else {})
+                group.add(
+                    name,
+                    values.astype(np.int8) if is_flag else values,
+                    {},
+                    {"dtype": "bool"} if is_flag else {},
+                )
     yield ExportFile(_NAME, "netcdf", [stream.getbuffer()])
 
 

@@ -75,7 +75,11 @@ def _within_turns(posterior: SamplePosterior) -> SamplePosterior:
     samples = posterior.samples
     for index, axis in enumerate(posterior.axes):
         values = samples[:, index]
-        if axis.period and np.isfinite(values).all() and (start := _turn_start(axis, values.min())) is not None:
+        if (
+            axis.period
+            and np.isfinite(values).all()
+            and (start := _turn_start(axis, values.min())) is not None
+        ):
             beyond = (values < start) | (values > start + axis.period)
             if beyond.any():
                 samples = samples.copy() if samples is posterior.samples else samples

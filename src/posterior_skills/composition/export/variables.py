@@ -47,7 +47,9 @@ def gathered_variables(names: Sequence[str]) -> list[ExportedVariable]:
         if not taken.isdisjoint(dimensions):
             dimensions = distinct_names(dimensions, str, taken)
         taken.update(dimensions)
-        variables.append(ExportedVariable(name, dict(zip(dimensions, array.levels, strict=True)), array.columns))
+        variables.append(
+            ExportedVariable(name, dict(zip(dimensions, array.levels, strict=True)), array.columns)
+        )
     return variables
 
 

@@ -90,7 +90,9 @@ def with_record_in(
         return run
     if statistics:
         chain = statistics[SOURCE_CHAIN].astype(np.int32) if SOURCE_CHAIN in statistics else run.chain
-        run = replace(run, logpost=statistics.get("lp"), loglike=statistics.get(TOTAL_LOG_LIKELIHOOD), chain=chain)
+        run = replace(
+            run, logpost=statistics.get("lp"), loglike=statistics.get(TOTAL_LOG_LIKELIHOOD), chain=chain
+        )
     return _restored(run, _parsed(str(attributes[RECORD_KEY]), origin))
 
 

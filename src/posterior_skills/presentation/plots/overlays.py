@@ -1,4 +1,4 @@
-"""What a corner plot shows: the posteriors with their axes matched, their legend, and true values."""
+"""What a figure shows: the posteriors with their axes matched, their legend, and true values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.figures import COLOURS
+from posterior_skills.figures import literal
 from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
@@ -17,9 +17,12 @@ from posterior_skills.posterior.names import match_axes, select_axes
 from posterior_skills.posterior.statements.axes import describe_axes
 from posterior_skills.posterior.statements.marginal import BinnedDensity
 from posterior_skills.presentation.density.summary import SummaryData
+from posterior_skills.presentation.plots.appearance import DEFAULT_LEVELS, Appearance, GivenLabel
 from posterior_skills.stats.angles import unwrap
 
 Truths: TypeAlias = Mapping[str, Any] | Sequence[float]
+
+_TRUTH_MARGIN = 0.04  # Of the range, which is widened to show a true value that lies outside it.
 
 
 class CornerLayer(NamedTuple):
@@ -35,12 +38,88 @@ class CornerLayer(NamedTuple):
 
 
 class CornerContent(NamedTuple):
-    """The posteriors, their labels if any, a true value or NaN for each parameter, and any warnings."""
+    """The posteriors, their labels if any, a true value or NaN for each parameter, and any warnings.
+
+    `ranges` and `axis_labels` are the caller's, by the column of the first posterior.
+    """
 
     layers: list[CornerLayer]
     labels: Sequence[str]
     truths: Floats
     notices: tuple[Notice, ...]
+    appearance: Appearance
+    ranges: Mapping[int, Sequence[float | None]]
+    axis_labels: Mapping[int, GivenLabel]
+
+    @property
+    def first(self) -> SummaryData:
+        """The summary whose parameters are shown. An `index` is a position in it."""
+        return self.layers[0].summary
+
+    @property
+    def levels(self) -> list[float]:
+        """The probabilities that the contours enclose."""
+        levels = self.appearance.levels
+        return sorted(set(map(float, DEFAULT_LEVELS if levels is None else levels)))
+
+    def title(self, index: int) -> str:
+        """What a parameter's axis is called."""
+        from posterior_skills.presentation.plots.style import axis_label
+
+        given = self.axis_labels.get(self.first.columns[index])
+        return (
+            given.matplotlib() if given else axis_label(self.first.short_names[index], self.first.axes[index])
+        )
+
+    def extent(self, index: int) -> tuple[float, float]:
+        """The caller's range, or else one that holds every posterior's density and the true value."""
+        densities = [density for layer in self.layers if (density := layer.density(index))]
+        low, high = min(density.low for density in densities), max(density.high for density in densities)
+        truth, margin = float(self.truths[index]), _TRUTH_MARGIN * (high - low)
+        if -np.inf < truth < low:
+            low = truth - margin
+        if high < truth < np.inf:
+            high = truth + margin
+        return self.within_given_range(index, low, high)
+
+    def within_given_range(self, index: int, low: float, high: float) -> tuple[float, float]:
+        """A range with any ends that the caller gave in place of its own."""
+        given_low, given_high = self.ranges.get(self.first.columns[index], (None, None))
+        start, end = low if given_low is None else given_low, high if given_high is None else given_high
+        if not start < end:
+            message = f"The range of {self.first.short_names[index]!r} would run from {start:g} to {end:g}."
+            raise InputError("invalid_option", message, f"Its posterior lies from {low:g} to {high:g}.")
+        return float(start), float(end)
+
+    def legend_texts(self) -> list[str]:
+        """Each posterior's label, with any verdict but ok."""
+        labels = self.labels or numbered_labels(len(self.layers))
+        texts = [_legend_text(label) for label in labels]
+        verdicts = [
+            "" if layer.summary.trust == "ok" else f" ({layer.summary.trust})" for layer in self.layers
+        ]
+        return list(map(str.__add__, texts, verdicts))
+
+
+def numbered_labels(count: int) -> list[str]:
+    """What posteriors without labels are called."""
+    return [f"posterior {number + 1}" for number in range(count)]
+
+
+def _legend_text(label: str) -> str:
+    given = GivenLabel.of_run(label)
+    return given.matplotlib() if len(given.pieces) > 1 else literal(label)
+
+
+def require_labels(labels: Sequence[str], count: int) -> None:
+    """Refuse labels that are not one for each posterior."""
+    if (
+        isinstance(labels, str)
+        or len(labels) not in (0, count)
+        or not all(isinstance(each, str) for each in labels)
+    ):
+        message = f"There are {count} posteriors, and the labels {labels!r:.200}."
+        raise InputError("invalid_option", message, "Give a list of a label for each, or none.")
 
 
 def corner_content(
@@ -48,22 +127,26 @@ def corner_content(
     others: Sequence[SummaryData] = (),
     labels: Sequence[str] = (),
     truths: Truths | None = None,
+    appearance: Appearance | None = None,
 ) -> CornerContent:
     """Match the other summaries and the true values to the first summary's parameters."""
     if not first.varying:
         raise InputError("nothing_to_plot", "No parameter has a density.", "Summarise a posterior sample.")
-    count = 1 + len(others)
-    if count > len(COLOURS) or isinstance(labels, str) or len(labels) not in (0, count):
-        message = f"A corner plot has {count} posteriors, and the labels {labels!r:.200}."
-        hint = f"Give at most {len(COLOURS)} posteriors, with a list of a label each or none."
-        raise InputError("invalid_option", message, hint)
-    layers = [CornerLayer(first, {index: index for index in first.varying}, COLOURS[0])]
+    appearance = appearance or Appearance()
+    count, colours = 1 + len(others), appearance.palette()
+    require_labels(labels, count)
+    if count > len(colours):
+        message = f"A plot has {count} posteriors, and {len(colours)} colours."
+        raise InputError("invalid_option", message, "Give a colour for each with --colours, or plot fewer.")
+    layers = [CornerLayer(first, {index: index for index in first.varying}, colours[0])]
     notices: list[Notice] = []
-    for other, colour in zip(others, COLOURS[1:], strict=False):
+    for other, colour in zip(others, colours[1:], strict=False):
         positions, warnings = _matched_positions(first, other)
         layers.append(CornerLayer(_in_same_turns(first, other, positions), positions, colour))
         notices += warnings
-    return CornerContent(layers, labels, _true_values(first, truths), tuple(dict.fromkeys(notices)))
+    keys = first.posterior.names
+    given = appearance, appearance.ranges_of(keys), appearance.labels_of(keys)
+    return CornerContent(layers, labels, _true_values(first, truths), tuple(dict.fromkeys(notices)), *given)
 
 
 def _matched_positions(first: SummaryData, other: SummaryData) -> tuple[dict[int, int], tuple[Notice, ...]]:
@@ -76,7 +159,7 @@ def _matched_positions(first: SummaryData, other: SummaryData) -> tuple[dict[int
         column = other_column.get(first.columns[index])
         if column in other_position:
             positions[index] = other_position[column]
-            _require_same_units(first.axes[index], other.posterior.axes[column])
+            require_same_units(first.axes[index], other.posterior.axes[column])
     if not positions:
         message = f"An overlaid posterior has {listing(other.parameter_keys)}, and none of those plotted."
         raise InputError("missing_parameter", message, "Rename its axes with `adapt --rename`.")
@@ -120,7 +203,8 @@ def _nearest_turn(angles: Any, middle: float, period: float) -> Any:
     return angles - period * np.round((angles - middle) / period)
 
 
-def _require_same_units(ours: AxisSpec, theirs: AxisSpec) -> None:
+def require_same_units(ours: AxisSpec, theirs: AxisSpec) -> None:
+    """Refuse to show two axes as one if their numbers mean different things."""
     if ours.space != theirs.space or (ours.unit and theirs.unit and ours.unit != theirs.unit):
         message = (
             f"{ours.name!r} is {ours.space} in {ours.unit!r} in one posterior, and {theirs.space} in "

@@ -12,14 +12,14 @@ from matplotlib.collections import Collection, LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Booleans, Floats
+from posterior_skills.presentation.plots.lettering import fitted, fitting_font
 
 # Lengths are in inches, and font sizes in points. All were chosen by eye.
 _TICK_LENGTH = 0.04
 _X_TITLE_GAP, _X_TITLE_GAP_IF_SLANTED, _Y_TITLE_GAP = 0.24, 0.48, 0.56
-_TICK_FONT, _MIN_FONT = 8, 4
-_CHARACTERS_PER_INCH = 122  # In a font of 1 point.
-_MATHS_LENGTH = 0.45  # Typeset mathematics is about this long, relative to its source.
+_TICK_FONT = 8
+_TITLE_SHARE = 0.94  # Of a panel's side, which leaves a gap between neighbouring titles.
 _TICK_INSET = 0.04  # Of the range: a tick nearer to an end would touch the neighbouring panel's.
 _MAX_DISTANCE_FROM_ZERO = 3000  # In ranges. Further out, labels are given relative to an offset.
 _MIN_PLAIN_LABEL, _MAX_PLAIN_LABEL = 5e-3, 1e5  # Beyond these, a power of ten is factored out.
@@ -50,6 +50,10 @@ class AxisScale(NamedTuple):
         decimals = max(0, -int(np.floor(np.log10(step) + 1e-9)))  # A step of 0.1 may be 0.0999...
         labels = [f"{round(tick, decimals) + 0.0:.{decimals}f}".replace("-", "−") for tick in ticks]
         return cls(low, high, (ticks * 10.0**power + offset).tolist(), labels, _label_note(power, offset))
+
+    def holds(self, values: Any) -> Booleans:
+        """Which values lie within the range."""
+        return np.asarray((np.asarray(values) >= self.low) & (np.asarray(values) <= self.high))
 
     def fraction(self, values: Any) -> Floats:
         """How far along the axis values lie, from 0 to 1."""
@@ -132,7 +136,7 @@ class Page:
         for x, label in zip(places, panel.x.labels, strict=True):
             self.text(x, bottom - _TICK_LENGTH, label, _TICK_FONT, va="top", **style)
         gap = _X_TITLE_GAP_IF_SLANTED if slanted else _X_TITLE_GAP
-        text, size = f"{title}\n{panel.x.note}".strip(), fitting_font(title, panel.width)
+        text, size = _title_with_note(title, panel.x.note, panel.width)
         self.text(panel.left + panel.width / 2, bottom - gap, text, size, ha="center", va="top")
 
     def _draw_y_axis(self, panel: Panel, title: str | None) -> None:
@@ -140,10 +144,11 @@ class Page:
         self._frame_lines += [[(left, y), (left + _TICK_LENGTH, y)] for y in places]
         if title is None:
             return
+        size = fitting_font(panel.y.labels, _Y_TITLE_GAP - _TICK_LENGTH, _TICK_FONT)
         for y, label in zip(places, panel.y.labels, strict=True):
-            self.text(left - _TICK_LENGTH, y, label, _TICK_FONT, ha="right", va="center")
+            self.text(left - _TICK_LENGTH, y, label, size, ha="right", va="center")
         style = {"ha": "right", "va": "center", "rotation": 90, "multialignment": "center"}
-        text, size = f"{title}\n{panel.y.note}".strip(), fitting_font(title, panel.height)
+        text, size = _title_with_note(title, panel.y.note, panel.height)
         self.text(left - _Y_TITLE_GAP, panel.bottom + panel.height / 2, text, size, **style)
 
     def finish(self) -> Figure:
@@ -152,7 +157,6 @@ class Page:
         return self.figure
 
 
-def fitting_font(text: str, inches: float, max_size: float = 10) -> float:
-    """A font size at which the text fits."""
-    length = len(text) * _MATHS_LENGTH if text.startswith("$") else len(text)
-    return float(np.clip(inches * _CHARACTERS_PER_INCH / max(length, 1), _MIN_FONT, max_size))
+def _title_with_note(title: str, note: str, side: float) -> tuple[str, float]:
+    text, size = fitted(title, side * _TITLE_SHARE)
+    return f"{text}\n{note}".strip(), fitting_font(note, side * _TITLE_SHARE, size)

@@ -1,44 +1,26 @@
 """What the figures share: axis labels that cannot break, and the mark of a bad verdict."""
 
-import functools
-
 from matplotlib.figure import Figure
 
 from posterior_skills.errors import InputError
 from posterior_skills.figures import WARNING_COLOUR, literal
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.presentation.labels import display_name, safe_maths, unit_suffix
-
-_MAX_PARAMETERS = 40  # In one figure. With more, the labels are too small to read.
+from posterior_skills.presentation.plots.appearance import MAX_PLOTTED, can_typeset
 
 
 def require_fits_page(count: int, kind: str) -> None:
     """Refuse a figure of too many parameters."""
-    if count > _MAX_PARAMETERS:
+    if count > MAX_PLOTTED:
         message = f"A {kind} plot would have {count} parameters that vary."
-        raise InputError(
-            "parameter_count", message, f"Summarise at most {_MAX_PARAMETERS} of them for the plot."
-        )
+        raise InputError("parameter_count", message, f"Summarise at most {MAX_PLOTTED} of them for the plot.")
 
 
 def axis_label(name: str, axis: AxisSpec) -> str:
     """The axis's own label if matplotlib can typeset it, else its name."""
-    if axis.label and axis.label != name and _can_typeset(axis.label):
+    if axis.label and axis.label != name and safe_maths(axis.label) and can_typeset(axis.label):
         return f"${axis.label}$" + literal(unit_suffix(axis))
     return literal(display_name(name, axis))
-
-
-@functools.lru_cache(maxsize=1024)
-def _can_typeset(label: str) -> bool:
-    from matplotlib.mathtext import MathTextParser
-
-    if safe_maths(label) is None:
-        return False
-    try:
-        MathTextParser("path").parse(f"${label}$")
-    except ValueError:
-        return False
-    return True
 
 
 def mark_verdict(figure: Figure, trust: str) -> None:

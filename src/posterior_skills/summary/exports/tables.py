@@ -34,7 +34,7 @@ def _markdown_name(name: str, axis: AxisSpec) -> str:
 
 def latex(summary: SummaryData) -> str:
     """The table as a ``tabular``. The notes are comments, but a verdict other than ok is printed."""
-    header, *rows = _table(summary, LATEX, _latex_name)
+    header, *rows = _table(summary, LATEX, latex_name)
     lines = [f"% {one_line(note)}" for note in _notes(summary)]
     lines += [rf"\begin{{tabular}}{{l{'c' * (len(header) - 1)}}}", r"\hline"]
     lines += [" & ".join(map(latex_text, header)) + r" \\", r"\hline"]
@@ -47,7 +47,8 @@ def latex(summary: SummaryData) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _latex_name(name: str, axis: AxisSpec) -> str:
+def latex_name(name: str, axis: AxisSpec) -> str:
+    """A parameter's label, or else its name, with its unit."""
     label = safe_maths(axis.label)
     if axis.space != "linear":
         return f"${label}$" if label else latex_text(display_name(name, axis))
