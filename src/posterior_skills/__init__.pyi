@@ -9,6 +9,7 @@ from posterior_skills.approximation.api.propose import propose_simulations as pr
 from posterior_skills.approximation.api.sample import sample_posterior as sample_posterior
 from posterior_skills.composition.adapt.receipt import AdaptationReceipt as AdaptationReceipt
 from posterior_skills.composition.api.adapting import adapt_posterior as adapt_posterior
+from posterior_skills.composition.api.exporting import export_posterior as export_posterior
 from posterior_skills.composition.api.gaussians import SchematizedPosterior as SchematizedPosterior
 from posterior_skills.composition.api.gaussians import adapt as adapt
 from posterior_skills.composition.api.gaussians import join_independent as join_independent
@@ -38,6 +39,8 @@ from posterior_skills.posterior.base import Posterior as Posterior
 from posterior_skills.posterior.gaussian import GaussianPosterior as GaussianPosterior
 from posterior_skills.posterior.samples import SamplePosterior as SamplePosterior
 from posterior_skills.summary.api.catalog import summarize_catalog as summarize_catalog
+from posterior_skills.summary.api.paper import plot_posterior as plot_posterior
+from posterior_skills.summary.api.paper import tabulate_posteriors as tabulate_posteriors
 from posterior_skills.summary.api.result import ResultsSummary as ResultsSummary
 from posterior_skills.summary.api.summarize import summarize_results as summarize_results
 from posterior_skills.summary.api.summarize import summarize_results_file as summarize_results_file

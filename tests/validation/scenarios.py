@@ -24,6 +24,7 @@ CALLS = {
     "summary": "summarize affine/posterior.json",
     "chain": "summarize chain.txt --evidence --assume-normalised --fits --seed SEED",
     "plots": "summarize gaussian.json --plots --plot-kinds corner",
+    "table": "summarize gaussian.json --overlay chain.txt --table",
     "catalog": "summarize --each chain.txt gaussian.json linear.json",
     "adapt": "adapt gaussian.json --to linear.json --convert-units --transformation-model joint_log_normal",
     "join": "join summary/posterior.json adapt/posterior.json --seed SEED --sample-count 3000",

@@ -8,6 +8,7 @@ import click
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError
 from posterior_skills.io.jsonio import parse_json
+from posterior_skills.io.schemas import request_fields
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[\]]*\])")  # So that Z[1,1] is one name.
@@ -18,7 +19,7 @@ def parameters(schema: JsonObject) -> list[click.Parameter]:
     """An argument or option for each field. None is required here, since ``--request`` may supply it."""
     return [
         _parameter(name, field, name in schema.get("required", ()))
-        for name, field in schema["properties"].items()
+        for name, field in request_fields(schema).items()
     ]
 
 
@@ -60,7 +61,7 @@ def _repeated(field: JsonObject) -> bool:
 def request_from_flags(context: click.Context, schema: JsonObject) -> JsonObject:
     """The fields that were given on the command line."""
     request = {}
-    for name, field in schema["properties"].items():
+    for name, field in request_fields(schema).items():
         value = context.params[name]
         was_given = context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
         if not was_given or value is None or value == ():

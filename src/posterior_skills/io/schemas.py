@@ -27,6 +27,17 @@ def _retrieve(uri: str) -> JsonObject:
     return load_schema(uri.rpartition("/")[2].removesuffix(".json"))
 
 
+def request_fields(schema: JsonObject) -> JsonObject:
+    """The properties of a request. One that is only a reference into another file's ``$defs`` is fetched."""
+
+    def fetched(reference: str) -> Any:
+        uri, _, name = reference.partition("#/$defs/")
+        return _retrieve(uri)["$defs"][name]
+
+    fields = schema["properties"].items()
+    return {name: fetched(field["$ref"]) if field.keys() == {"$ref"} else field for name, field in fields}
+
+
 @functools.cache
 def _validator(name: str) -> Draft202012Validator:
     return Draft202012Validator(load_schema(name), retriever=_retrieve)

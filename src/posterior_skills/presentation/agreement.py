@@ -28,8 +28,11 @@ def _stated_figures(result: JsonObject, found: JsonObject) -> JsonObject:
     """The result's own values for these fields. What a reply leaves out, a document gives as null."""
     stated = {key: result.get(key) for key in found}
     if "parameters" in found and len(result["parameters"]) == len(found["parameters"]):
+        # A result may list scalars before vectors, where its file keeps the posterior's order.
+        place = {expected["name"]: index for index, expected in enumerate(found["parameters"])}
+        records = sorted(result["parameters"], key=lambda record: place.get(str(record.get("name")), -1))
         stated["parameters"] = [
             {key: record.get(key) for key in expected}
-            for record, expected in zip(result["parameters"], found["parameters"], strict=True)
+            for record, expected in zip(records, found["parameters"], strict=True)
         ]
     return stated

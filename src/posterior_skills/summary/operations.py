@@ -21,7 +21,8 @@ from posterior_skills.presentation.density.options import (
 from posterior_skills.presentation.evidence import EvidenceOptions
 from posterior_skills.summary.api.files import plan_files
 from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
-from posterior_skills.summary.api.options import evidence_options, given, plot_options
+from posterior_skills.summary.api.options import evidence_options, given
+from posterior_skills.summary.api.publishing import appearance_of, plot_options, with_overlays_loaded
 from posterior_skills.summary.report import summary_result
 
 StageFiles: TypeAlias = Callable[[Outputs], None]
@@ -51,6 +52,11 @@ class SummarizeRequest:
     overlay: Sequence[str] | None = None
     labels: Sequence[str] | None = None
     truths: Mapping[str, Any] | None = None
+    table: bool = False
+    colours: Sequence[str] | None = None
+    ranges: Mapping[str, Sequence[float | None]] | None = None
+    contour_levels: Sequence[float] | None = None
+    axis_labels: Mapping[str, str] | None = None
     seed: int = 0
     each: bool = False
     list: str | None = None
@@ -81,8 +87,11 @@ def _one_run(request: SummarizeRequest) -> Outcome[StageFiles]:
         request.overlay,
         request.labels,
         request.truths,
+        appearance_of(request.colours, request.ranges, request.contour_levels, request.axis_labels),
+        request.table,
     )
-    summary = summary_of(request.files, _load_options(request), _summary_options(request))
+    plots, options = with_overlays_loaded(plots, _load_options(request), _summary_options(request))
+    summary = summary_of(request.files, _load_options(request), options)
     if evidence:
         summary.evidence = evidence_of(summary.posterior, evidence)
     files = plan_files(summary, request.files, request.fits, plots)
@@ -144,6 +153,11 @@ def _require_compatible(request: SummarizeRequest) -> None:
         truths=request.truths,
         labels=request.labels,
         pair=request.pair,
+        table=request.table,
+        colours=request.colours,
+        ranges=request.ranges,
+        contour_levels=request.contour_levels,
+        axis_labels=request.axis_labels,
     )
     of_catalogs = given(list=request.list, workers=request.workers, scheduler=request.scheduler)
     writing = of_one_run + given(fits=request.fits, each=request.each)

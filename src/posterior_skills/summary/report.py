@@ -5,6 +5,7 @@ import math
 from posterior_skills.aliases import JsonObject
 from posterior_skills.posterior.statements.records import statement_fields
 from posterior_skills.posterior.trust import Trust, trust_to_json
+from posterior_skills.posterior.vectors import in_reading_order
 from posterior_skills.presentation.density.options import DEFAULT_PERCENTILES
 from posterior_skills.presentation.density.summary import SummaryData
 
@@ -31,7 +32,8 @@ def summary_result(summary: SummaryData) -> JsonObject:
         "interval_mass": summary.hdi_mass,
         "n_parameters": len(summary.columns),
         "parameters": [
-            _parameter(summary, index, shows_percentiles) for index in range(len(summary.columns))
+            _parameter(summary, index, shows_percentiles)
+            for index in in_reading_order(summary.parameter_keys)
         ],
     }
 

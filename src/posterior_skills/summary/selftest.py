@@ -9,6 +9,7 @@ from posterior_skills.aliases import Floats
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
 from posterior_skills.stats.logspace import HALF_LOG_TWO_PI
+from posterior_skills.summary.api.paper_selftest import paper_test
 from posterior_skills.summary.operations import SUMMARIZE
 
 _SEED = 0
@@ -52,3 +53,4 @@ def self_test(folder: Path) -> Iterator[Check]:
 
     drifting = _write_run(folder / "drift.txt", "metropolis", draws + np.linspace(0, 20, _DRAWS))
     yield equal("drifting_is_unreliable", call(SUMMARIZE, files=drifting)["trust"], "unreliable")
+    yield from paper_test(folder)

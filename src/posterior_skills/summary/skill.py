@@ -11,6 +11,8 @@ SKILLS = (
             "summary.api.summarize:summarize_results",
             "summary.api.summarize:summarize_results_file",
             "summary.api.catalog:summarize_catalog",
+            "summary.api.paper:plot_posterior",
+            "summary.api.paper:tabulate_posteriors",
             "summary.api.result:ResultsSummary",
             "io.samplers.read:read_results_file",
         ),

@@ -11,7 +11,7 @@ from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.posterior.axes import outside
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
-from posterior_skills.posterior.names import select_axes, short_names, single_axes
+from posterior_skills.posterior.names import AxisLookup, select_axes, short_names, single_axes
 from posterior_skills.posterior.statements.axes import describe_axes
 from posterior_skills.posterior.statements.marginal import Marginal
 from posterior_skills.posterior.statements.wording import caveats
@@ -60,7 +60,11 @@ def _chosen_columns(keys: list[str], options: SummaryOptions) -> list[int]:
     if options.parameters is None:
         columns = list(range(len(keys)))
     else:
-        columns = select_axes(options.parameters, keys, options.section_mark)
+        lookup = AxisLookup(keys, options.section_mark)
+        wanted = [
+            name for name in options.parameters if name not in options.in_other_runs or lookup.find(name)
+        ]
+        columns = select_axes(wanted or options.parameters, keys, options.section_mark)
     if len(columns) > MAX_PARAMETERS:
         message = f"There are {len(columns)} parameters to summarise."
         raise InputError("parameter_count", message, f"Choose 1 to {MAX_PARAMETERS} with --parameters.")

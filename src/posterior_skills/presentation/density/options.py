@@ -32,6 +32,7 @@ class SummaryOptions:
     bins_2d: int = DEFAULT_BINS_2D
     smooth_2d: bool = True
     section_mark: str = SECTION_MARK
+    in_other_runs: Sequence[str] = ()  # Those of the parameters that an overlay has, and this run may lack.
 
     def __post_init__(self) -> None:
         levels = to_floats(list(self.percentiles), "percentiles")

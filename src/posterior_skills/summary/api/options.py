@@ -6,8 +6,6 @@ from typing import Any
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import is_path
 from posterior_skills.presentation.evidence import DEFAULT_TRIM, EvidenceMethod, EvidenceOptions
-from posterior_skills.presentation.plots.overlays import Truths
-from posterior_skills.summary.plots.selection import PlotOptions
 
 
 def given(**is_given: object) -> list[str]:
@@ -68,23 +66,3 @@ def unused_trim(options: EvidenceOptions) -> tuple[Notice, ...]:
     return unused(
         names, f"with the method {options.method!r}", "Leave it out, or use the method 'hme_robust'."
     )
-
-
-def plot_options(
-    wanted: bool,
-    kinds: Sequence[str] | None,
-    format: str,
-    overlays: Sequence[Any] | None,
-    labels: Sequence[str] | None,
-    truths: Truths | None,
-) -> PlotOptions | None:
-    """What to draw, or None if nothing. Any option of the plots asks for them."""
-    if overlays is not None and not (isinstance(overlays, list | tuple) or is_path(overlays)):
-        message = f"overlay is a {type(overlays).__name__}."
-        raise InputError("invalid_option", message, "Give a list of posteriors, even of one.")
-    overlays, labels = as_list(overlays) or [], as_list(labels) or []
-    if truths is not None and not len(truths):
-        truths = None
-    if not (wanted or kinds is not None or format != "png" or overlays or labels or truths is not None):
-        return None
-    return PlotOptions(kinds=as_list(kinds), format=format, overlays=overlays, labels=labels, truths=truths)

@@ -27,6 +27,8 @@ from posterior_skills.summary.api.loading import (
     with_parameter_columns,
 )
 from posterior_skills.summary.api.options import unused_trim
+from posterior_skills.summary.api.paper import plot_posterior
+from posterior_skills.summary.api.publishing import appearance_of
 from posterior_skills.summary.exports.document import summary_json
 from posterior_skills.summary.exports.tables import latex, markdown
 
@@ -158,6 +160,10 @@ class ResultsSummary(SummaryData):
         """The same table as a ``tabular``, which needs no package."""
         return latex(self)
 
+    def plot(self, kind: str = "corner", **options: Any) -> Figure:
+        """A matplotlib figure of this summary, of the kinds and with the options of `plot_posterior`."""
+        return plot_posterior(self, kind, **options)
+
     def plot_1d_pdfs(self, outdir: Path | str, *, show: bool = False, dpi: int = 200) -> list[str]:
         """Write ``pdf1d_<name>.png`` for each parameter that varies, and return the paths."""
         from posterior_skills.summary.plots.densities import marginal_figures
@@ -175,11 +181,13 @@ class ResultsSummary(SummaryData):
         """Write ``pdf2d_<x>__<y>.png`` for each pair in `pdf_2d`, and return the paths."""
         from posterior_skills.summary.plots.densities import joint_figures
 
-        return _save_all(joint_figures(self, levels), outdir, dpi, show)
+        appearance = appearance_of(contour_levels=levels)
+        shown = corner_content(self, appearance=appearance) if self.varying else self
+        return _save_all(joint_figures(shown), outdir, dpi, show)
 
     def corner_plot(
         self,
-        outpath: Path | str,
+        outpath: Path | str | None = None,
         *,
         bins: int = 50,
         max_points: int | None = None,
@@ -188,8 +196,9 @@ class ResultsSummary(SummaryData):
         others: Sequence[Any] = (),
         labels: Sequence[str] = (),
         truths: Truths | None = None,
-    ) -> str:
-        """Write a corner plot with 68% and 95% regions, and return the path.
+        **appearance: Any,
+    ) -> str | Figure:
+        """Write a corner plot and return the path; or, without a path, return the figure.
 
         Parameters
         ----------
@@ -205,20 +214,25 @@ class ResultsSummary(SummaryData):
             Axes match by name; those without names match by position, with a Python warning.
         truths
             Values to mark: in the order of `parameter_keys`, or by name, where a vector takes a list.
+        **appearance
+            ``colours``, ``ranges``, ``contour_levels`` and ``axis_labels``, as for `plot_posterior`.
         """
         from posterior_skills.presentation.plots.corner import corner_figure
 
         overlays = [overlay_summary(other, self.options) for other in others]
-        content = corner_content(self, overlays, labels, truths)
+        look = appearance_of(**appearance)
+        look.require_known([each.posterior.names for each in (self, *overlays)])
+        content = corner_content(self, overlays, labels, truths, look)
         for notice in content.notices:
             warnings.warn(f"{notice.message} {notice.hint}", stacklevel=2)
-        return _save(corner_figure(content, bins, max_points), Path(outpath), dpi, show)
+        figure = corner_figure(content, bins, max_points)
+        return figure if outpath is None else _save(figure, Path(outpath), dpi, show)
 
     def plot_traces(self, outpath: Path | str, *, show: bool = False, dpi: int = 200) -> str:
         """Write each parameter against the step, with the burn-in shaded, and return the path."""
         from posterior_skills.summary.plots.traces import trace_figure
 
-        return _save(trace_figure(self), Path(outpath), dpi, show)
+        return _save(trace_figure(corner_content(self)), Path(outpath), dpi, show)
 
 
 def _writable(path: Path | str, overwrite: bool) -> Path:

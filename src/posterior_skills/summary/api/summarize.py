@@ -32,10 +32,10 @@ from posterior_skills.summary.api.options import (
     evidence_options,
     given,
     overridden,
-    plot_options,
     refuse,
     unused,
 )
+from posterior_skills.summary.api.publishing import appearance_of, plot_options, with_overlays_loaded
 from posterior_skills.summary.api.result import ResultsSummary
 
 
@@ -82,6 +82,11 @@ def summarize_results(
     overlay: Sequence[Any] | None = None,
     labels: Sequence[str] | None = None,
     truths: Truths | None = None,
+    paper_table: bool = False,
+    colours: Sequence[Any] | None = None,
+    ranges: Mapping[str, Sequence[float | None]] | None = None,
+    contour_levels: Sequence[float] | None = None,
+    axis_labels: Mapping[str, str] | None = None,
 ) -> ResultsSummary:
     """Summarise a posterior, with the weights and burn-in that its sampler calls for.
 
@@ -133,9 +138,11 @@ def summarize_results(
     out, fits
         A folder for the files that the command writes, apart from a receipt, and whether FITS is among them.
     plots, plot_kinds, plot_format
-        Whether to write plots there; which of ``corner``, ``traces``, ``1d`` and ``2d``; and their type.
-    overlay, labels, truths
-        Further posteriors, a legend and true values, as for `ResultsSummary.corner_plot`.
+        Whether to write plots there; which of the kinds of `plot_posterior`; and their type.
+    overlay, labels, truths, colours, ranges, contour_levels, axis_labels
+        Further posteriors, a legend, true values and the look of the plots, as for `plot_posterior`.
+    paper_table
+        Write the table of `tabulate_posteriors` there, as the command's ``--table`` does.
 
     Examples
     --------
@@ -145,7 +152,8 @@ def summarize_results(
     """
     if parameter_keys is not None:
         refuse(given(parameters=parameters is not None), "beside parameter_keys", "Give only one of them.")
-    plotting = plot_options(plots, plot_kinds, plot_format, overlay, labels, truths)
+    appearance = appearance_of(colours, ranges, contour_levels, axis_labels)
+    plotting = plot_options(plots, plot_kinds, plot_format, overlay, labels, truths, appearance, paper_table)
     if out is None:
         refuse(given(fits=fits, plots=plotting), "without a folder to write to", "Give out.")
 
@@ -185,6 +193,7 @@ def summarize_results(
         loading = with_parameter_columns(table, loading, options.parameters)
 
     with _files_read(is_needed=bool(out or output_json or output_fits)) as inputs:
+        plotting, options = with_overlays_loaded(plotting, loading, options)
         data = summary_of(table, loading, options)
         summary = ResultsSummary.extending(
             data,
