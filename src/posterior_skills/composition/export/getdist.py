@@ -29,7 +29,7 @@ from posterior_skills.presentation.labels import display_name, one_line
 CHAIN_FILE = re.compile(rf"{ROOT}(_\d+)?\.txt")  # GetDist takes every such file for a chain of the run.
 _NOT_IN_NAMES = re.compile(r"[\s*?#]")
 _COSMOSIS_BOOKKEEPING = ("prior", "like", "post")  # Beside section--name keys, these read as no parameters.
-_NOT_IN_MATHS = re.compile(r"[\\$%#&{}^~!]")
+_NOT_IN_MATHS = re.compile(r'[\\$%#&{}^~!"`]')
 _TURN_ROUNDING = 1e-6  # Of a period. Bounds such as 0 to 6.283185 are one turn.
 
 

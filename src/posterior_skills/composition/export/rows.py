@@ -95,7 +95,7 @@ def equal_draws(posterior: SamplePosterior, count: int | None, rng: np.random.Ge
             message = f"ArviZ has no weights, so {len(rows):,} draws were resampled in proportion to them."
             hint = "Say so. Repeats are adjacent: shuffle before taking some. GetDist and CSV keep weights."
             notices.append(Notice("resampled", message, hint))
-    chains = [rows]
+    chains: list[Integers] = [rows]
     if posterior.chain is not None:
         chains = np.split(rows, posterior.chain[rows].searchsorted(np.arange(posterior.chain[-1]) + 1))
     chains, uneven = _of_one_length(chains)

@@ -167,7 +167,7 @@ def _restored(run: SamplePosterior, record: JsonObject, incomplete: Path | None 
     run = _with_recorded_axes(run, record, _left_out(incomplete, record) if is_unchanged else None)
     run = _with_recorded_rows(run, record)
     if is_unchanged:
-        evidence = {key: record.get(key) for key in ("log_z", "log_z_error")}
+        evidence: JsonObject = {key: record.get(key) for key in ("log_z", "log_z_error")}
         normalised = record["normalised"] and run.logpost is not None
         run = replace(run, origin=replace(run.origin, normalised=normalised, **evidence))
         run = with_divergent_rows(run, record.get("divergent_rows"))

@@ -73,7 +73,7 @@ def divergence_entries(content: CornerContent) -> Iterator[tuple[Line2D, str]]:
     """An entry of the legend for each posterior that has divergences."""
     for layer in content.layers:
         if count := len(divergent_values(layer, next(iter(layer.positions)))):
-            style = divergence_style(content, layer) | {"markersize": 5}
+            style: dict[str, Any] = divergence_style(content, layer) | {"markersize": 5}
             yield Line2D([], [], **style), f"{count} divergent transition{'s' if count > 1 else ''}"
 
 

@@ -67,9 +67,9 @@ def _finish(
         bar.set_position(
             ((_LEFT + size[0] + _BAR_GAP) / width, _BOTTOM / height, _BAR_WIDTH / width, size[1] / height)
         )
-    for set_title, title, side in zip((axes.set_xlabel, axes.set_ylabel), titles, size, strict=True):
+    for axis, title, side in zip((axes.xaxis, axes.yaxis), titles, size, strict=True):
         text, font = fitted(title, side * _TITLE_SHARE)
-        set_title(text, fontsize=font)
+        axis.set_label_text(text, fontsize=font)
     marks.draw_legend(figure, entries, width, _LEGEND_FONT, loc="upper center")
     if len(content.layers) == 1:
         mark_verdict(figure, content.first.trust)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from posterior_skills.aliases import Floats
 from posterior_skills.figures import literal
+from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.names import element_indices
 from posterior_skills.posterior.statements.rounding import percent
@@ -119,7 +120,7 @@ def _panel_title(content: CornerContent, group: Sequence[int]) -> str:
     given = content.appearance.labels_of([name.removesuffix(element_indices(name))])
     if given:
         return given[0].matplotlib()
-    return axis_label(name.removesuffix(element_indices(name)), type(axis)(name, axis.unit, axis.space))
+    return axis_label(name.removesuffix(element_indices(name)), AxisSpec(name, axis.unit, axis.space))
 
 
 def _draw_names(page: Page, panel: Panel, content: CornerContent, group: Sequence[int]) -> None:
@@ -152,8 +153,8 @@ def _draw_intervals(
             page.lines(list(ends), colors=layer.colour, linewidths=max(width * thinning, width / 6))
         shown = panel.x.holds(values[:, 0])
         face = "white" if thinning == 1 else "black"
-        style = {"markersize": max(_DOT * thinning, 1), "mfc": face, "mec": layer.colour, "mew": thinning}
-        page.axes.plot(*panel.place(values[shown, 0], rows[shown]).T, "o", **style)
+        style: dict[str, Any] = {"mfc": face, "mec": layer.colour, "mew": thinning}
+        page.axes.plot(*panel.place(values[shown, 0], rows[shown]).T, "o", markersize=max(_DOT * thinning, 1), **style)
 
 
 def _draw_truths(page: Page, panel: Panel, truths: Floats) -> None:

@@ -81,7 +81,7 @@ def plan_plots(summary: SummaryData, overlays: Sequence[SummaryData], options: P
     notices = [*asked, *whole.notices]
     if set(kinds) - {"forest"} and len(summary.varying) > _most_shown(summary, options):
         content = _of_leading_parameters(whole, overlays, options)
-        message = f"The plots show {len(content.first.varying)} of {len(summary.varying)} parameters, scalars first."
+        message = f"The plots show {len(content.first.varying)} of {len(summary.varying)} parameters."
         notices.append(Notice("plots_limited", message, "Choose which with --parameters."))
     if "forest" in kinds and len(forest) > MAX_PLOTTED:
         message = f"The forest plot shows {MAX_PLOTTED} of {len(forest)} scalars and vectors."
@@ -138,7 +138,7 @@ def _leading_keys(keys: Sequence[str]) -> list[str]:
 
 def _impossible_kinds(summary: SummaryData, forest: Sequence[Sequence[int]]) -> dict[str, Notice]:
     """The kinds of plot that this summary does not have, each with the warning for whoever asks for it."""
-    impossible = {}
+    impossible: dict[str, Notice] = {}
     if not isinstance(summary.posterior, SamplePosterior) or summary.posterior.chain is None:
         impossible |= dict.fromkeys(_OF_ONE_RUN, NO_CHAINS)
     if not summary.pdf_2d:
