@@ -165,10 +165,8 @@ def _joint_densities(
     cells = 2 * bins if smooth else bins  # A smooth density can be traced more finely than a histogram.
     joints = {}
     for pair in panels:
-        if pair.x != pair.y and pair.x in layer.positions and pair.y in layer.positions:
-            joint = layer.summary.joint(layer.positions[pair.x], layer.positions[pair.y], cells, smooth)
-            if joint:
-                joints[pair] = joint
+        if pair.x != pair.y and (joint := layer.joint(pair.x, pair.y, cells, smooth)):
+            joints[pair] = joint
     return joints
 
 

@@ -14,8 +14,9 @@ from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import match_axes, select_axes
-from posterior_skills.posterior.statements.axes import describe_axes
+from posterior_skills.posterior.statements.axes import describe_axes, is_grid_axis
 from posterior_skills.posterior.statements.marginal import BinnedDensity
+from posterior_skills.presentation.density.joint import JointAxis, JointDensity, joint_density
 from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.presentation.plots.appearance import DEFAULT_LEVELS, Appearance, GivenLabel
 from posterior_skills.stats.angles import unwrap
@@ -23,18 +24,43 @@ from posterior_skills.stats.angles import unwrap
 Truths: TypeAlias = Mapping[str, Any] | Sequence[float]
 
 _TRUTH_MARGIN = 0.04  # Of the range, which is widened to show a true value that lies outside it.
+# A density's range holds its 95% contour. One further out would be cut off there. Both were chosen by eye.
+_MARGIN_FOR_FAR_CONTOURS, _FADED = 0.15, 0.05
 
 
 class CornerLayer(NamedTuple):
-    """One posterior. `positions` says where its summary has each parameter of the first, if it has it."""
+    """One posterior. `positions` says where its summary has each parameter of the first, if it has it.
+
+    `margin` is how far its contours may reach beyond a density that fades out, as a share of that range.
+    """
 
     summary: SummaryData
     positions: dict[int, int]
     colour: str
+    margin: float
 
     def density(self, index: int) -> BinnedDensity | None:
         """Its density of the parameter at this position in the first summary."""
         return self.summary.marginals[self.positions[index]].density if index in self.positions else None
+
+    def joint(self, x: int, y: int, bins: int, smooth: bool) -> JointDensity | None:
+        """Its joint density of the parameters at these positions, if it has both and both vary."""
+        across, up = self.joint_axis(x), self.joint_axis(y)
+        return joint_density(self.summary.posterior, across, up, bins, smooth) if across and up else None
+
+    def joint_axis(self, index: int) -> JointAxis | None:
+        """A parameter's density, with its range widened by the margin wherever no edge ends it."""
+        if (density := self.density(index)) is None:
+            return None
+        position, posterior = self.positions[index], self.summary.posterior
+        axis, column = self.summary.axes[position], self.summary.columns[position]
+        is_grid = not isinstance(posterior, GaussianPosterior) and is_grid_axis(posterior, column)
+        if self.margin and not (axis.period or axis.link or is_grid):
+            fades = density.smoothed[[0, -1]] < _FADED * density.smoothed.max()
+            below, above = fades * self.margin * (density.high - density.low)
+            low, high = np.clip([density.low - below, density.high + above], *axis.bounds).tolist()
+            density = density._replace(low=min(low, density.low), high=max(high, density.high))
+        return JointAxis(column, density, self.summary.marginals[position].effective_size)
 
 
 class CornerContent(NamedTuple):
@@ -73,7 +99,7 @@ class CornerContent(NamedTuple):
 
     def extent(self, index: int) -> tuple[float, float]:
         """The caller's range, or else one that holds every posterior's density and the true value."""
-        densities = [density for layer in self.layers if (density := layer.density(index))]
+        densities = [axis.density for layer in self.layers if (axis := layer.joint_axis(index))]
         low, high = min(density.low for density in densities), max(density.high for density in densities)
         truth, margin = float(self.truths[index]), _TRUTH_MARGIN * (high - low)
         if -np.inf < truth < low:
@@ -138,11 +164,13 @@ def corner_content(
     if count > len(colours):
         message = f"A plot has {count} posteriors, and {len(colours)} colours."
         raise InputError("invalid_option", message, "Give a colour for each with --colours, or plot fewer.")
-    layers = [CornerLayer(first, {index: index for index in first.varying}, colours[0])]
+    is_far = appearance.levels is not None and max(appearance.levels) > max(DEFAULT_LEVELS)
+    margin = _MARGIN_FOR_FAR_CONTOURS if is_far else 0.0
+    layers = [CornerLayer(first, {index: index for index in first.varying}, colours[0], margin)]
     notices: list[Notice] = []
     for other, colour in zip(others, colours[1:], strict=False):
         positions, warnings = _matched_positions(first, other)
-        layers.append(CornerLayer(_in_same_turns(first, other, positions), positions, colour))
+        layers.append(CornerLayer(_in_same_turns(first, other, positions), positions, colour, margin))
         notices += warnings
     keys = first.posterior.names
     given = appearance, appearance.ranges_of(keys), appearance.labels_of(keys)

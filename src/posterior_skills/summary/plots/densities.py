@@ -174,21 +174,23 @@ def joint_figures(shown: CornerContent | SummaryData) -> Iterator[tuple[str, Fig
     if content := _content_of(shown):
         names = content.first.short_names
         stems = safe_names(names)
-        for pair, maps in content.first.pdf_2d.items():
+        for pair in content.first.pdf_2d:
             x, y = map(names.index, pair)
-            yield f"pdf2d_{stems[x]}__{stems[y]}", _joint_figure(content, x, y, JointDensity(**maps))
+            yield f"pdf2d_{stems[x]}__{stems[y]}", _joint_figure(content, x, y)
 
 
-def _joint_figure(content: CornerContent, x: int, y: int, joint: JointDensity) -> Figure:
+def _joint_figure(content: CornerContent, x: int, y: int) -> Figure:
     """One posterior's density under its contours, or the regions of each of several."""
     figure, axes = _new_axes()
-    entries = marks.run_entries(content)
-    shown = [x in layer.positions and y in layer.positions for layer in content.layers]
-    for layer in (layer for layer, is_shown in zip(content.layers, shown, strict=True) if is_shown):
+    options = content.first.options
+    joints = [layer.joint(x, y, options.bins_2d, options.smooth_2d) for layer in content.layers]
+    for layer, joint in zip(content.layers, joints, strict=True):
+        if joint is None:
+            continue
         if len(content.layers) == 1:
             _draw_joint(figure, axes, joint, content)
         else:
-            _draw_regions(axes, content, layer, x, y)
+            _draw_regions(axes, content, layer, joint)
         if (across := marks.divergent_values(layer, x)).size:
             axes.plot(across, marks.divergent_values(layer, y), **marks.divergence_style(content, layer))
     if np.isfinite(content.truths[x]):
@@ -196,15 +198,11 @@ def _joint_figure(content: CornerContent, x: int, y: int, joint: JointDensity) -
     if np.isfinite(content.truths[y]):
         axes.hlines(content.truths[y], 0, 1, transform=axes.get_yaxis_transform(), **marks.TRUTH_STYLE)
     axes.set(xlim=content.extent(x), ylim=content.extent(y))
-    entries = [entry for entry, is_shown in zip(entries, shown, strict=False) if is_shown]
+    entries = [entry for entry, joint in zip(marks.run_entries(content), joints, strict=False) if joint]
     return _finish(figure, content, entries, _JOINT_SIZE, [content.title(x), content.title(y)])
 
 
-def _draw_regions(axes: Axes, content: CornerContent, layer: CornerLayer, x: int, y: int) -> None:
-    options = content.first.options
-    joint = layer.summary.joint(layer.positions[x], layer.positions[y], options.bins_2d, options.smooth_2d)
-    if joint is None:  # One of the two is fixed in this posterior.
-        return
+def _draw_regions(axes: Axes, content: CornerContent, layer: CornerLayer, joint: JointDensity) -> None:
     for level, fill in marks.region_fills(content, layer):
         paths = [Path(points, codes) for points, codes in marks.region_outlines(joint, level)]
         axes.add_collection(PathCollection(paths, facecolors=[fill], edgecolors=layer.colour, linewidths=0.8))

@@ -31,15 +31,16 @@ def rank_figure(content: CornerContent) -> Figure:
     summary, shown = content.first, content.first.varying
     posterior, chain = markov_chains(summary)
     require_fits_page(len(shown), "rank")
-    chain, name = np.unique(chain, return_inverse=True)[1], "chain"
+    (labels, chain), name = np.unique(chain, return_inverse=True), "chain"
     if not chain.any():
+        labels = np.arange(_PARTS_OF_LONE_CHAIN) + 1
         chain, name = np.arange(len(chain)) * _PARTS_OF_LONE_CHAIN // len(chain), "quarter of the chain"
     count = int(chain.max()) + 1
     height = float(np.clip(_ROW * count, _MIN_HEIGHT, _MAX_HEIGHT))
     columns = min(math.ceil(math.sqrt(len(shown))), _MAX_COLUMNS)
     rows, step = math.ceil(len(shown) / columns), math.ceil(count / _MAX_CHAIN_LABELS)
     named = range(0, count, step)
-    chains = AxisScale(0, count, [each + 0.5 for each in named], [str(each + 1) for each in named])
+    chains = AxisScale(0, count, [each + 0.5 for each in named], [str(labels[each]) for each in named])
     page = Page(
         _LEFT_MARGIN + columns * (_WIDTH + 2 * _RIGHT_MARGIN), rows * (height + _BELOW_PANEL) + _TOP_MARGIN
     )

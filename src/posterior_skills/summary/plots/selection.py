@@ -82,7 +82,8 @@ def plan_plots(summary: SummaryData, overlays: Sequence[SummaryData], options: P
     if set(kinds) - {"forest"} and len(summary.varying) > _most_shown(summary, options):
         content = _of_leading_parameters(whole, overlays, options)
         message = f"The plots show {len(content.first.varying)} of {len(summary.varying)} parameters."
-        notices.append(Notice("plots_limited", message, "Choose which with --parameters."))
+        hint = "Choose which with --parameters. The forest plot shows whole vectors."
+        notices.append(Notice("plots_limited", message, hint))
     if "forest" in kinds and len(forest) > MAX_PLOTTED:
         message = f"The forest plot shows {MAX_PLOTTED} of {len(forest)} scalars and vectors."
         notices.append(Notice("plots_limited", message, "Choose which with --parameters."))
