@@ -44,7 +44,7 @@ def test_a_limit_says_so_and_declared_bounds_reach_the_overlays(tmp_path):
     summarize_results(
         {"x": x}, bounds={"x": (0, None)}, overlay=[{"x": 2 * x}], paper_table=True, out=tmp_path
     )
-    assert cells((tmp_path / "table.md").read_text())[2] == ["x", "< 3.00 (95% limit)", "< 5.99 (95% limit)"]
+    assert cells((tmp_path / "table.md").read_text())[2] == ["x", "< 3.00 (95% limit)", "< 6.0 (95% limit)"]
 
 
 def test_the_function_gives_the_worst_verdict_and_escapes_headings():

@@ -152,7 +152,7 @@ def test_scalars_come_first_among_many_parameters(cli):
     shown = [each["name"] for each in cli("summarize", "run.json", "--out", "out").result["parameters"]]
     assert shown[:5] == ["mu", "tau", "b[0]", "b[1]", "z[0]"]
     assert cli("validate", "out").result["level"] == "replayed"
-    plan = plan_plots(summarize_results("run.json"), [], PlotOptions(truths={"z": range(300)}))
+    plan = plan_plots(summarize_results("run.json"), [], PlotOptions(truths={"z": np.arange(300)}))
     assert (plan.corner.first.parameter_keys, plan.corner.truths[4:].tolist()) == (shown[:7], [0, 1, 2])
     assert [len(group) for group in plan.forest] == [300, 2]
 
