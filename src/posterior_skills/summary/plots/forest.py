@@ -154,7 +154,9 @@ def _draw_intervals(
         shown = panel.x.holds(values[:, 0])
         face = "white" if thinning == 1 else "black"
         style: dict[str, Any] = {"mfc": face, "mec": layer.colour, "mew": thinning}
-        page.axes.plot(*panel.place(values[shown, 0], rows[shown]).T, "o", markersize=max(_DOT * thinning, 1), **style)
+        page.axes.plot(
+            *panel.place(values[shown, 0], rows[shown]).T, "o", markersize=max(_DOT * thinning, 1), **style
+        )
 
 
 def _draw_truths(page: Page, panel: Panel, truths: Floats) -> None:
