@@ -128,7 +128,7 @@ def test_a_setting_asks_for_its_step_unless_the_switch_is_off(table):
         {"delimiter": ","},
         {"fits": True},
         {"truths": {"av": 0}},
-        {"truths": {"av": 0}, "plot_kinds": ["1d"], "out": "never"},
+        {"truths": {"av": 0}, "plot_kinds": ["traces"], "out": "never"},
         {"parameters": ["av"], "parameter_keys": ["av"]},
     ],
 )

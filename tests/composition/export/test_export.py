@@ -93,7 +93,10 @@ def test_getdist_has_the_weights_chains_labels_and_ranges(tmp_path):
     source = load_posterior(document((700, 400, 500), counts, trust="doubtful"))
     export = export_posterior(source, "getdist", tmp_path)
     found = in_getdist(export.path)
-    assert export.renamed == {"theta[St. Paul's]": "theta[St._Paul's]", "theta[Mt Hermon]": "theta[Mt_Hermon]"}
+    assert export.renamed == {
+        "theta[St. Paul's]": "theta[St._Paul's]",
+        "theta[Mt Hermon]": "theta[Mt_Hermon]",
+    }
     assert np.diff(found.chain_offsets).tolist() == [700, 400, 500]
     np.testing.assert_array_equal(found.samples, source.samples)
     np.testing.assert_array_equal([found.weights, -found.loglikes], [source.weights, source.logpost])
@@ -159,7 +162,9 @@ def test_missing_and_infinite_derived_values_come_back(tmp_path, target):
     np.testing.assert_array_equal(load_posterior(export.path).samples, content["samples"])
     assert ("left_out" in codes(export)) == (target == "getdist")
     if target == "getdist":  # It fails on all parameters if one has such a value.
-        assert in_getdist(export.path).getMargeStats().parWithName("a--Mass").mean == pytest.approx(1.06, abs=0.05)
+        assert in_getdist(export.path).getMargeStats().parWithName("a--Mass").mean == pytest.approx(
+            1.06, abs=0.05
+        )
 
 
 def test_multiplicities_are_written_out_exactly_for_arviz(tmp_path):
@@ -231,7 +236,7 @@ def test_chains_of_an_earlier_export_are_not_left_to_mix_in(tmp_path):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_receipt_replays_and_a_better_verdict_in_it_is_caught(cli, target):
-    np.save("chains.npy", np.random.default_rng(0).standard_normal((2, 200, 2)) + [[[0]], [[3]]])
+    np.save("chains.npy", np.random.default_rng(0).normal([[[0]], [[3]]], size=(2, 200, 2)))
     assert cli("export", "chains.npy", "--to", target, "--out", "run").result["trust"] == "unreliable"
     assert cli("validate", "run").result["level"] == "replayed"
     receipt = json.loads(Path("run/receipt.json").read_text())
@@ -244,7 +249,11 @@ def test_a_receipt_replays_and_a_better_verdict_in_it_is_caught(cli, target):
 def test_the_peers_find_the_same_means_in_real_chains(shared_data, tmp_path, run):
     source = load_posterior(shared_data / "chains" / run)
     paths = {target: export_posterior(source, target, tmp_path / target).path for target in TARGETS}
-    chains, frame, dataset = in_getdist(paths["getdist"]), pd.read_csv(paths["csv"]), arviz.from_netcdf(paths["arviz"])
+    chains, frame, dataset = (
+        in_getdist(paths["getdist"]),
+        pd.read_csv(paths["csv"]),
+        arviz.from_netcdf(paths["arviz"]),
+    )
     for name, mean, std in zip(source.names, source.mean, source.std, strict=True):
         if std > 0:
             assert chains.mean(name) == pytest.approx(mean, abs=1e-9 * std)

@@ -32,8 +32,10 @@ def test_each_run_has_a_column_and_only_statements(cli):
         ["$H_0$", "70.0 ± 3.9", "60.0 ± 3.9"],
     ]
     latex = Path("run/table.tex").read_text()
-    assert r"$H_0$ & $70.0 \pm 3.9$ & $60.0 \pm 3.9$ \\" in latex and r"wcdm \textbf{(unreliable)}" in latex
-    assert r"95\% equal-tailed" in latex and not re.search("ESS|R-hat|^%", latex, re.MULTILINE)
+    assert r"$H_0$ & $70.0 \pm 3.9$ & $60.0 \pm 3.9$ \\" in latex
+    assert r"wcdm \textbf{(unreliable)}" in latex
+    assert r"95\% equal-tailed" in latex
+    assert not re.search("ESS|R-hat|^%", latex, re.MULTILINE)
     assert {"overlay_untrusted", "only_in_overlay"} <= set(reply.warning_codes)
     assert not list(Path("run").glob("*.png"))
     assert cli("validate", "run").result["level"] == "replayed"
@@ -52,7 +54,8 @@ def test_the_function_gives_the_worst_verdict_and_escapes_headings():
         {"a|b": gaussian({"x": 0}), "50% & c_d": gaussian({"y": 0}, trust="doubtful")}
     )
     assert (table.trust, "nothing_shared" in [notice.code for notice in table.warnings]) == ("doubtful", True)
-    assert r"a\|b" in table.markdown and r"50\% \& c\_d" in table.latex
+    assert r"a\|b" in table.markdown
+    assert r"50\% \& c\_d" in table.latex
     assert tabulate_posteriors([gaussian({"x": 0})] * 2).warnings == ()
 
 

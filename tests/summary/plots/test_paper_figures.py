@@ -61,7 +61,8 @@ def test_contours_enclose_their_levels_in_each_posteriors_colour():
 def test_a_single_panel_states_each_posterior_under_the_given_label():
     options = {"labels": ["_A", r"$\Lambda$CDM"], "axis_labels": {"x": r"$H_0$ [km/s]"}}
     figure = plot_posterior(gaussian(), "1d", parameters="x", overlay=[gaussian(mean=2)], **options)
-    assert "_A: 0.00 ± 0.99" in words(figure) and r"$\Lambda$CDM: 2.00 ± 0.99" in words(figure)
+    assert "_A: 0.00 ± 0.99" in words(figure)
+    assert r"$\Lambda$CDM: 2.00 ± 0.99" in words(figure)
     peaks = [line.get_xdata()[line.get_ydata().argmax()] for line in figure.axes[0].lines]
     assert (peaks, figure.axes[0].get_xlabel()) == (pytest.approx([0, 2], abs=0.05), "$H_0$ [km/s]")
 
@@ -160,7 +161,8 @@ def test_scalars_come_first_among_many_parameters(cli):
 def test_a_summary_returns_its_figures():
     summary = summarize_results(gaussian())
     assert isinstance(summary.corner_plot(colours=["red"]), Figure)
-    assert "rank" not in words(summary.plot("forest")) and corner_content(summary).levels == [0.68, 0.95]
+    assert "rank" not in words(summary.plot("forest"))
+    assert corner_content(summary).levels == [0.68, 0.95]
 
 
 @pytest.mark.parametrize(

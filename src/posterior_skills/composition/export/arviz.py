@@ -46,6 +46,7 @@ def _files(draws: EqualDraws, variables: Sequence[ExportedVariable], record: str
         for variable in variables:
             attributes = _axis_attributes([posterior.axes[column] for column in variable.columns])
             group.add(variable.name, posterior.samples[:, variable.columns], variable.coordinates, attributes)
+        group.finish()
         if statistics := _statistics(draws):
             group = _Group(file, "sample_stats", shape)
             for name, values in statistics.items():
@@ -57,6 +58,7 @@ def _files(draws: EqualDraws, variables: Sequence[ExportedVariable], record: str
                     {},
                     {"dtype": "bool"} if is_flag else {},
                 )
+            group.finish()
     yield ExportFile(_NAME, "netcdf", [stream.getbuffer()])
 
 
@@ -65,7 +67,9 @@ class _Group:
 
     def __init__(self, file: Any, name: str, shape: tuple[int, int]) -> None:
         self._group, self._shape = file.create_group(name, track_order=True), shape
-        self._scales = [self._scale("chain", np.arange(shape[0])), self._scale("draw", np.arange(shape[1]))]
+        self._users: dict[str, list[tuple[Any, int]]] = {}
+        self._add_scale("chain", np.arange(shape[0]))
+        self._add_scale("draw", np.arange(shape[1]))
 
     def describe(self, attributes: dict[str, Any]) -> None:
         """Set the group's attributes."""
@@ -75,16 +79,29 @@ class _Group:
         self, name: str, values: NDArray[Any], coordinates: dict[str, list[str]], attributes: dict[str, Any]
     ) -> None:
         """Write a variable from its values, (draws, elements)."""
-        scales = [self._scale(dimension, _labels(labels)) for dimension, labels in coordinates.items()]
+        import h5py
+
+        for dimension, labels in coordinates.items():
+            self._add_scale(dimension, _labels(labels))
         dataset = self._dataset(name, values.reshape(*self._shape, *map(len, coordinates.values())))
-        for dimension, scale in zip(dataset.dims, [*self._scales, *scales], strict=True):
-            dimension.attach_scale(scale)
+        scales = np.empty(dataset.ndim, dtype=h5py.vlen_dtype(h5py.ref_dtype))
+        for number, dimension in enumerate(["chain", "draw", *coordinates]):
+            scales[number] = np.array([self._group[dimension].ref], dtype=h5py.ref_dtype)
+            self._users[dimension].append((dataset.ref, number))
+        dataset.attrs["DIMENSION_LIST"] = scales
         dataset.attrs.update(attributes)
 
-    def _scale(self, name: str, labels: NDArray[Any]) -> Any:
-        dataset = self._dataset(name, labels)
-        dataset.make_scale(name)
-        return dataset
+    def finish(self) -> None:
+        """List each scale's variables. h5py's `attach_scale` would rewrite that list for every one."""
+        import h5py
+
+        entry = np.dtype([("dataset", h5py.ref_dtype), ("dimension", np.uint32)], align=True)
+        for dimension, users in self._users.items():
+            self._group[dimension].attrs["REFERENCE_LIST"] = np.array(users, dtype=entry)
+
+    def _add_scale(self, name: str, labels: NDArray[Any]) -> None:
+        self._dataset(name, labels).make_scale(name)
+        self._users[name] = []
 
     def _dataset(self, name: str, values: NDArray[Any]) -> Any:
         # Without time stamps, the same draws give the same bytes.
