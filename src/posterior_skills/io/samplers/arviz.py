@@ -43,23 +43,28 @@ def read(path: Path) -> SamplePosterior:
 def _hdf5_group(group: Any, path: Path) -> StoredGroup:
     from posterior_skills.io.samplers.hdf5 import content, members
 
+    items = members(group)
+    name_of = {item.id: name for name, item in items.items()}
+
     def load(dataset: Any) -> StoredArray:
-        return StoredArray(_dimensions(dataset), dataset.attrs, np.asarray(content(dataset, path)))
+        return StoredArray(_dimensions(dataset, name_of), dataset.attrs, np.asarray(content(dataset, path)))
 
     arrays = {
         name: partial(load, item)
-        for name, item in members(group).items()
+        for name, item in items.items()
         # A dimension without coordinates is stored as an empty dataset that says so.
         if hasattr(item, "dtype") and "not a netCDF variable" not in text(item.attrs.get("NAME", ""))
     }
     return StoredGroup(group.attrs, arrays)
 
 
-def _dimensions(dataset: Any) -> list[str]:
+def _dimensions(dataset: Any, name_of: dict[Any, str]) -> list[str]:
     """The names of a dataset's dimension scales. Without any, it is taken to start with (chain, draw)."""
     if dataset.is_scale:
         return [dataset.name.rpartition("/")[2]]
-    names = [scales[0].name.rpartition("/")[2] if len(scales) else "" for scales in dataset.dims]
+    # HDF5 searches the whole file for the name of a scale, so that is left for those of another group.
+    scales = [each[0] if len(each) else None for each in dataset.dims]
+    names = ["" if each is None else name_of.get(each.id) or each.name.rpartition("/")[2] for each in scales]
     if any(names):
         return names
     return [*SAMPLE_DIMENSIONS, *names[2:]][: len(names)]
