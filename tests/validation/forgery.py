@@ -76,6 +76,13 @@ def edit_picture(file):
     flipped.save(file, pnginfo=tags)
 
 
+def edit_netcdf(file, change=0.5):
+    import h5py
+
+    with h5py.File(file, "r+") as content:
+        content["posterior/mass"][0, 0] += change
+
+
 def edits(file, rng):
     """(Where, how) for each kind of claim in a file."""
     if file.suffix == ".json":
@@ -94,6 +101,8 @@ def edits(file, rng):
 
         with fits.open(file) as units:
             return [(i, partial(edit_fits, file, i, rng)) for i, unit in enumerate(units) if unit.size]
+    if file.suffix == ".nc":
+        return [("draw", partial(edit_netcdf, file))]
     if file.suffix == ".png":
         return [("pixels", partial(edit_picture, file))]
     numbers = list(re.finditer(r"(?<![\w.])(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?(?![\w.])", file.read_text()))

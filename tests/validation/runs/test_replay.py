@@ -35,6 +35,11 @@ def test_a_changed_plot_or_fits_file_fails(made, name, file):
         assert codes(validate(made / name)) == ["replay_file"]
 
 
+def test_rounding_in_an_exported_netcdf_file_still_replays(made):
+    with forgery.forged(made / "arviz", lambda: forgery.edit_netcdf(made / "arviz/posterior.nc", 1e-14)):
+        assert validate(made / "arviz", min_level="replayed")["ok"]
+
+
 def test_repairing_hashes_alone_changes_no_verdict(made):
     with forgery.forged(made / "join", lambda: rewrite(made / "join" / "posterior.json", lambda _: None)):
         assert validate(made / "join", min_level="replayed")["ok"]
