@@ -19,6 +19,7 @@ from posterior_skills.posterior.statements.marginal import (
     Marginal,
     MarginalStatus,
     ProbabilityLevels,
+    limit_level_for,
 )
 from posterior_skills.posterior.statements.sampled import NO_POSITIONS, SampledAxis
 from posterior_skills.stats.quantiles import EmpiricalDistribution, empirical_distributions
@@ -38,6 +39,7 @@ def describe_axes(
     interval_mass: float = DEFAULT_INTERVAL_MASS,
     percentiles: Sequence[float] = (),
     exact_densities: bool = True,
+    limit_level: float | None = None,
 ) -> list[Marginal]:
     """The marginals of the axes at these positions, by default of all.
 
@@ -51,7 +53,9 @@ def describe_axes(
     [-2.92, 4.92]
     """
     chosen = list(range(len(posterior.axes)) if columns is None else columns)
-    levels = ProbabilityLevels(np.array(percentiles, dtype=float), interval_mass)
+    levels = ProbabilityLevels(
+        np.array(percentiles, dtype=float), interval_mass, limit_level_for(interval_mass, limit_level)
+    )
     if isinstance(posterior, GaussianPosterior):
         normals = (NormalDistribution.of_axis(posterior, column) for column in chosen)
         marginals = [describe.of_normal(normal, levels, exact_densities) for normal in normals]

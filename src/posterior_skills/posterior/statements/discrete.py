@@ -9,6 +9,7 @@ from posterior_skills.aliases import Floats
 from posterior_skills.posterior.statements import describe, hdi
 from posterior_skills.posterior.statements.distributions import cell_edges
 from posterior_skills.posterior.statements.marginal import (
+    LIMIT_LEVEL,
     BinnedDensity,
     Marginal,
     MarginalStatus,
@@ -61,9 +62,9 @@ def of_tied_draws(sampled: SampledAxis, levels: ProbabilityLevels) -> Marginal |
     return None
 
 
-def _of_part(sampled: SampledAxis, mass: float) -> Marginal:
+def _of_part(sampled: SampledAxis, mass: float, limit_level: float = LIMIT_LEVEL) -> Marginal:
     """The marginal of some of a parameter's finite draws, with intervals of probability `mass`."""
-    levels = ProbabilityLevels(np.empty(0), mass)
+    levels = ProbabilityLevels(np.empty(0), mass, limit_level)
     if is_constant(sampled.draws):
         return describe.fixed_at(float(sampled.draws.values[0]), levels)
     return of_tied_draws(sampled, levels) or describe.of_continuous([sampled], levels)[0]
@@ -117,7 +118,7 @@ def _likeliest_runs(discrete: DiscreteValues, effective_size: float, mass: float
 def _of_mixture(sampled: SampledAxis, masses: list[PointMass], levels: ProbabilityLevels) -> Marginal:
     """Point masses beside a continuum. They are denser than any of it, so the HDI takes them first."""
     rest = sampled.part(~np.isin(sampled.draws.values, [mass.value for mass in masses]))
-    remainder = _of_part(rest, levels.interval_mass)
+    remainder = _of_part(rest, levels.interval_mass, levels.limit_level)
     regions, needed = [], levels.interval_mass
     for value, probability in sorted(masses, key=lambda mass: -mass.probability):
         if needed > 0:
@@ -161,7 +162,7 @@ def _with_infinities(sampled: SampledAxis, levels: ProbabilityLevels) -> Margina
     if not share:
         return quantiles.marginal(MarginalStatus.DISCRETE, [], None, point_masses=tuple(masses), **fields)
     part = sampled.part(is_finite)
-    finite = _of_part(part, levels.interval_mass)
+    finite = _of_part(part, levels.interval_mass, levels.limit_level)
     has_hdi = share > levels.interval_mass
     densest = _of_part(part, levels.interval_mass / share) if has_hdi else None
     status = MarginalStatus.TWO_SIDED

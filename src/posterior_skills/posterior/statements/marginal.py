@@ -77,10 +77,18 @@ class Turn(NamedTuple):
 
 
 class ProbabilityLevels(NamedTuple):
-    """The levels of the percentiles to give, and the probability in each interval; all as fractions."""
+    """The levels of the percentiles, and the probability in each interval and limit; all as fractions."""
 
     percentiles: Floats
     interval_mass: float
+    limit_level: float = LIMIT_LEVEL
+
+
+def limit_level_for(interval_mass: float, limit_level: float | None = None) -> float:
+    """Unless it is given, limits hold what intervals do, but 95% beside the customary 68% intervals."""
+    if limit_level is not None:
+        return limit_level
+    return LIMIT_LEVEL if interval_mass == DEFAULT_INTERVAL_MASS else interval_mass
 
 
 def even_edges(low: float, high: float, bins: int = DENSITY_BINS) -> Floats:
@@ -150,8 +158,8 @@ class Marginal:
         The equal-tailed interval and the highest-density region, of the same probability. For an angle that
         crosses the end of its declared range, the first has its ends in descending order, and the second is
         cut in two there.
-    limit
-        The one-sided limit at `LIMIT_LEVEL`, where the status calls for one.
+    limit, limit_level
+        The one-sided limit, where the status calls for one, and the probability within it.
     undeclared_edge
         Whether the density is high at an end of its range where no bound is known.
     effective_size
@@ -198,6 +206,7 @@ class Marginal:
     power: int = 0
     turn: Turn | None = None
     unwrapped: "Marginal | None" = None
+    limit_level: float = LIMIT_LEVEL
 
     @property
     def has_intervals(self) -> bool:

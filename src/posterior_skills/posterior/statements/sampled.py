@@ -9,7 +9,6 @@ from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.statements.distributions import GridDistribution, NormalDistribution
 from posterior_skills.posterior.statements.hdi import Intervals
 from posterior_skills.posterior.statements.marginal import (
-    LIMIT_LEVEL,
     BinnedDensity,
     Marginal,
     MarginalStatus,
@@ -68,6 +67,7 @@ class KeyQuantiles(NamedTuple):
     lower_limit: float
     upper_limit: float
     percentiles: Floats
+    limit_level: float
 
     @classmethod
     def of(
@@ -86,12 +86,12 @@ class KeyQuantiles(NamedTuple):
             "interval_low": (1 - levels.interval_mass) / 2,
             "median": 0.5,
             "interval_high": (1 + levels.interval_mass) / 2,
-            "lower_limit": 1 - LIMIT_LEVEL,
-            "upper_limit": LIMIT_LEVEL,
+            "lower_limit": 1 - levels.limit_level,
+            "upper_limit": levels.limit_level,
         }
         values = distribution.quantiles(np.concatenate([list(fixed.values()), levels.percentiles]))
         named = dict(zip(fixed, values[: len(fixed)].tolist(), strict=True))
-        return cls(**named, percentiles=values[len(fixed) :])
+        return cls(**named, percentiles=values[len(fixed) :], limit_level=levels.limit_level)
 
     def density_range(
         self, bounds: tuple[float, float], extremes: tuple[float, float]
@@ -114,6 +114,7 @@ class KeyQuantiles(NamedTuple):
     ) -> Marginal:
         """The marginal with these quantiles, and the limit that its status calls for."""
         fields.setdefault("modes", len(regions))
+        fields["limit_level"] = self.limit_level
         limit = None
         if status is MarginalStatus.LOWER_LIMIT:
             limit = self.lower_limit

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from posterior_skills.errors import Notice, listing
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.statements.discrete import MAX_LISTED_VALUES
-from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, Marginal, MarginalStatus
+from posterior_skills.posterior.statements.marginal import Marginal, MarginalStatus
 from posterior_skills.posterior.statements.rounding import (
     TEXT,
     Notation,
@@ -93,7 +93,7 @@ def _constraint(marginal: Marginal, mass: float, notation: Notation) -> Statemen
         return Statement(notation.word.format("unconstrained"))
     rounding, line = rounding_of(marginal), marginal.on_line
     if marginal.limit is not None and marginal.density:
-        number, meaning = rounding.number(marginal.limit, notation), f"{percent(LIMIT_LEVEL)} limit"
+        number, meaning = rounding.number(marginal.limit, notation), f"{percent(marginal.limit_level)} limit"
         if marginal.status is MarginalStatus.UPPER_LIMIT:
             return Statement(f"< {number}", meaning, ((marginal.density.low, marginal.limit),))
         return Statement(f"> {number}", meaning, ((marginal.limit, marginal.density.high),))

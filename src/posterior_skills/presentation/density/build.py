@@ -37,7 +37,9 @@ def summarise(posterior: AnyPosterior, options: SummaryOptions) -> SummaryData:
     axes = [posterior.axes[column] for column in columns]
     keys = [axis.name for axis in axes]
     names = short_names(keys, options.section_mark)
-    marginals = describe_axes(posterior, columns, options.hdi_mass, options.percentiles)
+    marginals = describe_axes(
+        posterior, columns, options.hdi_mass, options.percentiles, limit_level=options.limit_mass
+    )
     best = _best_point(posterior)
     summary = SummaryData(
         posterior=posterior,

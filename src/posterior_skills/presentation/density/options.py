@@ -7,7 +7,11 @@ from numbers import Integral, Real
 from posterior_skills.arrays import to_floats
 from posterior_skills.errors import InputError
 from posterior_skills.posterior.names import SECTION_MARK
-from posterior_skills.posterior.statements.marginal import DEFAULT_INTERVAL_MASS, DENSITY_BINS
+from posterior_skills.posterior.statements.marginal import (
+    DEFAULT_INTERVAL_MASS,
+    DENSITY_BINS,
+    limit_level_for,
+)
 
 DEFAULT_PERCENTILES = (0.05, 0.16, 0.5, 0.84, 0.95)
 DEFAULT_HDI_MASS = DEFAULT_INTERVAL_MASS
@@ -32,15 +36,22 @@ class SummaryOptions:
     bins_2d: int = DEFAULT_BINS_2D
     smooth_2d: bool = True
     section_mark: str = SECTION_MARK
+    limit_level: float | None = None
+
+    @property
+    def limit_mass(self) -> float:
+        """The probability within a one-sided limit."""
+        return float(limit_level_for(self.hdi_mass, self.limit_level))
 
     def __post_init__(self) -> None:
         levels = to_floats(list(self.percentiles), "percentiles")
         if levels.ndim != 1 or not ((levels >= 0) & (levels <= 1)).all():
             hint = "Give a list of fractions from 0 to 1, such as 0.16 for the 16th."
             raise InputError("invalid_option", f"The percentiles are {levels.tolist()}.", hint)
-        if not isinstance(self.hdi_mass, Real) or not 0 < self.hdi_mass < 1:
-            message = f"hdi_mass is {self.hdi_mass!r}."
-            raise InputError("invalid_option", message, "Give a fraction, such as 0.68.")
+        limit_level = limit_level_for(self.hdi_mass, self.limit_level)
+        for name, mass in (("hdi_mass", self.hdi_mass), ("limit_level", limit_level)):
+            if not isinstance(mass, Real) or not 0 < mass < 1:
+                raise InputError("invalid_option", f"{name} is {mass!r}.", "Give a fraction, such as 0.68.")
         if self.bins_1d is not None:
             require_bins(self.bins_1d, "pdf_bins_1d", _MAX_BINS)
         require_bins(self.bins_2d, "pdf_bins_2d", _MAX_BINS)

@@ -2,7 +2,7 @@
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.posterior.axes import axis_to_json
-from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, Marginal
+from posterior_skills.posterior.statements.marginal import Marginal
 from posterior_skills.posterior.statements.records import statement_fields
 from posterior_skills.posterior.trust import Trust, trust_to_json
 from posterior_skills.presentation.density.summary import SummaryData
@@ -35,7 +35,7 @@ def summary_json(summary: SummaryData) -> JsonObject:
         "pdf_1d": summary.pdf_1d,
         "extra_info": summary.extra_info,
         "axes": [axis_to_json(axis) for axis in summary.axes],
-        "limit_level": LIMIT_LEVEL,
+        "limit_level": summary.options.limit_mass,
         "constraints": {name: _constraint(each, summary.hdi_mass) for name, each in marginals.items()},
         "pdf_2d": {f"{x}__{y}": maps for (x, y), maps in summary.pdf_2d.items()},
         "evidence": summary.evidence.to_json() if summary.evidence else None,

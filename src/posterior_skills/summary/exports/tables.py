@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.statements.declared import label_without_scale
-from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, MarginalStatus
+from posterior_skills.posterior.statements.marginal import MarginalStatus
 from posterior_skills.posterior.statements.rounding import LATEX, TEXT, Notation, exact, percent, with_error
 from posterior_skills.posterior.statements.wording import rounding_of, state
 from posterior_skills.presentation.density.summary import SummaryData
@@ -64,7 +64,7 @@ def _table(
         "median": "Median",
         "equal_tailed": f"{percent(summary.hdi_mass)} equal-tailed",
         "hdi": f"{percent(summary.hdi_mass)} HDI",
-        "limit": f"{percent(LIMIT_LEVEL)} limit",
+        "limit": f"{percent(summary.options.limit_mass)} limit",
         "fixed": "Fixed at",
         "best": "Best point",
         "rhat": "R-hat",
