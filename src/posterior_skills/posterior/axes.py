@@ -63,6 +63,8 @@ class AxisSpec:
         Whether the prior rather than the data sets its width. None if unknown.
     prior
         Its prior, in the same coordinate, if the source states one of the families of `DeclaredPrior`.
+    prior_limited_by
+        Of a derived axis: the inputs whose prior, and not the data, sets a notable part of its width.
     unresolved
         Why the draws do not show its spread: ``"never_moved"`` or ``"precision_lost"``. None if they do.
     link
@@ -79,6 +81,7 @@ class AxisSpec:
     derived: bool = field(default=False, compare=False, repr=False)
     prior_dominated: bool | None = field(default=None, compare=False, repr=False)
     prior: DeclaredPrior | None = field(default=None, compare=False, repr=False)
+    prior_limited_by: tuple[str, ...] = field(default=(), compare=False, repr=False)
     unresolved: str | None = field(default=None, compare=False, repr=False)
     link: LogNormal | None = field(default=None, compare=False, repr=False)
 
@@ -121,6 +124,8 @@ def axis_from_json(entry: JsonObject) -> AxisSpec:
         fields["bounds"] = closed_bounds(fields["bounds"])
     if "prior" in fields:
         fields["prior"] = DeclaredPrior(**fields["prior"])
+    if "prior_limited_by" in fields:
+        fields["prior_limited_by"] = tuple(fields["prior_limited_by"])
     if "link" in fields:
         fields["link"] = LogNormal(fields["link"].get("offset", 0.0))
     return AxisSpec(**fields)
@@ -141,6 +146,8 @@ def axis_to_json(axis: AxisSpec) -> JsonObject:
         entry["prior_dominated"] = axis.prior_dominated
     if axis.prior is not None:
         entry["prior"] = {key: value for key, value in axis.prior._asdict().items() if value is not None}
+    if axis.prior_limited_by:
+        entry["prior_limited_by"] = list(axis.prior_limited_by)
     if axis.unresolved is not None:
         entry["unresolved"] = axis.unresolved
     if axis.link is not None:

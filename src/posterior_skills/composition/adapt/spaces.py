@@ -130,6 +130,7 @@ class AxisMap(NamedTuple):
             period=period,
             derived=source.derived,
             prior_dominated=source.prior_dominated,
+            prior_limited_by=source.prior_limited_by,
             unresolved=source.unresolved,
         )
 

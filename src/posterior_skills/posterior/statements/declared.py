@@ -58,17 +58,25 @@ def _prior_probabilities(prior: DeclaredPrior, values: Floats) -> Floats:
 
 
 def with_scale(marginal: Marginal, posterior: AnyPosterior, column: int) -> Marginal:
-    """The marginal with the factor of a value that MontePython stored scaled.
+    """The marginal with the factor that its stored values lack, and the priors that its width rests on."""
+    if inputs := posterior.axes[column].prior_limited_by:
+        marginal = replace(marginal, prior_limited_by=inputs)
+    if not (power := stored_power(posterior, column)):
+        return marginal
+    return replace(
+        marginal, power=power, remainder=marginal.remainder and replace(marginal.remainder, power=power)
+    )
+
+
+def stored_power(posterior: AnyPosterior, column: int) -> int:
+    """The power of ten that MontePython took out of an axis's values; 0 for any other axis.
 
     In other programs' labels a factor is part of the quantity, as in ``10^{9}A_s``, and is left there.
     """
     found = SCALE_IN_LABEL.match(posterior.axes[column].label or "")
     if not found or not any(step.get("sampler") == "montepython" for step in posterior.provenance.receipts):
-        return marginal
-    power = int(found["power"]) if found["power"] else len(found["zeros"])
-    return replace(
-        marginal, power=power, remainder=marginal.remainder and replace(marginal.remainder, power=power)
-    )
+        return 0
+    return int(found["power"]) if found["power"] else len(found["zeros"])
 
 
 def label_without_scale(label: str) -> str:

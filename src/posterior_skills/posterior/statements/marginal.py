@@ -178,8 +178,8 @@ class Marginal:
         The number of separate peaks in the HDI.
     matched_prior
         The declared prior, if the draws cannot be told from it.
-    unresolved
-        As `AxisSpec.unresolved`.
+    unresolved, prior_limited_by
+        As in `AxisSpec`.
     power
         The quantity is these numbers times 10 to this power. Statements include that factor.
     turn, unwrapped
@@ -207,6 +207,7 @@ class Marginal:
     turn: Turn | None = None
     unwrapped: "Marginal | None" = None
     limit_level: float = LIMIT_LEVEL
+    prior_limited_by: tuple[str, ...] = ()
 
     @property
     def has_intervals(self) -> bool:

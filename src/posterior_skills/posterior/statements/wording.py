@@ -118,6 +118,8 @@ def _remarks(marginal: Marginal) -> Iterator[str]:
             yield f"{share(probability)} of draws are {exact(value)}"
     if marginal.matched_prior:
         yield f"the same as its {marginal.matched_prior.family.replace('_', '-')} prior"
+    if marginal.prior_limited_by and marginal.status is not MarginalStatus.UNCONSTRAINED:
+        yield f"its width depends on the prior of {', '.join(marginal.prior_limited_by)}"
 
 
 def rounding_of(marginal: Marginal) -> Rounding | SeparateRounding:
@@ -138,6 +140,21 @@ def rounding_of(marginal: Marginal) -> Rounding | SeparateRounding:
     return Rounding.for_error(size, smallest_error, marginal.power)
 
 
+def prior_caveats(names: Sequence[str], axes: Sequence[AxisSpec]) -> Iterator[Notice]:
+    """The warning about derived parameters that inherit their width from a prior."""
+    limited = {
+        name: axis.prior_limited_by for name, axis in zip(names, axes, strict=True) if axis.prior_limited_by
+    }
+    if limited:
+        inputs = dict.fromkeys(name for names in limited.values() for name in names)
+        message = (
+            f"The width of {listing(limited)} depends on the prior, or its bounds, of {listing(inputs)}."
+        )
+        yield Notice(
+            "prior_bounded", message, "State that prior with it, and do not quote it as a detection."
+        )
+
+
 def caveats(
     names: Sequence[str], axes: Sequence[AxisSpec], marginals: Sequence[Marginal]
 ) -> Iterator[Notice]:
@@ -147,6 +164,7 @@ def caveats(
         message = f"The posterior of {listing(bounded)} runs into its prior's bounds."
         hint = "Quote the limit, or that it is unconstrained: the mean depends on those bounds."
         yield Notice("prior_bounded", message, hint)
+    yield from prior_caveats(names, axes)
     named_axes = zip(names, axes, strict=True)
     if dominated := [
         name for name, axis in named_axes if axis.prior_dominated or by_name[name].matched_prior
