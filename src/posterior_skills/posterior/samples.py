@@ -27,6 +27,7 @@ from posterior_skills.stats.diagnostics import (
 )
 from posterior_skills.stats.moments import covariance, mean_and_std
 from posterior_skills.stats.pareto import pareto_shape
+from posterior_skills.stats.repeats import distinct_size
 from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import as_multiplicities, kish_size
 
@@ -136,13 +137,23 @@ class SamplePosterior(Posterior):
         """Its standard error, if the sampler reported one."""
         return self.origin.log_z_error
 
+    @property
+    def was_reweighted(self) -> bool:
+        """Whether a log weight has been applied since the draws were read."""
+        return any(receipt.get("operation") == "reweight" for receipt in self.provenance.receipts)
+
+    @cached_property
+    def distinct_size(self) -> float:
+        """The effective size of chains once rows that resampling repeated are merged; else infinite."""
+        return distinct_size(self.columns, self.weights)
+
     @cached_property
     def pareto_k(self) -> float | None:
         """The shape of the tail of importance weights; None for weights of any other kind.
 
         Multiplicities, the cells of a grid and a nested sampler's own weights have no random tail.
         """
-        is_reweighted = self.origin.reweighted or self.sampling is not Sampling.NESTED
+        is_reweighted = self.origin.reweighted or self.was_reweighted or self.sampling is not Sampling.NESTED
         if self.weights is None or self.sampling is Sampling.GRID or not is_reweighted:
             return None
         if self.sampling.is_markov and as_multiplicities(self.weights) is not None:
@@ -155,7 +166,10 @@ class SamplePosterior(Posterior):
         """R-hat, effective sample sizes and Monte Carlo errors."""
         if self.sampling in (Sampling.GRID, Sampling.POINTS):
             return no_diagnostics(len(self.axes))
-        draws = WeightedColumns(self.columns, self.weights, self.mean, self.std)
+        return self.diagnose(WeightedColumns(self.columns, self.weights, self.mean, self.std))
+
+    def diagnose(self, draws: WeightedColumns) -> Diagnostics:
+        """The diagnostics of any quantities that have a value in each of these random draws."""
         if self.sampling is Sampling.NESTED and self.weights is not None:
             level = self.logpost if self.loglike is None else self.loglike
             order = np.arange(len(self.samples)) if level is None else np.argsort(level, kind="stable")
@@ -164,7 +178,9 @@ class SamplePosterior(Posterior):
         elif self.chain is None:
             found = diagnose_independent(draws, self.effective_size())
         else:
-            found = diagnose_chains(draws, self.chain, self.sampling is Sampling.ENSEMBLE, self.ess)
+            found = diagnose_chains(
+                draws, self.chain, self.sampling is Sampling.ENSEMBLE, self.ess, self.distinct_size
+            )
         return replace(found, divergences=self.origin.divergences, pareto_k=self.pareto_k)
 
     def effective_size(self) -> float:
@@ -197,6 +213,17 @@ class SamplePosterior(Posterior):
             origin=replace(self.origin, normalised=self.origin.normalised and is_whole),
             cut=cut,
         )
+
+    def with_columns(self, axes: Sequence[AxisSpec], values: Floats) -> SamplePosterior:
+        """The draws with further axes, (k, n), and no `cut`. Chains are not diagnosed a second time."""
+        samples = np.concatenate([self.samples.T, values]).T
+        extended = replace(self, axes=(*self.axes, *axes), samples=samples, cut=None)
+        if self.chain is None:
+            return extended
+        new = slice(len(self.axes), None)
+        draws = WeightedColumns(extended.columns[new], self.weights, extended.mean[new], extended.std[new])
+        diagnostics = self.diagnostics.followed_by(self.diagnose(draws))
+        return extended.annotated(diagnostics=diagnostics, distinct_size=self.distinct_size)
 
     def take(self, rows: Integers) -> SamplePosterior:
         """Some of the rows."""

@@ -7,11 +7,10 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.parallel import map_threads
-from posterior_skills.stats.autocorrelation import autocorrelation_time
+from posterior_skills.stats.autocorrelation import autocorrelation_time, effective_size
 from posterior_skills.stats.chains import MIN_STEPS, chain_rows
 from posterior_skills.stats.convergence import SplitChains, convergence
 from posterior_skills.stats.nested import shrinkage_errors
-from posterior_skills.stats.repeats import distinct_size
 from posterior_skills.stats.weights import as_multiplicities, kish_size, normalised_weights
 
 _NUMBERS_PER_BATCH = 100_000  # Parameters are taken in batches whose working arrays stay in the cache.
@@ -69,6 +68,15 @@ class Diagnostics:
             name: value[columns] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
         return replace(self, **arrays)
+
+    def followed_by(self, other: "Diagnostics") -> "Diagnostics":
+        """The diagnostics with those of further parameters of the same draws."""
+        arrays: dict[str, Any] = {
+            name: np.concatenate([value, getattr(other, name)])
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray)
+        }
+        return replace(self, **arrays, ess=min(filter(None, (self.ess, other.ess)), default=None))
 
 
 class WeightedColumns(NamedTuple):
@@ -158,9 +166,9 @@ def _batches(parameters: Integers, size: int) -> list[Integers]:
 
 
 def diagnose_chains(
-    draws: WeightedColumns, chain: Integers, ensemble: bool, ess: float | None
+    draws: WeightedColumns, chain: Integers, ensemble: bool, ess: float | None, distinct: float
 ) -> Diagnostics:
-    """Diagnose Markov chains. `ess` is a limit on their effective size that is known already, if any."""
+    """Diagnose Markov chains. `ess` is any known limit on their size, and `distinct` that of resampled rows."""
     columns, weights, _, std = draws
     size = columns.shape[1]
     counts = None if weights is None else as_multiplicities(weights)
@@ -169,9 +177,9 @@ def diagnose_chains(
     rows, short_chains = _equal_pieces(chains if counts is None else _expanded(chains, counts))
     found = _chain_statistics(columns, rows, np.flatnonzero(std > 0), ensemble)
     # Importance weights on top of a chain cost the share of its draws that they would cost independent ones.
-    efficiency, most = kish / size if kish else 1.0, distinct_size(columns, weights)
+    efficiency = kish / size if kish else 1.0
     bulk, tail, for_mean = (
-        np.minimum(sizes * efficiency, most) for sizes in (found.ess_bulk, found.ess_tail, found.ess_mean)
+        np.minimum(sizes * efficiency, distinct) for sizes in (found.ess_bulk, found.ess_tail, found.ess_mean)
     )
     least = float(np.fmin.reduce([*bulk, *tail, ess or np.nan]))
     if np.isnan(least):
@@ -192,6 +200,17 @@ def diagnose_chains(
         pieces=len(rows),
         short_chains=short_chains,
     )
+
+
+def error_of_sum(terms: Floats, chain: Integers) -> float:
+    """The Monte Carlo error of a sum over the rows of Markov chains, whose terms have the mean zero."""
+    scale = float(np.abs(terms).max()) or 1.0  # Divided out, so that the squares cannot underflow.
+    scaled, time = terms / scale, 1.0
+    rows, _ = _equal_pieces(chain_rows(chain, len(terms)))
+    if rows.shape[1] >= MIN_STEPS:
+        halves = SplitChains(rows, len(terms)).split(scaled[None])
+        time = halves.size / effective_size(halves)[0]
+    return scale * float(np.sqrt(scaled @ scaled * time))
 
 
 def _expanded(chains: list[Integers], counts: Integers) -> list[Integers]:
