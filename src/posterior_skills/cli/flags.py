@@ -7,10 +7,9 @@ import click
 
 from posterior_skills.aliases import JsonObject
 from posterior_skills.errors import InputError
-from posterior_skills.io.jsonio import parse_json
+from posterior_skills.io.jsonio import comma_separated, parse_json
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[\]]*\])")  # So that Z[1,1] is one name.
 _SCALARS = {"integer": click.INT, "number": click.FLOAT, "string": click.STRING}
 
 
@@ -54,7 +53,7 @@ def _help(field: JsonObject, required: bool) -> str:
 
 
 def _repeated(field: JsonObject) -> bool:
-    return field.get("type") == "array" and bool(field.get("x-positional") or field.get("x-repeat"))
+    return bool(field.get("x-repeat") or (field.get("type") == "array" and field.get("x-positional")))
 
 
 def request_from_flags(context: click.Context, schema: JsonObject) -> JsonObject:
@@ -80,7 +79,7 @@ def _value(text: Any, field: JsonObject, name: str) -> Any:
         return text
     if text.lstrip().startswith(("{", "[")):
         return parse_json(text, f"The value of {name}")
-    words = [word.strip() for word in _COMMA_OUTSIDE_BRACKETS.split(text)]
+    words = comma_separated(text)
     if all(map(_NUMBER.fullmatch, words)) and field.get("items", {}).get("type") != "string":
         numbers = [int(word) if word.lstrip("+-").isdigit() else float(word) for word in words]
         if len(numbers) == 1 and kinds & {"number", "integer"}:

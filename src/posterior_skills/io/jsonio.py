@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,15 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
 def read_json(path: Path) -> Any:
     """The value in a JSON file."""
     return parse_json(read_bytes(path), str(path))
+
+
+def comma_separated(text: str) -> list[str]:
+    """A list that is written without JSON's brackets and quotes.
+
+    >>> comma_separated("mu, Z[1,1]")
+    ['mu', 'Z[1,1]']
+    """
+    return [word.strip() for word in re.split(r",(?![^\[\]]*\])", text)]
 
 
 def inline_or_file(value: Any, field: str) -> tuple[Any, str]:
