@@ -1,6 +1,7 @@
 """The posterior document: a posterior as JSON, with its large arrays beside it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers, JsonObject
 from posterior_skills.arrays import require_finite
 from posterior_skills.errors import InputError, InputTypeError
-from posterior_skills.io.files import read_bytes
+from posterior_skills.io.files import is_path, read_bytes
 from posterior_skills.io.jsonio import parse_json, read_json
 from posterior_skills.io.numpy_files import read_array
 from posterior_skills.io.outputs import Outputs, staged
@@ -76,8 +77,29 @@ def _document_at(path: Path, required: bool) -> tuple[Path, Any]:
     return path, content if is_document(content) else None
 
 
+def bare_gaussian(source: Any, names: Sequence[str]) -> AnyPosterior | None:
+    """The Gaussian with these names, if the source is or holds a mean and a covariance without axes."""
+    origin, folder, content = "The posterior", Path(), source
+    if is_path(source) and os.path.isfile(source):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+        file, content = _document_at(Path(source), required=False)
+        origin, folder = str(file), file.parent
+    if not _lacks_only_axes(content):
+        return None
+    document = {"kind": "gaussian", **content, "axes": [{"name": name} for name in names]}
+    return posterior_from_json(document, origin, folder)
+
+
+def _lacks_only_axes(content: object) -> bool:
+    return isinstance(content, dict) and content.keys() >= {"mean", "cov"} and "axes" not in content
+
+
 def posterior_from_json(document: Any, origin: str, folder: Path) -> AnyPosterior:
     """Check a parsed document. Errors call it `origin`; the files that it names are relative to `folder`."""
+    if _lacks_only_axes(document):
+        hint = (
+            'Name them with `adapt --source a,b`, or add "kind": "gaussian" and "axes": [{"name": "a"}, ...].'
+        )
+        raise InputError("invalid_document", f"{origin} has a mean and a covariance, but no axes.", hint)
     check_schema(_without_arrays(document), "posterior", origin)
     provenance = Provenance(
         trust_from_json(document), tuple(document.get("receipts", ())), tuple(document.get("lineage", ()))
@@ -130,9 +152,9 @@ def _agree(stated: Floats, exact: Floats, scale: Floats) -> bool:
 def _samples(
     document: JsonObject, axes: tuple[AxisSpec, ...], provenance: Provenance, folder: Path
 ) -> SamplePosterior:
-    weights, logpost, chain = (
+    weights, logpost, chain, multiplicity = (
         read_array(document[field], field, folder) if field in document else None
-        for field in ("weights", "logpost", "chain")
+        for field in ("weights", "logpost", "chain", "multiplicity")
     )
     return SamplePosterior(
         axes,
@@ -143,6 +165,7 @@ def _samples(
         _sampling(document),
         document.get("ess"),
         provenance,
+        multiplicity=None if multiplicity is None else _multiplicities(multiplicity),
         origin=replace(DOCUMENT_ORIGIN, log_z=document.get("log_z"), log_z_error=document.get("log_z_error")),
     ).checked()
 
@@ -151,6 +174,12 @@ def _sampling(document: JsonObject) -> Sampling:
     if "sampling" in document and (document["sampling"] != Sampling.ENSEMBLE or "chain" in document):
         return Sampling(document["sampling"])
     return Sampling.MCMC if "chain" in document else Sampling.INDEPENDENT
+
+
+def _multiplicities(counts: Floats) -> Integers:
+    if not ((counts >= 1) & (counts <= np.iinfo(np.int32).max) & (counts == np.round(counts))).all():
+        raise InputError("invalid_weights", "multiplicity must hold whole numbers from 1.", "Remove it.")
+    return counts.astype(np.int64)
 
 
 def _whole_numbers(chain: Floats) -> Integers:
@@ -173,7 +202,7 @@ def write_posterior(posterior: AnyPosterior, outputs: Outputs, name: str = FILE_
         if any(axis.link for axis in posterior.axes):
             body["normal"] = stored(posterior.normal._asdict(), "normal_")
     elif isinstance(posterior, SamplePosterior):
-        fields = ("samples", "weights", "logpost", "chain")
+        fields = ("samples", "weights", "logpost", "chain", "multiplicity")
         kind, body = "samples", stored({field: getattr(posterior, field) for field in fields})
         if posterior.sampling in _STORED_SAMPLINGS:
             body["sampling"] = posterior.sampling.value

@@ -18,6 +18,7 @@ from posterior_skills.posterior.base import Posterior
 from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, BurnIn, Origin, Sampling
 from posterior_skills.posterior.provenance import Provenance, source_id
 from posterior_skills.stats.diagnostics import (
+    ChainRows,
     Diagnostics,
     WeightedColumns,
     diagnose_chains,
@@ -78,6 +79,8 @@ class SamplePosterior(Posterior):
         The effective sample size, where it is known to be less than the weights suggest.
     loglike
         (n,). The log likelihood, where the source has it.
+    multiplicity
+        (n,). The steps that each row of a reweighted chain stands for. `weights` includes them.
     origin
         The format and sampler, and what they say about the run, such as its log evidence.
     cut
@@ -94,6 +97,7 @@ class SamplePosterior(Posterior):
     provenance: Provenance = Provenance()  # noqa: RUF009 (a named tuple is immutable)
     _: KW_ONLY
     loglike: Floats | None = None
+    multiplicity: Integers | None = None
     origin: Origin = DOCUMENT_ORIGIN
     cut: Cut | None = None
     notices: tuple[Notice, ...] = ()
@@ -148,17 +152,31 @@ class SamplePosterior(Posterior):
         return distinct_size(self.columns, self.weights)
 
     @cached_property
+    def steps_per_row(self) -> Integers | None:
+        """The multiplicities of a chain's rows; None if each row is one step, or that is not known."""
+        if self.weights is None or not self.sampling.is_markov:
+            return None
+        if self.multiplicity is not None and len(self.multiplicity) == len(self.weights):
+            return self.multiplicity
+        return as_multiplicities(self.weights)
+
+    @cached_property
+    def importance_weights(self) -> Floats | None:
+        """The weights without any multiplicities, whose steps would pass for a heavy tail; None if equal."""
+        if self.weights is None or self.steps_per_row is None:
+            return self.weights
+        return self.weights / self.steps_per_row if self.steps_per_row is self.multiplicity else None
+
+    @cached_property
     def pareto_k(self) -> float | None:
         """The shape of the tail of importance weights; None for weights of any other kind.
 
         Multiplicities, the cells of a grid and a nested sampler's own weights have no random tail.
         """
         is_reweighted = self.origin.reweighted or self.was_reweighted or self.sampling is not Sampling.NESTED
-        if self.weights is None or self.sampling is Sampling.GRID or not is_reweighted:
+        if self.importance_weights is None or self.sampling is Sampling.GRID or not is_reweighted:
             return None
-        if self.sampling.is_markov and as_multiplicities(self.weights) is not None:
-            return None
-        shape = pareto_shape(self.weights)
+        shape = pareto_shape(self.importance_weights)
         return None if np.isnan(shape) else shape
 
     @cached_property
@@ -178,9 +196,8 @@ class SamplePosterior(Posterior):
         elif self.chain is None:
             found = diagnose_independent(draws, self.effective_size())
         else:
-            found = diagnose_chains(
-                draws, self.chain, self.sampling is Sampling.ENSEMBLE, self.ess, self.distinct_size
-            )
+            rows = ChainRows(self.chain, self.steps_per_row, self.importance_weights, self.distinct_size)
+            found = diagnose_chains(draws, rows, self.sampling is Sampling.ENSEMBLE, self.ess)
         return replace(found, divergences=self.origin.divergences, pareto_k=self.pareto_k)
 
     def effective_size(self) -> float:
@@ -236,6 +253,7 @@ class SamplePosterior(Posterior):
             weights=weights,
             logpost=logpost,
             loglike=loglike,
+            multiplicity=None if self.multiplicity is None else self.multiplicity[rows],
             chain=None if self.chain is None else self.chain[rows],
             cut=self.cut._replace(rows=self.cut.rows[rows]) if self.cut else None,
         )
@@ -249,8 +267,8 @@ class SamplePosterior(Posterior):
         require_distinct(self.axes)
         size = len(self.axes)
         require_shape(self.samples, (None, size), "samples", f"Give a row per draw, of {size} numbers each.")
-        for name, column in (("weights", self.weights), ("logpost", self.logpost), ("chain", self.chain)):
-            if column is not None:
+        for name in ("weights", "logpost", "chain", "multiplicity"):
+            if (column := getattr(self, name)) is not None:
                 require_shape(column, (len(self.samples),), name, "Give one entry for each draw.")
                 require_finite(column, name)
         if self.weights is not None:

@@ -67,7 +67,7 @@ def _findings(posterior: SamplePosterior, ess: float | None) -> Iterator[Trust]:
 
 def _judge_weights(posterior: SamplePosterior) -> Trust:
     """Importance weights with a heavy tail miss the draws that matter, and then Kish's size looks fine."""
-    weights, shape = posterior.weights, posterior.pareto_k
+    weights, shape = posterior.importance_weights, posterior.pareto_k
     if weights is None or shape is None or shape <= _FINITE_VARIANCE:
         return Trust()
     # A narrow likelihood gives bounded weights that fall so steeply that they look heavy over a long tail.

@@ -11,7 +11,7 @@ from posterior_skills.stats.autocorrelation import autocorrelation_time, effecti
 from posterior_skills.stats.chains import MIN_STEPS, chain_rows
 from posterior_skills.stats.convergence import SplitChains, convergence
 from posterior_skills.stats.nested import shrinkage_errors
-from posterior_skills.stats.weights import as_multiplicities, kish_size, normalised_weights
+from posterior_skills.stats.weights import kish_size, normalised_weights
 
 _NUMBERS_PER_BATCH = 100_000  # Parameters are taken in batches whose working arrays stay in the cache.
 _MAX_EXPANDED_STEPS = 2_000_000  # Chains whose multiplicities add up to more are thinned.
@@ -86,6 +86,23 @@ class WeightedColumns(NamedTuple):
     weights: Floats | None
     mean: Floats
     std: Floats
+
+
+class ChainRows(NamedTuple):
+    """What the rows of Markov chains stand for.
+
+    Attributes
+    ----------
+    chain, counts, importance
+        Each row's chain, its number of steps, and the importance weight of each of those; None if all are 1.
+    distinct
+        The effective size once rows that resampling repeated are merged.
+    """
+
+    chain: Integers
+    counts: Integers | None
+    importance: Floats | None
+    distinct: float
 
 
 class _ChainStatistics(NamedTuple):
@@ -166,20 +183,20 @@ def _batches(parameters: Integers, size: int) -> list[Integers]:
 
 
 def diagnose_chains(
-    draws: WeightedColumns, chain: Integers, ensemble: bool, ess: float | None, distinct: float
+    draws: WeightedColumns, of_rows: ChainRows, ensemble: bool, ess: float | None
 ) -> Diagnostics:
-    """Diagnose Markov chains. `ess` is any known limit on their size, and `distinct` that of resampled rows."""
+    """Diagnose Markov chains. `ess` is a limit on their effective size that is known already, if any."""
     columns, weights, _, std = draws
+    chain, counts, importance, distinct = of_rows
     size = columns.shape[1]
-    counts = None if weights is None else as_multiplicities(weights)
-    kish = None if weights is None or counts is not None else kish_size(weights)
+    kish = None if weights is None or importance is None else kish_size(weights)
     chains = chain_rows(chain, size)
     rows, short_chains = _equal_pieces(chains if counts is None else _expanded(chains, counts))
     found = _chain_statistics(columns, rows, np.flatnonzero(std > 0), ensemble)
     # Importance weights on top of a chain cost the share of its draws that they would cost independent ones.
-    efficiency = kish / size if kish else 1.0
+    efficiency = efficiency_of(importance, counts)
     bulk, tail, for_mean = (
-        np.minimum(sizes * efficiency, distinct) for sizes in (found.ess_bulk, found.ess_tail, found.ess_mean)
+        np.clip(sizes * efficiency, 1, distinct) for sizes in (found.ess_bulk, found.ess_tail, found.ess_mean)
     )
     least = float(np.fmin.reduce([*bulk, *tail, ess or np.nan]))
     if np.isnan(least):
@@ -200,6 +217,14 @@ def diagnose_chains(
         pieces=len(rows),
         short_chains=short_chains,
     )
+
+
+def efficiency_of(importance: Floats | None, counts: Integers | None) -> float:
+    """Kish's effective size of importance weights, over the number of steps that they are put on."""
+    if importance is None:
+        return 1.0
+    scaled = importance / importance.max()
+    return float(np.average(scaled, weights=counts) ** 2 / np.average(scaled**2, weights=counts))
 
 
 def error_of_sum(terms: Floats, chain: Integers) -> float:

@@ -136,6 +136,7 @@ def _beside_own_rows(
     joined = replace(
         columns.posterior(),
         weights=lone.weights,
+        multiplicity=lone.multiplicity,
         chain=lone.chain,
         sampling=Sampling.INDEPENDENT if extends_grid else lone.sampling,
         ess=lone.ess,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from posterior_skills.aliases import Floats
+from posterior_skills.aliases import Floats, Integers
 from posterior_skills.arrays import require_shape, to_floats
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.samplers.options import ColumnOptions
@@ -15,7 +15,7 @@ from posterior_skills.posterior.axes import require_distinct
 from posterior_skills.posterior.names import single_axes
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, doubtful, worst
-from posterior_skills.stats.weights import from_logarithms
+from posterior_skills.stats.weights import as_multiplicities, from_logarithms
 
 REORDERED = "rows_reordered"  # The code of the notice that a reader moved rows.
 
@@ -75,7 +75,24 @@ def with_weights(run: SamplePosterior, weights: Any) -> SamplePosterior:
         log_z=None,
         log_z_error=None,
     )
-    return replace(run, weights=given.weights, origin=origin)
+    counts = None if isinstance(weights, str) else _multiplicities_within(run, given.weights)
+    return replace(run, weights=given.weights, origin=origin, multiplicity=counts)
+
+
+def _multiplicities_within(run: SamplePosterior, weights: Floats | None) -> Integers | None:
+    """A chain's multiplicities, if the new weights are those times a factor that does not follow them."""
+    if (
+        weights is None
+        or run.weights is None
+        or not run.weights.all()
+        or (counts := run.steps_per_row) is None
+    ):
+        return None
+    positive = weights > 0
+    logarithms = np.log(weights[positive])
+    if not positive.any() or as_multiplicities(weights[positive]) is not None:
+        return None
+    return counts if np.var(logarithms - np.log(counts[positive])) < np.var(logarithms) else None
 
 
 def with_weights_as_given(run: SamplePosterior, weights: Any) -> SamplePosterior:
