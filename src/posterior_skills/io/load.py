@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from posterior_skills.errors import InputError
+from posterior_skills.errors import InputError, SkillError
 from posterior_skills.io.documents import find_document, is_document, posterior_from_json
 from posterior_skills.io.samplers.options import ColumnOptions, parsed_roles
 from posterior_skills.io.sources import held_posterior, source_paths
 from posterior_skills.posterior.declarations import declared_axes
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.log_density import with_density_of_weights
 from posterior_skills.posterior.names import select_axes
 from posterior_skills.posterior.origin import DOCUMENT_FORMAT, Sampling
 from posterior_skills.posterior.samples import SamplePosterior
@@ -58,7 +59,8 @@ def load_posterior(
     bounds, periods
         Hard limits as ``(low, high)``, with None for an open side, and the periods of angles; by parameter.
     weights
-        The name of a column, or a weight for each row, in place of the source's own.
+        The name of a column, or a weight for each row, in place of the source's own. If they make
+        another posterior than the log density describes, that is dropped, and with it the MAP.
     column_roles
         What a table's columns are, where their names and contents would mislead: ``{"weight": "parameter",
         "run": "chain"}``, or the same as ``"weight=parameter,run=chain"``. The usual roles are ``parameter``,
@@ -106,6 +108,12 @@ def load_posterior(
     is_settled = result is existing and burn_in == "auto"
     if not (is_settled and paths and _was_diagnosed(result)):
         result = _prepared(result, burn_in, is_settled)
+    if weights is not None and isinstance(result, SamplePosterior):
+        result = with_density_of_weights(
+            result,
+            lambda: existing or _without_given_weights(source, paths, format, delimiter, columns),
+            are_from_source=isinstance(weights, str),
+        )
     if isinstance(result, SamplePosterior) and result.sampling is Sampling.POINTS and not allow_points:
         message = f"The rows are points from {result.origin.sampler}, which are no posterior sample."
         raise InputError("no_posterior_sample", message, "Use the output of a sampler.")
@@ -164,6 +172,16 @@ def _read_run(
     from posterior_skills.io.samplers.read import read_run
 
     return read_run(paths, format, delimiter, columns)
+
+
+def _without_given_weights(
+    source: Any, paths: list[Path] | None, format: str | None, delimiter: str | None, columns: ColumnOptions
+) -> SamplePosterior | None:
+    """The run as it would have been read, if it could have been."""
+    try:
+        return _read_run(source, paths, format, delimiter, replace(columns, weights=None))
+    except SkillError:
+        return None
 
 
 def _with_options(posterior: AnyPosterior, delimiter: str | None, columns: ColumnOptions) -> AnyPosterior:

@@ -4,6 +4,8 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.stats.quantiles import weighted_quantiles
+from posterior_skills.stats.resampling import resampled_rows
+from posterior_skills.stats.weights import kish_size
 
 _MAX_ROWS, _MIN_ROWS = 600, 100
 _MAX_COLUMNS = 200
@@ -11,6 +13,8 @@ _NEIGHBOUR = 8
 _CLEAR_FIT = 0.3  # A rank correlation that needs no second look.
 # Half the interquartile range, in nats. One normal parameter gives 0.3; far less is a nearly flat posterior.
 _MIN_DEVIATION = 0.12
+_RESAMPLED_ROWS = 20_000
+_LACKING_SLOPE = -0.25  # It is 0 or −1 but for noise, and to drop a good density is the lesser harm.
 
 
 def density_agreement(columns: Floats, log_density: Floats) -> tuple[float, int] | None:
@@ -40,6 +44,24 @@ def density_agreement(columns: Floats, log_density: Floats) -> tuple[float, int]
         distances = norms[:, None] + norms - 2 * white.T @ white
         agreement = _rank_correlation(-np.partition(distances, _NEIGHBOUR, axis=1)[:, _NEIGHBOUR], heights)
     return agreement, len(heights)
+
+
+def lacks_factor(columns: Floats, weights: Floats, log_density: Floats, log_factor: Floats) -> bool | None:
+    """Whether the density of weighted draws, (d, n), is this one times a factor. None if they cannot tell.
+
+    The log density less that of a normal with the draws' moments is regressed on the factor's logarithm.
+    The slope is near 0 if the density holds the factor already, and near −1 if it lacks it.
+    """
+    rows = resampled_rows(weights, len(weights), _RESAMPLED_ROWS, np.random.default_rng(0))
+    rows = rows[np.isfinite(log_density[rows]) & np.isfinite(log_factor[rows])]
+    if not 0 < len(columns) <= _MAX_COLUMNS or len(rows) < _MIN_ROWS:
+        return None
+    points, factor = columns[:, rows], log_factor[rows] - log_factor[rows].mean()
+    points = points[points.min(axis=1) < points.max(axis=1)]
+    if not len(points) or kish_size(weights) < max(_MIN_ROWS, 3 * len(points)) or not factor.any():
+        return None
+    residuals = log_density[rows] + np.square(_whitened(points)).sum(axis=0) / 2
+    return bool((residuals - residuals.mean()) @ factor < _LACKING_SLOPE * (factor @ factor))
 
 
 def _whitened(points: Floats) -> Floats:

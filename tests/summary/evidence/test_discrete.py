@@ -63,7 +63,7 @@ def test_fine_rounding_is_harmless_and_lost_digits_are_refused():
 def test_a_density_that_may_not_be_the_draws_own_is_doubtful():
     y = np.random.default_rng(0).standard_normal(N)
     density = stats.norm.logpdf(y)
-    reweighted = load_posterior({"y": y, "post": density}, weights=np.exp(-(y**2)))
+    reweighted = load_posterior({"y": y, "post": density - y**2}, weights=np.exp(-(y**2)))
     for source in ({"y": y, "post": -2 * density}, reweighted):
         assert [reason.code for reason in evidence(source).trust_reasons] == ["evidence_density_unsure"]
     assert evidence({"y": y, "post": density}).trust == "ok"
