@@ -1,6 +1,7 @@
 """The ``adapt`` and ``join`` operations. Each imports its own code, so that a call loads only that."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from posterior_skills.composition.api.requests import AdaptRequest, JoinRequest
 from posterior_skills.composition.report import describe
@@ -14,8 +15,12 @@ from posterior_skills.posterior.kinds import AnyPosterior
 
 def _adapt(request: AdaptRequest) -> Outcome[AnyPosterior]:
     from posterior_skills.composition.api.adapting import run_adapt
+    from posterior_skills.composition.api.entries import listed_names
 
-    return _outcome(run_adapt(request))
+    names = {field: listed_names(getattr(request, field)) for field in ("to", "source")}
+    return replace(
+        _outcome(run_adapt(request)), resolved={field: each for field, each in names.items() if each}
+    )
 
 
 def _join(request: JoinRequest) -> Outcome[AnyPosterior]:

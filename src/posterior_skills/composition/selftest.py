@@ -37,6 +37,13 @@ def adaptation_test(folder: Path) -> Iterator[Check]:
     draws = {"kind": "samples", "axes": [{"name": "sfh--tau"}], "samples": [[1], [100]], "weights": [1, 3]}
     logged = call(ADAPT, posterior=draws, to={"axes": [{"name": "tau", "space": "log10"}]})
     yield close("weighted_draws", logged["axes"][0]["mean"], 1.5)
+    result = call(
+        ADAPT, posterior=posterior, derive=["twice = 2*depth"], reweight=["-(depth - 6)^2/8"], to="twice"
+    )
+    yield close("derived_and_reweighted", [result["axes"][0]["mean"], result["cov"][0][0]], [8, 8])
+    yield close(
+        "reweighted_draws", call(ADAPT, posterior=draws, reweight=["-log(tau)"])["axes"][0]["mean"], 4 / 1.03
+    )
     yield refuses("missing_axis", ADAPT, posterior=posterior, to={"axes": [{"name": "onset"}]})
 
 

@@ -47,7 +47,17 @@ def estimate_evidence(posterior: AnyPosterior, options: EvidenceOptions) -> Evid
     if second_method := _cross_check_method(method, default, is_normalised):
         with suppress(InputError):  # The first estimate stands even if the run supports no second.
             check = _CrossCheck(second_method, _estimate(second_method, posterior, options, rng))
-    return _judged(method, estimate, check, posterior)
+    evidence = _judged(method, estimate, check, posterior)
+    return _doubted(evidence) if posterior.was_reweighted and not options.assume_normalised else evidence
+
+
+def _doubted(evidence: Evidence) -> Evidence:
+    message = "log Z follows a log weight that may lack its constants."
+    hint = "If it was a normalised likelihood, or a ratio of normalised priors, add --assume-normalised."
+    trust = worst(
+        [Trust(evidence.trust, evidence.trust_reasons), doubtful("evidence_reweighted", message, hint)]
+    )
+    return evidence._replace(trust=trust.verdict, trust_reasons=trust.reasons)
 
 
 def _default_method(posterior: SamplePosterior) -> EvidenceMethod:

@@ -39,6 +39,11 @@ def summary_json(summary: SummaryData) -> JsonObject:
         "constraints": {name: _constraint(each, summary.hdi_mass) for name, each in marginals.items()},
         "pdf_2d": {f"{x}__{y}": maps for (x, y), maps in summary.pdf_2d.items()},
         "evidence": summary.evidence.to_json() if summary.evidence else None,
+        **(
+            {"probabilities": [each.to_json() for each in summary.probabilities]}
+            if summary.probabilities
+            else {}
+        ),
         "diagnostics": _diagnostics(summary),
         "warnings": [notice._asdict() for notice in summary.warnings],
     }

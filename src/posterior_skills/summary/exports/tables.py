@@ -125,4 +125,5 @@ def _notes(summary: SummaryData) -> list[str]:
     if evidence := summary.evidence:
         value = with_error(evidence.logz, evidence.logz_err or 0.0)
         notes.append(f"log Z = {value} ({evidence.method}; {evidence.trust}).")
+    notes += [f"{each.statement}." for each in summary.probabilities]
     return [*notes, *(f"{notice.message} {notice.hint}" for notice in summary.warnings)]
