@@ -78,7 +78,7 @@ def test_the_functions_and_the_commands_agree(cli, rng):
         assert np.allclose(load_posterior(folder).samples, result.samples)
         assert reply.envelope["warnings"] == [warning._asdict() for warning in result.warnings] != []
     assert not cli("adapt", "chain.csv", "--to", LOG_A, "--format", "emcee").envelope["ok"]
-    assert "--parameters" in cli("adapt", "chain.csv", "--to", ["a"]).error["hint"]
+    assert [axis["name"] for axis in cli("adapt", "chain.csv", "--to", ["a"]).result["axes"]] == ["a"]
 
 
 @pytest.mark.parametrize("order", "CF")

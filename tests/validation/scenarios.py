@@ -27,6 +27,8 @@ CALLS = {
     "catalog": "summarize --each chain.txt gaussian.json linear.json",
     "adapt": "adapt gaussian.json --to linear.json --convert-units --transformation-model joint_log_normal",
     "join": "join summary/posterior.json adapt/posterior.json --seed SEED --sample-count 3000",
+    "derived": "summarize chain.txt --derive ratio=mass/omega_m --probability omega_m>0.31 --hdi-mass 0.9",
+    "reweighted": "adapt chain.txt --derive w=2*omega_m --reweight -w^2 --reweight w>0.55 --to w,mass",
     "init": "hvis init table.csv --state state --landmarks 100 --components 2 --seed SEED",
     "add": "hvis add batch.csv --state state --batch-id first",
     "status": "hvis status --state state",

@@ -41,6 +41,7 @@ def _summary_figures(path: Path) -> JsonObject:
         "pareto_k": diagnostics.get("pareto_k"),
         "map_basis": document["map_basis"],
         "evidence": document["evidence"],
+        "probabilities": document.get("probabilities"),
         "interval_mass": document["hdi_mass"],
         "n_parameters": len(document["parameter_keys"]),
         "parameters": [

@@ -12,16 +12,16 @@ from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.outputs import Outputs
+from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL
 from posterior_skills.presentation.density.options import (
     DEFAULT_BINS_1D,
-    DEFAULT_HDI_MASS,
     DEFAULT_PERCENTILES,
     SummaryOptions,
 )
 from posterior_skills.presentation.evidence import EvidenceOptions
 from posterior_skills.summary.api.files import plan_files
 from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
-from posterior_skills.summary.api.options import evidence_options, given, plot_options
+from posterior_skills.summary.api.options import evidence_options, expressions, given, levels, plot_options
 from posterior_skills.summary.report import summary_result
 
 StageFiles: TypeAlias = Callable[[Outputs], None]
@@ -39,7 +39,10 @@ class SummarizeRequest:
     evidence_method: str | None = None
     assume_normalised: bool = False
     percentiles: Sequence[float] = DEFAULT_PERCENTILES
-    hdi_mass: float = DEFAULT_HDI_MASS
+    hdi_mass: float | None = None
+    limit_level: float | None = None
+    derive: str | Sequence[str] | None = None
+    probability: str | Sequence[str] | None = None
     bounds: Mapping[str, Sequence[float | None]] | None = None
     periods: Mapping[str, float] | None = None
     pair: Sequence[Sequence[str]] | None = None
@@ -61,12 +64,15 @@ class SummarizeRequest:
 
 def _compute(request: SummarizeRequest) -> Outcome[StageFiles]:
     _require_compatible(request)
-    return _catalog(request, keep_journal=True) if request.each else _one_run(request)
+    outcome = _catalog(request, keep_journal=True) if request.each else _one_run(request)
+    return replace(outcome, resolved=levels(request.hdi_mass, request.limit_level))
 
 
 def _replay(request: SummarizeRequest) -> Outcome[StageFiles]:
     """A replay starts no workers, connects to no scheduler that a receipt names, and keeps no journal."""
     _require_compatible(request)
+    if request.limit_level is None:  # The receipts that lack it are from when all limits were at that level.
+        request = replace(request, limit_level=LIMIT_LEVEL)
     if request.each:
         return _catalog(replace(request, workers=1, scheduler=None), keep_journal=False)
     return _one_run(request)
@@ -91,7 +97,7 @@ def _one_run(request: SummarizeRequest) -> Outcome[StageFiles]:
 
 def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFiles]:
     from posterior_skills.presentation.catalog.making import make_catalog
-    from posterior_skills.summary.api.catalog import RowRecipe, stage_catalog
+    from posterior_skills.summary.api.catalog import RowRecipe, require_some_row, stage_catalog
     from posterior_skills.summary.api.entries import catalog_entries
 
     out = Path(request.out) if request.out else None
@@ -104,6 +110,7 @@ def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFile
         scheduler=request.scheduler,
         journal_folder=out if keep_journal else None,
     )
+    require_some_row(catalog)
     stage = partial(stage_catalog, catalog, request.fits)
     return Outcome(catalog.result(), stage, (*catalog.warnings, *unused))
 
@@ -123,9 +130,11 @@ def _summary_options(request: SummarizeRequest) -> SummaryOptions:
     return SummaryOptions(
         parameters=request.parameters,
         percentiles=request.percentiles,
-        hdi_mass=request.hdi_mass,
         bins_1d=DEFAULT_BINS_1D if writes_densities else None,
         pairs=request.pair or (),
+        skip_missing=request.each,
+        **levels(request.hdi_mass, request.limit_level),
+        **expressions(request.derive, request.probability),
     )
 
 

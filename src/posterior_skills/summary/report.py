@@ -22,6 +22,7 @@ def summary_result(summary: SummaryData) -> JsonObject:
         "map_basis": summary.map_basis,
         "evidence": summary.evidence.to_json() if summary.evidence else None,
         "percentiles": summary.percentiles if shows_percentiles else None,
+        "probabilities": [each.to_json() for each in summary.probabilities] or None,
     }
     return {
         **trust_to_json(Trust(summary.trust, summary.trust_reasons)),

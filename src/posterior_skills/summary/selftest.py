@@ -1,5 +1,6 @@
 """Known answers for the summarization skill."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from posterior_skills.summary.operations import SUMMARIZE
 _SEED = 0
 _DRAWS = 10_000
 _NORMAL_HDI = 0.9945  # The half-width of the central 68% of a standard normal.
+_BEYOND_ONE = 0.158655  # The probability that a standard normal exceeds 1.
 _HDI_TOLERANCE = 0.12  # Five times the root mean square error of the worse end, over 20 seeds.
 
 
@@ -40,6 +42,16 @@ def self_test(folder: Path) -> Iterator[Check]:
     yield close("mcmc_has_equal_weights", parameter["std"], draws[result["burn_in"]["steps"] :].std())
     yield close("hdi", parameter["hdi"], [[-_NORMAL_HDI, _NORMAL_HDI]], atol=_HDI_TOLERANCE)
     yield equal("converged_is_ok", result["trust"], "ok")
+
+    result = call(SUMMARIZE, files=chain, derive=["y = exp(x)"], probability=["y > e", "x > 9"])
+    above_one, never = result["probabilities"]
+    yield close("derived_median", result["parameters"][1]["median"], math.exp(parameter["median"]), rtol=1e-6)
+    yield close("probability", above_one["probability"], _BEYOND_ONE, atol=5 * above_one["error"])
+    yield close(
+        "probability_error", above_one["error"], math.sqrt(_BEYOND_ONE * (1 - _BEYOND_ONE) / _DRAWS), rtol=0.2
+    )
+    yield close("probability_limit", never["limit"], -math.log(0.05) / _DRAWS, rtol=0.3)
+    yield refuses("invalid_expression", SUMMARIZE, files=chain, derive=["y = open('file')"])
 
     result = call(SUMMARIZE, files=_write_run(folder / "grid.txt", "grid", nodes), evidence=True)
     yield close("grid_is_weighted_by_its_posterior", result["parameters"][0]["std"], 1, rtol=1e-6)

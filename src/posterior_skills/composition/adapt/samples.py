@@ -35,7 +35,12 @@ def detached_from_run(posterior: SamplePosterior) -> SamplePosterior:
         log_z_error=posterior.log_z_error,
         divergences=posterior.origin.divergences,
     )
-    return replace(posterior, sampling=_detached_sampling(posterior), origin=origin, cut=None)
+    sampling = _detached_sampling(posterior)
+    if sampling.is_markov and sampling is posterior.sampling:
+        return posterior.annotated(
+            origin=origin, cut=None
+        )  # This keeps the diagnostics, which are slow to find.
+    return replace(posterior, sampling=sampling, origin=origin, cut=None)
 
 
 def _evidence_needs_run(posterior: SamplePosterior) -> bool:
@@ -72,6 +77,9 @@ def adapt_samples(
     """
     posterior = detached_from_run(posterior)
     kept = {each.column for each in maps}
+    diagnostics = (
+        vars(posterior).get("diagnostics") if posterior.chain is not None else None
+    )  # If known already.
     if any(not axis.derived and column not in kept for column, axis in enumerate(posterior.axes)):
         # The densities, and the evidence that is their integral, are over all the sampled axes.
         origin = replace(DOCUMENT_ORIGIN, divergences=posterior.origin.divergences)
@@ -81,6 +89,8 @@ def adapt_samples(
     samples, logpost = _transformed(posterior, maps, axes, may_overwrite)
     errors = [_round_trip_error(each, probe[:, each.column]) for each in maps if each.changes_numbers]
     adapted = replace(posterior, axes=axes, samples=samples, logpost=logpost)
+    if diagnostics is not None and not errors:
+        adapted = adapted.annotated(diagnostics=diagnostics.of([each.column for each in maps]))
     return adapted, make_receipt(maps, None, max(errors, default=0.0), _ASSUMPTION)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from posterior_skills.composition.adapt.adaptation import apply_maps, bounds_notices
-from posterior_skills.composition.adapt.declaration import declare
+from posterior_skills.composition.adapt.declaration import Declaration, declare
 from posterior_skills.composition.adapt.gaussian import require_known_model
 from posterior_skills.composition.adapt.matching import (
     TargetEntry,
@@ -20,7 +20,8 @@ from posterior_skills.composition.api.inputs import as_names, is_read_from_file,
 from posterior_skills.composition.api.requests import AdaptRequest
 from posterior_skills.composition.report import with_notices
 from posterior_skills.contract.requests import python_request
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError, Notice, listing
+from posterior_skills.io.documents import bare_gaussian
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.samples import SamplePosterior
@@ -33,6 +34,8 @@ def adapt_posterior(
     source: Any = None,
     rename: Mapping[str, str] | Iterable[str] | None = None,
     parameters: str | Iterable[str] | None = None,
+    derive: str | Iterable[str] | Mapping[str, str] | None = None,
+    reweight: str | Iterable[str] | None = None,
     transformation_model: str | None = None,
     convert_units: bool = False,
     to_gaussian: bool = False,
@@ -40,9 +43,9 @@ def adapt_posterior(
     column_roles: str | Mapping[str, str] | None = None,
     format: str | None = None,
 ) -> AnyPosterior:
-    """Select, reorder and rename a posterior's axes, and change their space or unit.
+    """Select, rename and derive a posterior's axes, change their space or unit, or reweight it.
 
-    The steps are `source` and `rename`, then `parameters`, then `to`, and last `to_gaussian`. Wherever an
+    The steps are `source` and `rename`, `derive`, `reweight`, `parameters`, `to` and `to_gaussian`. Where an
     axis is named, a short name, a whole vector (``"theta"``) or a pattern (``"theta*"``) will do.
 
     Parameters
@@ -54,11 +57,17 @@ def adapt_posterior(
         JSON text), or the path of a JSON file. Axes that it leaves out are marginalised. A bare name keeps
         the axis's unit and space. Axes that had no names take, in order, those of a target of their length.
     source
-        What some of the posterior's axes mean, in the same forms. It changes no numbers.
+        What some of the posterior's axes mean, in the same forms. It changes no numbers. If the posterior
+        is only a ``mean`` and a ``cov``, it names them all, in order.
     rename
         New names by old name, or a list of ``"OLD=NEW"``.
     parameters
-        The axes to keep, by their old or new names.
+        The axes to keep, by their old or new names. A derived one that no expression uses is kept too.
+    derive
+        Further axes, as ``"NAME = EXPR"``, a list of such, or a dict of expressions by name.
+    reweight
+        A log weight, or several to add up: a further log likelihood, or a new log prior less the old. One
+        that is a condition keeps the draws that satisfy it.
     transformation_model
         ``"joint_log_normal"``, which a Gaussian needs to go between linear and log space. Draws need none.
     convert_units
@@ -85,6 +94,10 @@ def adapt_posterior(
     """
     if isinstance(rename, Mapping):
         rename = [f"{old}={new}" for old, new in rename.items()]
+    if isinstance(derive, Mapping):
+        from posterior_skills.posterior.expressions.definitions import expression_list
+
+        derive = expression_list(derive)
     request = python_request(
         AdaptRequest,
         "adapt.input",
@@ -93,6 +106,8 @@ def adapt_posterior(
         source=as_request_field(source, "source"),
         rename=as_names(rename),
         parameters=as_names(parameters),
+        derive=as_names(derive),
+        reweight=as_names(reweight),
         transformation_model=transformation_model,
         convert_units=convert_units,
         to_gaussian=to_gaussian,
@@ -110,14 +125,20 @@ def run_adapt(request: AdaptRequest) -> AnyPosterior:
     declarations = [] if request.source is None else read_declarations(request.source)
     target = None if request.to is None else read_target(request.to)
     renamings = [Renaming(*pair.split("=", 1)) for pair in request.rename or ()]
-    posterior: Any = load_input(request.posterior, request.burn_in, request.format, request.column_roles)
-    input_names = posterior.names
-    posterior = declare(posterior, declarations, renamings)
-    columns = list(range(len(input_names)))
+    posterior: Any
+    posterior, input_names, derived = _prepared(request, declarations, renamings)
+    columns = list(range(len(posterior.axes)))
     if request.parameters is not None:
-        columns = RenamedLookup(input_names, posterior.names, ignore_case=True).select(request.parameters)
+        lookup = RenamedLookup(input_names, posterior.names, ignore_case=True)
+        columns = list(dict.fromkeys([*lookup.select(request.parameters), *derived]))
     maps, by_position = _maps(posterior.axes, columns, target, request.convert_units)
     notices = [*by_position, *_model_notices(posterior, request.transformation_model)]
+    if unused := [
+        posterior.names[column] for column in derived if all(each.column != column for each in maps)
+    ]:
+        notices.append(
+            Notice("option_unused", f"The target leaves out {listing(unused)}.", "Add it to --to.")
+        )
     may_overwrite = is_read_from_file(request.posterior)
     posterior, _ = apply_maps(posterior, maps, request.transformation_model, may_overwrite)
     if target is not None:
@@ -127,6 +148,22 @@ def run_adapt(request: AdaptRequest) -> AnyPosterior:
 
         posterior = to_gaussian(posterior)
     return with_notices(posterior, notices)
+
+
+def _prepared(
+    request: AdaptRequest, declarations: list[Declaration], renamings: list[Renaming]
+) -> tuple[AnyPosterior, list[str], list[int]]:
+    """The posterior before any axis is selected, its names as it was read, and its `Evaluated` columns."""
+    source = request.posterior
+    if declarations:
+        source = bare_gaussian(source, [each.name for each in declarations]) or source
+    posterior = load_input(source, request.burn_in, request.format, request.column_roles)
+    if not (request.derive or request.reweight):
+        return declare(posterior, declarations, renamings), posterior.names, []
+    from posterior_skills.composition.api.expressions import with_expressions
+
+    result, derived = with_expressions(posterior, request, declarations, renamings)
+    return result, posterior.names, derived
 
 
 def _maps(
@@ -144,7 +181,8 @@ def _maps(
 def _require_some_change(request: AdaptRequest) -> None:
     has_schema = request.to is not None or request.source is not None
     has_names = bool(request.rename or request.parameters or request.column_roles)
-    if not (has_schema or has_names or request.to_gaussian or request.burn_in != "auto"):
+    has_expressions = bool(request.derive or request.reweight)
+    if not (has_schema or has_names or has_expressions or request.to_gaussian or request.burn_in != "auto"):
         hint = """Give the target schema, as in --to '{"axes": [{"name": "rate", "space": "log"}]}'."""
         raise InputError("invalid_request", "The request does not say what to adapt to.", hint)
 

@@ -9,7 +9,7 @@ from posterior_skills.aliases import JsonObject
 from posterior_skills.composition.adapt.declaration import Declaration
 from posterior_skills.composition.adapt.matching import TargetEntry
 from posterior_skills.errors import InputError, InputTypeError
-from posterior_skills.io.jsonio import inline_or_file, parse_json, plain
+from posterior_skills.io.jsonio import comma_separated, inline_or_file, parse_json, plain
 from posterior_skills.io.schemas import check_schema
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json
 
@@ -17,16 +17,21 @@ _Entry: TypeAlias = AxisSpec | JsonObject | str
 
 
 def as_request_field(schema: Any, field: str) -> Any:
-    """A Python argument as a request holds it, where text is always a path. Here it may be JSON or a name."""
+    """A Python argument as a request holds it. Text may be JSON too."""
     if isinstance(schema, os.PathLike):
         return os.fspath(schema)
-    if not isinstance(schema, str):
-        return schema
-    if schema.lstrip().startswith(("{", "[")):
-        return parse_json(schema, field)
+    is_json = isinstance(schema, str) and schema.lstrip().startswith(("{", "["))
+    return parse_json(schema, field) if is_json else schema
+
+
+def listed_names(schema: Any) -> JsonObject | None:
+    """A schema that lists names, such as ``a,b``, in the form in which a receipt takes none for a path."""
+    if isinstance(schema, list) and any(isinstance(entry, str) for entry in schema):
+        return {"axes": schema}
     # Path.is_file would raise on an overlong name.
-    is_path = schema.endswith(".json") or os.sep in schema or os.path.isfile(schema)  # noqa: PTH113
-    return schema if is_path else [schema]
+    if not isinstance(schema, str) or schema.endswith(".json") or os.path.isfile(schema):  # noqa: PTH113
+        return None
+    return None if os.sep in schema and "," not in schema else {"axes": comma_separated(schema)}
 
 
 def read_target(schema: Any) -> list[TargetEntry]:
@@ -53,9 +58,13 @@ def _declaration(entry: _Entry) -> Declaration:
 
 
 def _entries(schema: Any, field: str) -> list[_Entry]:
+    schema = listed_names(schema) or schema
     is_file = isinstance(schema, str)
     schema, origin = inline_or_file(schema, field)
-    if is_file or isinstance(schema, Mapping):
+    axes = schema.get("axes") if isinstance(schema, Mapping) else schema
+    if isinstance(axes, list) and any(isinstance(entry, str) for entry in axes):
+        schema = axes
+    elif is_file or isinstance(schema, Mapping):
         # A posterior document will do for a schema, and so will a bare list of axes.
         document = {"axes": schema} if isinstance(schema, list) else schema
         if not is_file and "axes" in document:

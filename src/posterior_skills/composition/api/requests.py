@@ -16,6 +16,8 @@ class AdaptRequest:
     source: Any = None
     rename: Sequence[str] | None = None
     parameters: Sequence[str] | None = None
+    derive: str | Sequence[str] | None = None
+    reweight: str | Sequence[str] | None = None
     to_gaussian: bool = False
     burn_in: float | str = "auto"
     column_roles: str | Mapping[str, str] | None = None

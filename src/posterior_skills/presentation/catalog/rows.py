@@ -94,7 +94,7 @@ def _numbers(summary: SummaryData) -> dict[str, float]:
         "n_samples": summary.n_samples,
         "burn_in": summary.reading["burn_in"]["steps"],
         "ess": summary.diagnostics.ess or math.nan,
-        "rhat": np.fmax.reduce(summary.diagnostics.rhat),
+        "rhat": np.fmax.reduce(summary.diagnostics.rhat, initial=math.nan),
     }
     if summary.evidence:
         numbers["logz"] = summary.evidence.logz
@@ -111,4 +111,9 @@ def _numbers(summary: SummaryData) -> dict[str, float]:
         if marginal.limit is not None:
             cells[marginal.status.value] = marginal.limit
         numbers |= {f"{key}_{name}": value for name, value in cells.items()}
+    for found in summary.probabilities:
+        name = f"P({' '.join(found.expression.split())})"
+        numbers |= {name: found.probability, f"{name}_error": found.error}
+        if found.limit is not None:
+            numbers[f"{name}_limit"] = found.limit
     return numbers

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.io.tables import Table
 from posterior_skills.io.tables.cells import text_column
 from posterior_skills.posterior.trust import VERDICTS
@@ -140,4 +140,11 @@ class Catalog:
         if untrusted := total - failed - self.verdict_counts["ok"]:
             message = f"{untrusted} of {total} posteriors are doubtful or unreliable."
             warnings.append(Notice("rows_untrusted", message, "Filter the catalogue on its trust column."))
+        done = (row.text for row in self.rows if row.text.status != FAILED)
+        if lacking := [row.file for row in done if "missing_parameter" in row.codes.split()]:
+            message = (
+                f"{len(lacking)} of {total} {self.sources} lack a named parameter: {listing(lacking, 3)}."
+            )
+            hint = "Its cells are blank there, and messages names it. If all lack it, check its spelling."
+            warnings.append(Notice("missing_parameter", message, hint))
         return tuple(warnings)

@@ -1,6 +1,6 @@
 """Computing the summary of a loaded posterior."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.posterior.axes import outside
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
-from posterior_skills.posterior.names import select_axes, short_names, single_axes
+from posterior_skills.posterior.names import AxisLookup, select_axes, short_names, single_axes
 from posterior_skills.posterior.statements.axes import describe_axes
 from posterior_skills.posterior.statements.marginal import Marginal
 from posterior_skills.posterior.statements.wording import caveats
@@ -20,6 +20,7 @@ from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.stats.diagnostics import Diagnostics, no_diagnostics
 
 MAX_PARAMETERS = 5000  # Their covariance and correlation take a gigabyte as JSON.
+_COLUMNS_IN_REPLY = 12  # A longer list may be cut from its end, so derived quantities then come first.
 _MAX_MASS_BEYOND_BOUND = 0.005  # Of a Gaussian, on either side, before that is worth a warning.
 
 
@@ -31,9 +32,9 @@ class _BestPoint(NamedTuple):
     basis: str | None = None
 
 
-def summarise(posterior: AnyPosterior, options: SummaryOptions) -> SummaryData:
-    """The summary of the chosen parameters, without the evidence."""
-    columns = _chosen_columns(posterior.names, options)
+def summarise(posterior: AnyPosterior, options: SummaryOptions, derived: Sequence[int] = ()) -> SummaryData:
+    """The summary of the chosen parameters and of those at the positions `derived`, without the evidence."""
+    columns, lacking = _chosen_columns(posterior.names, options, derived)
     axes = [posterior.axes[column] for column in columns]
     keys = [axis.name for axis in axes]
     names = short_names(keys, options.section_mark)
@@ -52,21 +53,33 @@ def summarise(posterior: AnyPosterior, options: SummaryOptions) -> SummaryData:
         map_basis=best.basis,
         marginals=marginals,
         diagnostics=_diagnostics(posterior, columns),
-        notices=(*posterior.notices, *_ignored_bounds(posterior), *caveats(names, axes, marginals)),
+        notices=(*posterior.notices, *lacking, *_ignored_bounds(posterior), *caveats(names, axes, marginals)),
         pdf_1d=_tabulated_densities(names, marginals, options),
     )
     return replace(summary, pdf_2d=_joint_densities(summary)) if len(options.pairs) else summary
 
 
-def _chosen_columns(keys: list[str], options: SummaryOptions) -> list[int]:
-    if options.parameters is None:
-        columns = list(range(len(keys)))
+def _chosen_columns(
+    keys: list[str], options: SummaryOptions, derived: Sequence[int]
+) -> tuple[list[int], list[Notice]]:
+    """The positions to summarise, and the warning about any names that were skipped."""
+    wanted, notices = options.parameters, []
+    if wanted is None:
+        columns = list(range(len(keys) - len(derived)))
+    elif options.skip_missing and len(wanted):
+        lookup = AxisLookup(keys, options.section_mark)
+        columns = [column for name in wanted for column in lookup.find(name)]
+        if lacking := [name for name in wanted if not lookup.find(name)]:
+            message = f"There is no parameter {listing(lacking)} among {listing(keys)}."
+            notices.append(Notice("missing_parameter", message, "Its cells are blank."))
     else:
-        columns = select_axes(options.parameters, keys, options.section_mark)
+        columns = select_axes(wanted, keys, options.section_mark)
+    is_long = len(columns) + len(derived) > _COLUMNS_IN_REPLY
+    columns = list(dict.fromkeys([*derived, *columns] if is_long else [*columns, *derived]))
     if len(columns) > MAX_PARAMETERS:
         message = f"There are {len(columns)} parameters to summarise."
         raise InputError("parameter_count", message, f"Choose 1 to {MAX_PARAMETERS} with --parameters.")
-    return columns
+    return columns, notices
 
 
 def _best_point(posterior: AnyPosterior) -> _BestPoint:

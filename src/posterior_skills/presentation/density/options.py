@@ -25,6 +25,7 @@ class SummaryOptions:
     """What to compute. `summarize_results` explains each.
 
     No 1-D densities are tabulated if `bins_1d` is None. `section_mark` parts a key into section and name.
+    With `skip_missing`, whatever names a parameter that the posterior lacks is left out with a warning.
     """
 
     parameters: Sequence[str] | None = None
@@ -37,6 +38,9 @@ class SummaryOptions:
     smooth_2d: bool = True
     section_mark: str = SECTION_MARK
     limit_level: float | None = None
+    derive: Sequence[str] = ()
+    probabilities: Sequence[str] = ()
+    skip_missing: bool = False
 
     @property
     def limit_mass(self) -> float:

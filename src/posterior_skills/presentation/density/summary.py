@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.diagnostics import Diagnostics
 from posterior_skills.stats.moments import covariance
 from posterior_skills.stats.weights import normalised_weights
+
+if TYPE_CHECKING:
+    from posterior_skills.posterior.expressions.probability import EventProbability
 
 
 def is_point_list(posterior: AnyPosterior) -> bool:
@@ -45,6 +49,7 @@ class SummaryData:
     pdf_1d: dict[str, dict[str, Floats]]
     pdf_2d: dict[tuple[str, str], dict[str, Floats]] = field(default_factory=dict)
     evidence: Evidence | None = None
+    probabilities: list["EventProbability"] = field(default_factory=list)
     posterior_key: str | None = "post"
     extra_info: JsonObject = field(default_factory=dict)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from posterior_skills.errors import SkillError
+from posterior_skills.errors import InputError, SkillError
 from posterior_skills.io.files import recording
 from posterior_skills.io.outputs import Outputs, staged
 from posterior_skills.io.tables import Table
@@ -16,7 +16,6 @@ from posterior_skills.presentation.catalog.making import make_catalog
 from posterior_skills.presentation.catalog.rows import CatalogRow, row_or_failure
 from posterior_skills.presentation.catalog.table import Catalog
 from posterior_skills.presentation.density.options import (
-    DEFAULT_HDI_MASS,
     DEFAULT_PERCENTILES,
     SummaryOptions,
 )
@@ -24,7 +23,7 @@ from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.presentation.evidence import EvidenceOptions
 from posterior_skills.summary.api.entries import FITS_NAME, CatalogEntry, catalog_entries
 from posterior_skills.summary.api.loading import LoadOptions, evidence_of, summary_of
-from posterior_skills.summary.api.options import as_list, evidence_options, given, refuse
+from posterior_skills.summary.api.options import as_list, evidence_options, expressions, given, levels, refuse
 
 
 def summarize_catalog(
@@ -33,7 +32,10 @@ def summarize_catalog(
     list_file: Path | str | None = None,
     parameters: Sequence[str] | None = None,
     percentiles: Sequence[float] = DEFAULT_PERCENTILES,
-    hdi_mass: float = DEFAULT_HDI_MASS,
+    hdi_mass: float | None = None,
+    limit_level: float | None = None,
+    derive: str | Sequence[str] | Mapping[str, str] | None = None,
+    probability: str | Sequence[str] | None = None,
     burn_in: float | str = "auto",
     bounds: Mapping[str, Sequence[float | None]] | None = None,
     periods: Mapping[str, float] | None = None,
@@ -60,8 +62,10 @@ def summarize_catalog(
         such things by name. The column ``file`` has that name, a relative path, or a place in the list.
     list_file
         A file of further paths, relative to itself: one on each line, or a table with a column ``file``.
-    parameters, percentiles, hdi_mass, burn_in, bounds, periods, format, column_roles
-        For every posterior, as `summarize_results` explains them.
+    parameters, derive, probability, bounds, periods
+        For every posterior, as `summarize_results` explains them. One that lacks a name gets blank cells.
+    percentiles, hdi_mass, limit_level, burn_in, format, column_roles
+        For every posterior, likewise.
     estimate_evidence, evidence_method, assume_normalised, seed
         Likewise. A posterior that supports no evidence keeps its other numbers.
     workers
@@ -88,7 +92,12 @@ def summarize_catalog(
             burn_in=burn_in, bounds=bounds, periods=periods, format=format, column_roles=column_roles
         ),
         SummaryOptions(
-            parameters=as_list(parameters), percentiles=percentiles, hdi_mass=hdi_mass, bins_1d=None
+            parameters=as_list(parameters),
+            percentiles=percentiles,
+            bins_1d=None,
+            skip_missing=True,
+            **levels(hdi_mass, limit_level),
+            **expressions(derive, probability),
         ),
         evidence,
     )
@@ -97,6 +106,7 @@ def summarize_catalog(
     with recording() as inputs:
         entries = catalog_entries(sources, list_file, folder)
         catalog = make_catalog(entries, recipe, workers=workers, scheduler=scheduler, journal_folder=folder)
+    require_some_row(catalog)
     if folder is not None:
         with staged(folder, inputs) as outputs:
             stage_catalog(catalog, fits, outputs)
@@ -133,6 +143,15 @@ class RowRecipe:
     def settings(self) -> list[Any]:
         """All that a row depends on, apart from its files."""
         return [vars(part) for part in (self.loading, self.options, self.evidence) if part is not None]
+
+
+def require_some_row(catalog: Catalog) -> None:
+    """An expression that no file can read is a fault of the request, and not of the files."""
+    failures = catalog.failures
+    if len(failures) == len(catalog.rows) and all(row.codes == "invalid_expression" for row in failures):
+        raise InputError(
+            "invalid_expression", failures[0].messages, "No row could be made: mend it and repeat."
+        )
 
 
 def stage_catalog(catalog: Catalog, fits: bool, outputs: Outputs) -> None:

@@ -69,6 +69,9 @@ def overlay_summary(source: Any, beneath: SummaryOptions) -> SummaryData:
     options = SummaryOptions(
         percentiles=(),
         hdi_mass=beneath.hdi_mass,
+        limit_level=beneath.limit_level,
+        derive=beneath.derive,
+        skip_missing=True,
         bins_1d=None,
         smooth_1d=beneath.smooth_1d,
         smooth_2d=beneath.smooth_2d,

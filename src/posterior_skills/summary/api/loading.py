@@ -1,12 +1,13 @@
 """From a source to its summary. The command, the functions and each row of a catalogue all start here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from posterior_skills.errors import MissingNameError, Notice, listing
 from posterior_skills.io.documents import is_document, names_document
 from posterior_skills.io.files import is_path, reading
 from posterior_skills.io.load import load_posterior
@@ -47,7 +48,48 @@ def unless_usual(value: str | None, usual: str) -> str | None:
 
 def summary_of(source: Any, loading: LoadOptions, options: SummaryOptions) -> SummaryData:
     """Load a source and summarise it, without the evidence."""
-    return summarise(load_judged(source, loading), options)
+    if not (options.derive or options.probabilities):
+        return summarise(_loaded(source, loading, options.skip_missing), options)
+    from posterior_skills.summary.api.expressions import summary_with_expressions
+
+    names = derived_names(options)
+    bounds, derived_bounds = _parted(loading.bounds, names.__contains__)
+    periods, derived_periods = _parted(loading.periods, names.__contains__)
+    posterior = _loaded(source, replace(loading, bounds=bounds, periods=periods), options.skip_missing)
+    return summary_with_expressions(posterior, options, derived_bounds, derived_periods)
+
+
+def derived_names(options: SummaryOptions) -> list[str]:
+    """The names that the options define."""
+    if not options.derive:
+        return []
+    from posterior_skills.posterior.expressions.definitions import definitions_in
+
+    return [definition.name for definition in definitions_in(options.derive)]
+
+
+def _parted(by_name: Any, is_set_aside: Callable[[str], bool]) -> tuple[Any, dict[str, Any]]:
+    """Bounds or periods without some names, and those. The loader refuses what is no mapping."""
+    if not isinstance(by_name, Mapping):
+        return by_name, {}
+    aside = {name: value for name, value in by_name.items() if is_set_aside(name)}
+    return {name: value for name, value in by_name.items() if name not in aside}, aside
+
+
+def _loaded(source: Any, options: LoadOptions, skip_missing: bool) -> AnyPosterior:
+    """With `skip_missing`, bounds and periods may name parameters that this posterior lacks."""
+    try:
+        return load_judged(source, options)
+    except MissingNameError:
+        if not skip_missing or not (options.bounds or options.periods):
+            raise
+    lookup = AxisLookup(load_judged(source, replace(options, bounds=None, periods=None)).names)
+    bounds, unused_bounds = _parted(options.bounds, lambda name: not lookup.find(name))
+    periods, unused_periods = _parted(options.periods, lambda name: not lookup.find(name))
+    posterior = load_judged(source, replace(options, bounds=bounds, periods=periods))
+    message = f"There is no parameter {listing(unused_bounds | unused_periods)} to give bounds or a period."
+    notice = Notice("missing_parameter", message, "They were left out.")
+    return posterior.annotated(notices=(*posterior.notices, notice))
 
 
 def evidence_of(posterior: AnyPosterior, options: EvidenceOptions) -> Evidence:
@@ -90,13 +132,14 @@ def _with_whole_keys(source: Any, options: LoadOptions) -> LoadOptions:
     return replace(options, bounds=by_key(options.bounds), periods=by_key(options.periods))
 
 
-def with_parameter_columns(source: Any, options: LoadOptions, keys: Sequence[str] | None) -> LoadOptions:
-    """Make parameters of the columns that `keys` names, whatever their names suggest.
+def with_parameter_columns(source: Any, options: LoadOptions, wanted: SummaryOptions) -> LoadOptions:
+    """Make parameters of the columns that are `wanted`, whatever their names suggest.
 
     That holds for a table in memory, and for a file whose other columns the caller has named. A pattern
     never does it, or ``"p*"`` would make parameters of ``post`` and ``prior``.
     """
-    names = [key for key in keys or () if not (isinstance(key, str) and "*" in key)]
+    keys = [key for key in wanted.parameters or () if key not in derived_names(wanted)]
+    names = [key for key in keys if not (isinstance(key, str) and "*" in key)]
     if (columns := _column_names(source)) is not None:
         lookup = AxisLookup(columns, options.parameter_prefix or SECTION_MARK)
         names = [columns[index] for name in names for index in lookup.find(name)]

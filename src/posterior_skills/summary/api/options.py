@@ -5,6 +5,8 @@ from typing import Any
 
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import is_path
+from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL
+from posterior_skills.presentation.density.options import DEFAULT_HDI_MASS
 from posterior_skills.presentation.evidence import DEFAULT_TRIM, EvidenceMethod, EvidenceOptions
 from posterior_skills.presentation.plots.overlays import Truths
 from posterior_skills.summary.plots.selection import PlotOptions
@@ -37,6 +39,25 @@ def as_list(value: Any) -> list[Any] | None:
     if value is None:
         return None
     return [value] if is_path(value) else list(value)
+
+
+def levels(hdi_mass: float | None, limit_level: float | None) -> dict[str, Any]:
+    """The probability in intervals and in limits: 68% and 95%, unless one is given for the intervals."""
+    if limit_level is None:
+        limit_level = LIMIT_LEVEL if hdi_mass is None else hdi_mass
+    return {"hdi_mass": DEFAULT_HDI_MASS if hdi_mass is None else hdi_mass, "limit_level": limit_level}
+
+
+def expressions(derive: Any, probability: Any) -> dict[str, Any]:
+    """The definitions and conditions as lists. The parser is loaded only by a call that has some."""
+    if derive is None and probability is None:
+        return {}
+    from posterior_skills.posterior.expressions.definitions import definitions_in, expression_list
+
+    return {
+        "derive": [each.text for each in definitions_in(derive)],
+        "probabilities": expression_list(probability),
+    }
 
 
 def evidence_options(

@@ -66,6 +66,8 @@ class ResultsSummary(SummaryData):
         By pair of short names: ``xgrid``, ``ygrid``, and ``pdf`` and ``enclosed_fraction`` of shape (ny, nx).
     evidence
         log Z with its error and its own verdict, if that was asked for.
+    probabilities
+        For each condition: its ``probability``, ``error``, ``statement``, ``trust`` and any ``limit``.
     diagnostics
         R-hat, effective sample sizes and Monte Carlo errors, in the order of `parameter_keys`.
     reading, load_options
@@ -107,7 +109,7 @@ class ResultsSummary(SummaryData):
         options = EvidenceOptions(
             method=method, assume_normalised=assume_normalised, trim=hme_trim_frac, seed=seed
         )
-        earlier, axes = self.load_options, self.posterior.axes
+        earlier, axes = self.load_options, [axis for axis in self.posterior.axes if not axis.derived]
         loading = replace(
             earlier,
             burn_in=self.reading["burn_in"]["steps"],
@@ -121,7 +123,7 @@ class ResultsSummary(SummaryData):
             loglike_key=loglike_key or earlier.loglike_key,
             parameter_prefix=unless_usual(parameter_prefix, SECTION_MARK) or earlier.parameter_prefix,
         )
-        loading = with_parameter_columns(table, loading, self.options.parameters)
+        loading = with_parameter_columns(table, loading, self.options)
         self.evidence = evidence_of(load_judged(table, loading), options)
         self.notices += unused_trim(options)
         return self.evidence

@@ -13,7 +13,6 @@ from posterior_skills.posterior.names import SECTION_MARK
 from posterior_skills.presentation.density.options import (
     DEFAULT_BINS_1D,
     DEFAULT_BINS_2D,
-    DEFAULT_HDI_MASS,
     DEFAULT_PERCENTILES,
     SummaryOptions,
 )
@@ -30,7 +29,9 @@ from posterior_skills.summary.api.loading import (
 from posterior_skills.summary.api.options import (
     as_list,
     evidence_options,
+    expressions,
     given,
+    levels,
     overridden,
     plot_options,
     refuse,
@@ -45,7 +46,10 @@ def summarize_results(
     parameter_keys: Sequence[str] | None = None,
     parameters: Sequence[str] | None = None,
     percentiles: Sequence[float] = DEFAULT_PERCENTILES,
-    hdi_mass: float = DEFAULT_HDI_MASS,
+    hdi_mass: float | None = None,
+    limit_level: float | None = None,
+    derive: str | Sequence[str] | Mapping[str, str] | None = None,
+    probability: str | Sequence[str] | None = None,
     burn_in: float | str = "auto",
     bounds: Mapping[str, Sequence[float | None]] | None = None,
     periods: Mapping[str, float] | None = None,
@@ -97,6 +101,13 @@ def summarize_results(
         still rests on all. `parameter_keys` may also name any other column of a table in memory.
     percentiles, hdi_mass
         The levels of the percentiles, and the probability in each HDI and equal-tailed interval; fractions.
+    limit_level
+        The probability within a one-sided limit: by default `hdi_mass`. With neither, they are 0.68 and 0.95.
+    derive
+        Further parameters, as ``"NAME = EXPR"``, a list of such, or a dict of expressions by name. They are
+        always summarised, may use any parameter or earlier definition, and count in the verdict.
+    probability
+        A condition such as ``"w > -1"``, or a list of them, for ``probabilities``.
     burn_in
         ``"auto"``, the steps to cut from each chain, or a fraction below 1.
     bounds, periods
@@ -159,13 +170,14 @@ def summarize_results(
     options = SummaryOptions(
         parameters=as_list(parameters if parameter_keys is None else parameter_keys),
         percentiles=percentiles,
-        hdi_mass=hdi_mass,
         bins_1d=pdf_bins_1d if compute_1d else None,
         smooth_1d=kde_1d,
         pairs=pairs,
         bins_2d=pdf_bins_2d,
         smooth_2d=kde_2d,
         section_mark=parameter_prefix,
+        **levels(hdi_mass, limit_level),
+        **expressions(derive, probability),
     )
     loading = LoadOptions(
         burn_in=burn_in,
@@ -182,7 +194,7 @@ def summarize_results(
         parameter_prefix=unless_usual(parameter_prefix, SECTION_MARK),
     )
     if parameter_keys is not None:
-        loading = with_parameter_columns(table, loading, options.parameters)
+        loading = with_parameter_columns(table, loading, options)
 
     with _files_read(is_needed=bool(out or output_json or output_fits)) as inputs:
         data = summary_of(table, loading, options)

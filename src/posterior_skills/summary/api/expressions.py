@@ -1,0 +1,48 @@
+"""A summary with derived quantities and probabilities."""
+
+from dataclasses import replace
+from typing import Any
+
+from posterior_skills.posterior.declarations import declared_axes
+from posterior_skills.posterior.expressions.definitions import definitions_in
+from posterior_skills.posterior.expressions.derive import derive
+from posterior_skills.posterior.expressions.priors import with_prior_influence
+from posterior_skills.posterior.expressions.probability import probabilities
+from posterior_skills.posterior.expressions.scope import NameScope
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.names import AxisLookup
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.verdict import judged
+from posterior_skills.presentation.density.build import summarise
+from posterior_skills.presentation.density.options import SummaryOptions
+from posterior_skills.presentation.density.summary import SummaryData
+
+
+def summary_with_expressions(
+    source: AnyPosterior, options: SummaryOptions, bounds: dict[str, Any], periods: dict[str, float]
+) -> SummaryData:
+    """The summary of a loaded posterior. `bounds` and `periods` are those of the derived quantities."""
+
+    def scope_of(posterior: AnyPosterior) -> NameScope:
+        return NameScope(posterior, options.section_mark, is_one_of_many=options.skip_missing)
+
+    definitions = definitions_in(options.derive)
+    posterior, inputs, _ = derive(source, definitions, scope_of(source), options.skip_missing)
+    if inputs:
+        if bounds or periods:
+            posterior = _declared(posterior, bounds, periods, options.section_mark)
+        posterior = with_prior_influence(posterior, inputs)
+    found, notices = probabilities(
+        posterior, options.probabilities, scope_of(posterior), options.limit_mass, options.skip_missing
+    )
+    summary = summarise(posterior, options, derived=list(inputs))
+    return replace(summary, probabilities=found, notices=(*summary.notices, *notices))
+
+
+def _declared(
+    posterior: AnyPosterior, bounds: dict[str, Any], periods: dict[str, float], mark: str
+) -> AnyPosterior:
+    lookup = AxisLookup(posterior.names, mark)  # A catalogue may have left a definition out.
+    bounds, periods = ({key: each[key] for key in each if lookup.find(key)} for each in (bounds, periods))
+    declared = replace(posterior, axes=declared_axes(posterior.axes, bounds, periods, mark))
+    return judged(declared.checked()) if isinstance(declared, SamplePosterior) else declared
