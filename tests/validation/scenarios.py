@@ -31,6 +31,8 @@ CALLS = {
     "getdist": "export chain.txt --to getdist",
     "arviz": "export gaussian.json --to arviz --sample-count 500 --seed SEED",
     "csv": "export gaussian.json --to csv --sample-count 500 --seed SEED",
+    "derived": "summarize chain.txt --derive ratio=mass/omega_m --probability omega_m>0.31 --hdi-mass 0.9",
+    "reweighted": "adapt chain.txt --derive w=2*omega_m --reweight -w^2 --reweight w>0.55 --to w,mass",
     "init": "hvis init table.csv --state state --landmarks 100 --components 2 --seed SEED",
     "add": "hvis add batch.csv --state state --batch-id first",
     "status": "hvis status --state state",

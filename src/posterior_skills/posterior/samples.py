@@ -18,6 +18,7 @@ from posterior_skills.posterior.base import Posterior
 from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, BurnIn, Origin, Sampling
 from posterior_skills.posterior.provenance import Provenance, source_id
 from posterior_skills.stats.diagnostics import (
+    ChainRows,
     Diagnostics,
     WeightedColumns,
     diagnose_chains,
@@ -27,6 +28,7 @@ from posterior_skills.stats.diagnostics import (
 )
 from posterior_skills.stats.moments import covariance, mean_and_std
 from posterior_skills.stats.pareto import pareto_shape
+from posterior_skills.stats.repeats import distinct_size
 from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import as_multiplicities, kish_size
 
@@ -79,6 +81,8 @@ class SamplePosterior(Posterior):
         (n,). The log likelihood, where the source has it.
     divergent
         (n,). Whether the transition to each draw diverged, where the sampler says.
+    multiplicity
+        (n,). The steps that each row of a reweighted chain stands for. `weights` includes them.
     origin
         The format and sampler, and what they say about the run, such as its log evidence.
     cut
@@ -96,6 +100,7 @@ class SamplePosterior(Posterior):
     _: KW_ONLY
     loglike: Floats | None = None
     divergent: Booleans | None = None
+    multiplicity: Integers | None = None
     origin: Origin = DOCUMENT_ORIGIN
     cut: Cut | None = None
     notices: tuple[Notice, ...] = ()
@@ -139,18 +144,42 @@ class SamplePosterior(Posterior):
         """Its standard error, if the sampler reported one."""
         return self.origin.log_z_error
 
+    @property
+    def was_reweighted(self) -> bool:
+        """Whether a log weight has been applied since the draws were read."""
+        return any(receipt.get("operation") == "reweight" for receipt in self.provenance.receipts)
+
+    @cached_property
+    def distinct_size(self) -> float:
+        """The effective size of chains once rows that resampling repeated are merged; else infinite."""
+        return distinct_size(self.columns, self.weights)
+
+    @cached_property
+    def steps_per_row(self) -> Integers | None:
+        """The multiplicities of a chain's rows; None if each row is one step, or that is not known."""
+        if self.weights is None or not self.sampling.is_markov:
+            return None
+        if self.multiplicity is not None and len(self.multiplicity) == len(self.weights):
+            return self.multiplicity
+        return as_multiplicities(self.weights)
+
+    @cached_property
+    def importance_weights(self) -> Floats | None:
+        """The weights without any multiplicities, whose steps would pass for a heavy tail; None if equal."""
+        if self.weights is None or self.steps_per_row is None:
+            return self.weights
+        return self.weights / self.steps_per_row if self.steps_per_row is self.multiplicity else None
+
     @cached_property
     def pareto_k(self) -> float | None:
         """The shape of the tail of importance weights; None for weights of any other kind.
 
         Multiplicities, the cells of a grid and a nested sampler's own weights have no random tail.
         """
-        is_reweighted = self.origin.reweighted or self.sampling is not Sampling.NESTED
-        if self.weights is None or self.sampling is Sampling.GRID or not is_reweighted:
+        is_reweighted = self.origin.reweighted or self.was_reweighted or self.sampling is not Sampling.NESTED
+        if self.importance_weights is None or self.sampling is Sampling.GRID or not is_reweighted:
             return None
-        if self.sampling.is_markov and as_multiplicities(self.weights) is not None:
-            return None
-        shape = pareto_shape(self.weights)
+        shape = pareto_shape(self.importance_weights)
         return None if np.isnan(shape) else shape
 
     @cached_property
@@ -158,7 +187,10 @@ class SamplePosterior(Posterior):
         """R-hat, effective sample sizes and Monte Carlo errors."""
         if self.sampling in (Sampling.GRID, Sampling.POINTS):
             return no_diagnostics(len(self.axes))
-        draws = WeightedColumns(self.columns, self.weights, self.mean, self.std)
+        return self.diagnose(WeightedColumns(self.columns, self.weights, self.mean, self.std))
+
+    def diagnose(self, draws: WeightedColumns) -> Diagnostics:
+        """The diagnostics of any quantities that have a value in each of these random draws."""
         if self.sampling is Sampling.NESTED and self.weights is not None:
             level = self.logpost if self.loglike is None else self.loglike
             order = np.arange(len(self.samples)) if level is None else np.argsort(level, kind="stable")
@@ -167,7 +199,8 @@ class SamplePosterior(Posterior):
         elif self.chain is None:
             found = diagnose_independent(draws, self.effective_size())
         else:
-            found = diagnose_chains(draws, self.chain, self.sampling is Sampling.ENSEMBLE, self.ess)
+            rows = ChainRows(self.chain, self.steps_per_row, self.importance_weights, self.distinct_size)
+            found = diagnose_chains(draws, rows, self.sampling is Sampling.ENSEMBLE, self.ess)
         return replace(found, divergences=self.origin.divergences, pareto_k=self.pareto_k)
 
     def effective_size(self) -> float:
@@ -201,6 +234,17 @@ class SamplePosterior(Posterior):
             cut=cut,
         )
 
+    def with_columns(self, axes: Sequence[AxisSpec], values: Floats) -> SamplePosterior:
+        """The draws with further axes, (k, n), and no `cut`. Chains are not diagnosed a second time."""
+        samples = np.concatenate([self.samples.T, values]).T
+        extended = replace(self, axes=(*self.axes, *axes), samples=samples, cut=None)
+        if self.chain is None:
+            return extended
+        new = slice(len(self.axes), None)
+        draws = WeightedColumns(extended.columns[new], self.weights, extended.mean[new], extended.std[new])
+        diagnostics = self.diagnostics.followed_by(self.diagnose(draws))
+        return extended.annotated(diagnostics=diagnostics, distinct_size=self.distinct_size)
+
     def take(self, rows: Integers) -> SamplePosterior:
         """Some of the rows."""
         weights, logpost, loglike = (
@@ -212,6 +256,7 @@ class SamplePosterior(Posterior):
             weights=weights,
             logpost=logpost,
             loglike=loglike,
+            multiplicity=None if self.multiplicity is None else self.multiplicity[rows],
             chain=None if self.chain is None else self.chain[rows],
             divergent=None if self.divergent is None else self.divergent[rows],
             cut=self.cut._replace(rows=self.cut.rows[rows]) if self.cut else None,
@@ -226,8 +271,8 @@ class SamplePosterior(Posterior):
         require_distinct(self.axes)
         size = len(self.axes)
         require_shape(self.samples, (None, size), "samples", f"Give a row per draw, of {size} numbers each.")
-        for name, column in (("weights", self.weights), ("logpost", self.logpost), ("chain", self.chain)):
-            if column is not None:
+        for name in ("weights", "logpost", "chain", "multiplicity"):
+            if (column := getattr(self, name)) is not None:
                 require_shape(column, (len(self.samples),), name, "Give one entry for each draw.")
                 require_finite(column, name)
         if self.weights is not None:

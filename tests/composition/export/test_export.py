@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from posterior_skills import export_posterior, load_posterior
+from posterior_skills import adapt_posterior, export_posterior, load_posterior
 from posterior_skills.posterior.axes import axis_to_json
 
 TARGETS = ("getdist", "arviz", "csv")
@@ -260,3 +260,10 @@ def test_the_peers_find_the_same_means_in_real_chains(shared_data, tmp_path, run
             assert np.average(frame[name], weights=frame["weight"]) == pytest.approx(mean, abs=1e-9 * std)
             error = std / source.effective_size() ** 0.5
             assert float(dataset.posterior[name].mean()) == pytest.approx(mean, abs=error)
+
+
+@pytest.mark.parametrize("target", ["getdist", "csv"])
+def test_a_reweighted_chain_keeps_its_multiplicities(tmp_path, target):
+    source = adapt_posterior(document(weights=counts, names="ab"), reweight="-a^2/8")
+    back = load_posterior(export_posterior(source, target, tmp_path).path)
+    assert (back.pareto_k, back.multiplicity.tolist()) == (source.pareto_k, source.multiplicity.tolist())

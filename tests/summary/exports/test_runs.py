@@ -74,3 +74,12 @@ def test_the_cells_agree_with_getdists_quantiles(shared_data):
         centre, above, *below = map(float, re.findall(r"[\d.]+", cell))
         found = [centre - (below or [above])[0], centre, centre + above]
         assert found == pytest.approx([low, median, high], abs=0.03 * (high - low))
+
+
+def test_a_derived_quantity_has_a_cell_in_each_run_that_has_its_inputs():
+    runs = [gaussian({"x": 10, "y": 0}), gaussian({"x": 20, "y": 0}), gaussian({"y": 0})]
+    expected = ["twice", "20.0 ± 4.0", "40.0 ± 4.0", "—"]
+    assert expected in cells(tabulate_posteriors(runs, derive="twice = 2*x", parameters="y").markdown)
+    summary = summarize_results(runs[0], derive="twice = 2*x", parameters=["y"])
+    assert expected in cells(tabulate_posteriors([summary, *runs[1:]]).markdown)
+    assert summary.plot("2d", overlay=runs[1:2]).axes[0].get_ylabel() == "twice"

@@ -142,6 +142,7 @@ def _without_weights(posterior: SamplePosterior, rows: Integers) -> SamplePoster
     return replace(
         posterior if is_every_row else posterior.take(rows),
         weights=None,
+        multiplicity=None,
         ess=posterior.effective_size(),
         sampling=posterior.sampling if posterior.sampling.is_markov else Sampling.INDEPENDENT,
     )

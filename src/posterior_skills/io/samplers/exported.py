@@ -46,6 +46,7 @@ def export_record(posterior: SamplePosterior, columns: Sequence[str | None]) -> 
     trust, receipts, lineage = posterior.provenance
     optional = {
         "ess": posterior.ess,
+        "multiplicity": posterior.multiplicity,
         "log_z": posterior.log_z,
         "log_z_error": posterior.log_z_error,
         "divergent_rows": None if posterior.divergent is None else np.flatnonzero(posterior.divergent),
@@ -171,6 +172,8 @@ def _restored(run: SamplePosterior, record: JsonObject, incomplete: Path | None 
         normalised = record["normalised"] and run.logpost is not None
         run = replace(run, origin=replace(run.origin, normalised=normalised, **evidence))
         run = with_divergent_rows(run, record.get("divergent_rows"))
+        if len(record.get("multiplicity", ())) == len(run.samples):
+            run = replace(run, multiplicity=np.array(record["multiplicity"], dtype=np.int64))
     return replace(run, provenance=_provenance(run, record), ess=record.get("ess"))
 
 

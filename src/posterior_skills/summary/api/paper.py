@@ -13,11 +13,12 @@ from posterior_skills.figures import render
 from posterior_skills.io.documents import is_document
 from posterior_skills.io.outputs import staged
 from posterior_skills.posterior.trust import VERDICTS
+from posterior_skills.presentation.density.build import summarise
 from posterior_skills.presentation.density.options import SummaryOptions
 from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.presentation.plots.overlays import Truths
 from posterior_skills.summary.api.loading import LoadOptions, summary_of
-from posterior_skills.summary.api.options import as_list
+from posterior_skills.summary.api.options import as_list, expressions, levels
 from posterior_skills.summary.api.publishing import (
     Publication,
     appearance_of,
@@ -55,6 +56,7 @@ def plot_posterior(
     contour_levels: Sequence[float] | None = None,
     axis_labels: Mapping[str, str] | None = None,
     hdi_mass: float | None = None,
+    derive: str | Sequence[str] | Mapping[str, str] | None = None,
     out: Path | str | None = None,
 ) -> Figure:
     """Draw one figure, and return it. It carries any verdict but ok, and its warnings are Python's.
@@ -77,6 +79,8 @@ def plot_posterior(
         The probabilities inside the contours, and inside the bars of a forest plot.
     hdi_mass
         The probability in the intervals that titles and legends state.
+    derive
+        Quantities to add to every posterior, as for `summarize_results`.
     out
         A file to write it to as well, whose suffix gives its type.
 
@@ -88,7 +92,7 @@ def plot_posterior(
     """
     appearance = appearance_of(colours, ranges, contour_levels, axis_labels)
     plots = plot_options(True, [kind], "png", overlay, labels, truths, appearance, table=False)
-    summary, publication = _published(posterior, plots, parameters, hdi_mass, kind)
+    summary, publication = _published(posterior, plots, parameters, hdi_mass, derive, kind)
     if not publication.plots or not publication.plots.kinds:
         raise InputError(*publication.notices[0])
     _, figure = next(planned_figures(publication.plots))
@@ -107,6 +111,7 @@ def tabulate_posteriors(
     parameters: str | Sequence[str] | None = None,
     axis_labels: Mapping[str, str] | None = None,
     hdi_mass: float | None = None,
+    derive: str | Sequence[str] | Mapping[str, str] | None = None,
 ) -> PaperTable:
     """A table with a column for each posterior and a statement in each cell, in LaTeX and in Markdown.
 
@@ -120,6 +125,8 @@ def tabulate_posteriors(
         What to call them, by parameter: text or LaTeX.
     hdi_mass
         The probability in each interval.
+    derive
+        Quantities to add to every posterior, as for `summarize_results`.
 
     Examples
     --------
@@ -136,7 +143,7 @@ def tabulate_posteriors(
         raise InputError("invalid_option", message, "Give a list or a dict of posteriors, even of one.")
     appearance = appearance_of(axis_labels=axis_labels)
     plots = plot_options(False, None, "png", posteriors[1:], labels, None, appearance, table=True)
-    summary, publication = _published(posteriors[0], plots, parameters, hdi_mass)
+    summary, publication = _published(posteriors[0], plots, parameters, hdi_mass, derive)
     table = publication.table
     assert table is not None  # It was asked for.
     trust = max(table.verdicts, key=VERDICTS.index)
@@ -148,22 +155,31 @@ def _published(
     plots: PlotOptions | None,
     parameters: str | Sequence[str] | None,
     hdi_mass: float | None,
+    derive: Any,
     kind: str | None = None,
 ) -> tuple[SummaryData, Publication]:
-    options = source.options if isinstance(source, SummaryData) else SummaryOptions()
+    options, added = SummaryOptions(**levels(None, None)), expressions(derive, None).get("derive", [])
+    if isinstance(source, SummaryData):
+        chosen = None if source.options.parameters is None else source.parameter_keys
+        options = replace(source.options, parameters=chosen)
+    if hdi_mass is not None:
+        options = replace(options, **levels(hdi_mass, None))
     options = replace(
         options,
         parameters=options.parameters if parameters is None else as_list(parameters),
-        hdi_mass=options.hdi_mass if hdi_mass is None else hdi_mass,
+        probabilities=(),
+        derive=[*options.derive, *added],
         percentiles=(),
         bins_1d=None,
         pairs=(),
     )
     plots, options = with_overlays_loaded(plots, LoadOptions(), options)
-    summary = summary_of(source, LoadOptions(), options)
+    # A summary's own derived quantities are in its posterior already, and only its overlays need them.
+    summary = summary_of(source, LoadOptions(), replace(options, derive=added))
     if kind in _PARAMETERS_IN_PANEL and len(summary.columns) != _PARAMETERS_IN_PANEL[kind]:
         message = f"A {kind} plot shows {_PARAMETERS_IN_PANEL[kind]} parameters, not {len(summary.columns)}."
         raise InputError("parameter_count", message, "Name them in parameters.")
     if kind == "2d":
-        summary = summary_of(summary, LoadOptions(), replace(options, pairs=[summary.parameter_keys]))
+        pair = summary.parameter_keys
+        summary = summarise(summary.posterior, replace(options, parameters=pair, pairs=[pair]))
     return summary, plan_publication(summary, source, plots)

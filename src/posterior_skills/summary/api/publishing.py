@@ -18,7 +18,7 @@ from posterior_skills.presentation.density.options import SummaryOptions
 from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.presentation.plots.appearance import Appearance
 from posterior_skills.presentation.plots.overlays import Truths, numbered_labels, require_labels
-from posterior_skills.summary.api.loading import LoadOptions, first_part, load_judged
+from posterior_skills.summary.api.loading import LoadOptions, derived_names, first_part, load_judged
 from posterior_skills.summary.api.options import as_list
 from posterior_skills.summary.exports.runs import RunTable
 from posterior_skills.summary.plots.selection import PlotOptions, PlotPlan, plan_plots, planned_figures
@@ -107,15 +107,23 @@ def with_overlays_loaded(
     """The plots with an `Overlay` for each source, and options that let the first run lack their names."""
     if plots is None or not plots.overlays:
         return plots, options
-    overlays = [Overlay(_load_overlay(source, loading), source) for source in plots.overlays]
+    overlays = [Overlay(_load_overlay(source, loading, options), source) for source in plots.overlays]
     lookups = [AxisLookup(overlay.posterior.names, options.section_mark) for overlay in overlays]
     elsewhere = [name for name in options.parameters or () if any(lookup.find(name) for lookup in lookups)]
     return replace(plots, overlays=overlays), replace(options, in_other_runs=elsewhere)
 
 
-def _load_overlay(source: Any, loading: LoadOptions) -> AnyPosterior:
+def _load_overlay(source: Any, loading: LoadOptions, options: SummaryOptions) -> AnyPosterior:
     """It takes the caller's bounds and periods where it has the parameter and declares none of its own."""
     posterior = load_judged(source, LoadOptions())
+    # It keeps a quantity of that name if it has one, and goes without one whose inputs it lacks.
+    named = zip(derived_names(options), options.derive, strict=True)
+    if definitions := [text for name, text in named if name not in posterior.names]:
+        from posterior_skills.summary.api.expressions import with_derived_axes
+
+        posterior, _ = with_derived_axes(
+            posterior, replace(options, derive=definitions, skip_missing=True), {}, {}
+        )
     lookup, axes = AxisLookup(posterior.names, ignore_case=False), posterior.axes
     bounds, periods = (
         {axes[index].name: value for name, value in (given or {}).items() for index in lookup.find(name)}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.statements.declared import label_without_scale
-from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, MarginalStatus
+from posterior_skills.posterior.statements.marginal import MarginalStatus
 from posterior_skills.posterior.statements.rounding import LATEX, TEXT, Notation, exact, percent, with_error
 from posterior_skills.posterior.statements.wording import rounding_of, state
 from posterior_skills.presentation.density.summary import SummaryData
@@ -65,7 +65,7 @@ def _table(
         "median": "Median",
         "equal_tailed": f"{percent(summary.hdi_mass)} equal-tailed",
         "hdi": f"{percent(summary.hdi_mass)} HDI",
-        "limit": f"{percent(LIMIT_LEVEL)} limit",
+        "limit": f"{percent(summary.options.limit_mass)} limit",
         "fixed": "Fixed at",
         "best": "Best point",
         "rhat": "R-hat",
@@ -126,4 +126,5 @@ def _notes(summary: SummaryData) -> list[str]:
     if evidence := summary.evidence:
         value = with_error(evidence.logz, evidence.logz_err or 0.0)
         notes.append(f"log Z = {value} ({evidence.method}; {evidence.trust}).")
+    notes += [f"{each.statement}." for each in summary.probabilities]
     return [*notes, *(f"{notice.message} {notice.hint}" for notice in summary.warnings)]
