@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
+from posterior_skills.composition.api.export_checks import export_test
+from posterior_skills.composition.api.export_operation import EXPORT
 from posterior_skills.composition.operations import ADAPT, JOIN
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
@@ -37,7 +39,15 @@ def adaptation_test(folder: Path) -> Iterator[Check]:
     draws = {"kind": "samples", "axes": [{"name": "sfh--tau"}], "samples": [[1], [100]], "weights": [1, 3]}
     logged = call(ADAPT, posterior=draws, to={"axes": [{"name": "tau", "space": "log10"}]})
     yield close("weighted_draws", logged["axes"][0]["mean"], 1.5)
+    result = call(
+        ADAPT, posterior=posterior, derive=["twice = 2*depth"], reweight=["-(depth - 6)^2/8"], to="twice"
+    )
+    yield close("derived_and_reweighted", [result["axes"][0]["mean"], result["cov"][0][0]], [8, 8])
+    yield close(
+        "reweighted_draws", call(ADAPT, posterior=draws, reweight=["-log(tau)"])["axes"][0]["mean"], 4 / 1.03
+    )
     yield refuses("missing_axis", ADAPT, posterior=posterior, to={"axes": [{"name": "onset"}]})
+    yield from export_test(EXPORT, folder)
 
 
 def joining_test(folder: Path) -> Iterator[Check]:

@@ -5,9 +5,9 @@ from typing import Any
 
 from posterior_skills.errors import InputError, Notice
 from posterior_skills.io.files import is_path
+from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL
+from posterior_skills.presentation.density.options import DEFAULT_HDI_MASS
 from posterior_skills.presentation.evidence import DEFAULT_TRIM, EvidenceMethod, EvidenceOptions
-from posterior_skills.presentation.plots.overlays import Truths
-from posterior_skills.summary.plots.selection import PlotOptions
 
 
 def given(**is_given: object) -> list[str]:
@@ -39,6 +39,25 @@ def as_list(value: Any) -> list[Any] | None:
     return [value] if is_path(value) else list(value)
 
 
+def levels(hdi_mass: float | None, limit_level: float | None) -> dict[str, Any]:
+    """The probability in intervals and in limits: 68% and 95%, unless one is given for the intervals."""
+    if limit_level is None:
+        limit_level = LIMIT_LEVEL if hdi_mass is None else hdi_mass
+    return {"hdi_mass": DEFAULT_HDI_MASS if hdi_mass is None else hdi_mass, "limit_level": limit_level}
+
+
+def expressions(derive: Any, probability: Any) -> dict[str, Any]:
+    """The definitions and conditions as lists. The parser is loaded only by a call that has some."""
+    if derive is None and probability is None:
+        return {}
+    from posterior_skills.posterior.expressions.definitions import definitions_in, expression_list
+
+    return {
+        "derive": [each.text for each in definitions_in(derive)],
+        "probabilities": expression_list(probability),
+    }
+
+
 def evidence_options(
     wanted: bool | None, method: str | None, assume_normalised: bool, seed: int, trim: float = DEFAULT_TRIM
 ) -> tuple[EvidenceOptions | None, tuple[Notice, ...]]:
@@ -68,23 +87,3 @@ def unused_trim(options: EvidenceOptions) -> tuple[Notice, ...]:
     return unused(
         names, f"with the method {options.method!r}", "Leave it out, or use the method 'hme_robust'."
     )
-
-
-def plot_options(
-    wanted: bool,
-    kinds: Sequence[str] | None,
-    format: str,
-    overlays: Sequence[Any] | None,
-    labels: Sequence[str] | None,
-    truths: Truths | None,
-) -> PlotOptions | None:
-    """What to draw, or None if nothing. Any option of the plots asks for them."""
-    if overlays is not None and not (isinstance(overlays, list | tuple) or is_path(overlays)):
-        message = f"overlay is a {type(overlays).__name__}."
-        raise InputError("invalid_option", message, "Give a list of posteriors, even of one.")
-    overlays, labels = as_list(overlays) or [], as_list(labels) or []
-    if truths is not None and not len(truths):
-        truths = None
-    if not (wanted or kinds is not None or format != "png" or overlays or labels or truths is not None):
-        return None
-    return PlotOptions(kinds=as_list(kinds), format=format, overlays=overlays, labels=labels, truths=truths)

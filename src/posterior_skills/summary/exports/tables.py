@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.statements.declared import label_without_scale
-from posterior_skills.posterior.statements.marginal import LIMIT_LEVEL, MarginalStatus
+from posterior_skills.posterior.statements.marginal import MarginalStatus
 from posterior_skills.posterior.statements.rounding import LATEX, TEXT, Notation, exact, percent, with_error
 from posterior_skills.posterior.statements.wording import rounding_of, state
 from posterior_skills.presentation.density.summary import SummaryData
@@ -34,7 +34,7 @@ def _markdown_name(name: str, axis: AxisSpec) -> str:
 
 def latex(summary: SummaryData) -> str:
     """The table as a ``tabular``. The notes are comments, but a verdict other than ok is printed."""
-    header, *rows = _table(summary, LATEX, _latex_name)
+    header, *rows = _table(summary, LATEX, latex_name)
     lines = [f"% {one_line(note)}" for note in _notes(summary)]
     lines += [rf"\begin{{tabular}}{{l{'c' * (len(header) - 1)}}}", r"\hline"]
     lines += [" & ".join(map(latex_text, header)) + r" \\", r"\hline"]
@@ -47,7 +47,8 @@ def latex(summary: SummaryData) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _latex_name(name: str, axis: AxisSpec) -> str:
+def latex_name(name: str, axis: AxisSpec) -> str:
+    """A parameter's label, or else its name, with its unit."""
     label = safe_maths(axis.label)
     if axis.space != "linear":
         return f"${label}$" if label else latex_text(display_name(name, axis))
@@ -64,7 +65,7 @@ def _table(
         "median": "Median",
         "equal_tailed": f"{percent(summary.hdi_mass)} equal-tailed",
         "hdi": f"{percent(summary.hdi_mass)} HDI",
-        "limit": f"{percent(LIMIT_LEVEL)} limit",
+        "limit": f"{percent(summary.options.limit_mass)} limit",
         "fixed": "Fixed at",
         "best": "Best point",
         "rhat": "R-hat",
@@ -125,4 +126,5 @@ def _notes(summary: SummaryData) -> list[str]:
     if evidence := summary.evidence:
         value = with_error(evidence.logz, evidence.logz_err or 0.0)
         notes.append(f"log Z = {value} ({evidence.method}; {evidence.trust}).")
+    notes += [f"{each.statement}." for each in summary.probabilities]
     return [*notes, *(f"{notice.message} {notice.hint}" for notice in summary.warnings)]
