@@ -45,21 +45,29 @@ class Microlensing(Curve):
         return np.where(rng.random(x.shape) < 0.3, np.nan, x)
 
 
-class ChangePoint(Task):
-    """Poisson counts in 300 bins, whose rate changes once."""
+class Telegraph(Task):
+    """An ion channel that opens and closes at random, recorded with noise for 300 steps."""
 
-    names, low, high = ["time", "before", "after"], [30, 0.5, 0.5], [270, 6, 6]
-
-    def rates(self, theta):
-        time, before, after = columns(theta)
-        return before + (after - before) * (np.arange(300) + 1 - time).clip(0, 1)
+    names, low, high = ["opening", "closing", "noise"], [0.02, 0.02, 0.2], [0.3, 0.3, 0.6]
+    start, sweeps = 6000, 4
 
     def simulate(self, theta, rng):
-        return rng.poisson(self.rates(theta)).astype(float)
+        opening, closing, noise = theta.T
+        is_open, states = np.zeros(len(theta), bool), []
+        for _ in range(300):
+            is_open = is_open ^ (rng.random(len(theta)) < np.where(is_open, closing, opening))
+            states.append(is_open)
+        return np.transpose(states) + noise[:, None] * rng.standard_normal((len(theta), 300))
 
     def loglik(self, theta, x):
-        rates = self.rates(theta)
-        return (x * np.log(rates) - rates).sum(axis=1)
+        opening, closing, noise = theta.T
+        chance, total = 0, -len(x) * np.log(noise)
+        for value in x:  # The forward algorithm.
+            chance = chance * (1 - closing) + (1 - chance) * opening
+            if_open = chance * np.exp(-0.5 * ((value - 1) / noise) ** 2)
+            either = if_open + (1 - chance) * np.exp(-0.5 * (value / noise) ** 2)
+            chance, total = if_open / either, total + np.log(either)
+        return total
 
 
 class Ring(Task):
@@ -102,7 +110,7 @@ class RandomField(Task):
 UNSEEN = {
     "orbit": Orbit(),
     "microlensing": Microlensing(),
-    "change_point": ChangePoint(),
+    "telegraph": Telegraph(),
     "ring": Ring(),
     "random_field": RandomField(),
 }

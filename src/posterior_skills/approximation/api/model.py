@@ -178,7 +178,9 @@ def judge_draws(
     """Judge all the draws for an observation, and make the first `count` a posterior."""
     model = model.serving(observation)
     resemblance = model.outlier_test.resemblance(model.with_gaps(observation[None])[0])
-    trust = worst([model.trust, *judge_observation(resemblance), *judge_sampler(draws.report)])
+    trust = worst(
+        [model.trust, *judge_observation(resemblance, model.layout.names), *judge_sampler(draws.report)]
+    )
     if isinstance(model.estimator, NeuralEstimator):
         trust = worst([trust, *judge_cut(model.estimator.proposal.base, draws.theta)])
         if misfit := measure_misfit(model.estimator, observation, draws.theta):

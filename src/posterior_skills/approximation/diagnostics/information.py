@@ -12,12 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, Integers
+from posterior_skills.aliases import Booleans, Floats, Integers
 from posterior_skills.approximation.emulator.likelihood import Emulator
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
+from posterior_skills.approximation.neural.features import Features
 from posterior_skills.stats.close_pairs import close_pairs
+from posterior_skills.stats.principal import principal_components
 
-SCORE_ROWS = 250
+SCORE_ROWS, MIN_SCORE_ROWS = 250, 20
+MIN_COMPLETE_SHARE = 0.3  # If so many simulations have no gaps, only those are used.
+VIEW_CELLS, MAX_VIEW_ROWS, VIEW_SIZE, ROWS_PER_VIEW_ENTRY, MIN_VIEW_VARIANCE = 1_500_000, 3000, 128, 10, 1e-4
 # A finite difference, in standard deviations of the prior, shrinks until it costs under a nat.
 FIRST_STEP, STEP_SHRINKING, MAX_SHRINKINGS = 0.02, 6, 5
 TRIMMING_STEPS, MAX_SQUARED_SCORE = 6, 5  # The second is a multiple of the median.
@@ -39,6 +43,7 @@ class _Outputs(NamedTuple):
 
     directions: Floats
     means: Floats
+    emulator: Emulator | None
 
 
 class _Estimate(NamedTuple):
@@ -74,29 +79,75 @@ def excess_width(
     estimator: NeuralEstimator, theta: Floats, x: Floats, training: Integers, held_out: Integers
 ) -> float:
     """A least factor by which the posterior is too wide, averaged over its directions. One if none shows."""
+    sample = training[:MIN_ROWS]
+    seen = ~np.isnan(estimator.features.with_gaps(x[sample])[:, estimator.columns_read])
+    if MIN_COMPLETE_SHARE < seen.all(axis=1).mean() < 1:
+        training, held_out, seen = (
+            _complete(estimator, x, training[:MAX_ROWS]),
+            _complete(estimator, x, held_out),
+            seen[seen.all(axis=1)],
+        )
     rows = training[: min(MAX_ROWS, max(MAX_CELLS // x.shape[1], MIN_ROWS))]
-    if len(rows) < MIN_ROWS:
+    if len(rows) < MIN_ROWS or len(held_out) < MIN_SCORE_ROWS:
         return 1.0
     prior, scored = estimator.proposal.base, held_out[:SCORE_ROWS]
     fisher = _posterior_fisher(estimator, prior.to_points(theta[scored]), x[scored])
-    # A discrete value has no score, so only simulations that share it are compared.
-    fisher[prior.discrete] = fisher[:, prior.discrete] = 0
     points = prior.snap(prior.to_points(theta[rows]))
-    outputs, ratios = _outputs(estimator, points, x, rows), [1.0]
-    for metric in _metrics(
-        fisher + np.diag(prior.discrete * fisher.trace() * DISCRETE_WEIGHT + prior.discrete)
-    ):
+    ratios = [
+        seen.mean() * _largest_ratio(points, prior.discrete, fisher, [_outputs(estimator, points, x, rows)])
+    ]
+    rows = rows[: max(VIEW_CELLS // x.shape[1], MIN_ROWS)]
+    if views := list(_views(estimator.features, x[rows[:MAX_VIEW_ROWS]])):
+        ratios.append(_largest_ratio(points[:, : len(views[0].means)], prior.discrete, fisher, views))
+    return float(max(1, *ratios) ** 0.5)
+
+
+def _complete(estimator: NeuralEstimator, x: Floats, rows: Integers) -> Integers:
+    return rows[~np.isnan(estimator.features.with_gaps(x[rows])[:, estimator.columns_read]).any(axis=1)]
+
+
+def _largest_ratio(points: Floats, discrete: Booleans, fisher: Floats, forms: list[_Outputs]) -> float:
+    """Of how fast some form of the outputs changes to how fast the posterior allows, over all shells."""
+    # A discrete value has no score, so only simulations that share it are compared.
+    fisher, ratios = fisher * np.outer(~discrete, ~discrete), [0.0]
+    for metric in _metrics(fisher + np.diag(discrete * (DISCRETE_WEIGHT * fisher.trace() + 1))):
         pairs = close_pairs(metric @ points, SHELLS[-1][1])
-        pairs = pairs[:, np.equal(*points[prior.discrete][:, pairs].swapaxes(0, 1)).all(axis=0)]
-        shells = [
-            _shell(pairs[:, start:stop], points, outputs, fisher, estimator.emulator)
-            for start, stop in SHELLS
-            if stop <= pairs.shape[1]
-        ]
-        for inner, outer in combinations(shells, 2):
-            growth = _growth(inner, outer, outputs.directions.shape[1], estimator.emulator)
-            ratios.append(min(growth, outer.resolved) / (outer.allowed - inner.allowed + 1))
-    return float(max(ratios) ** 0.5)
+        pairs = pairs[:, np.equal(*points[discrete][:, pairs].swapaxes(0, 1)).all(axis=0)]
+        groups = [pairs[:, start:stop] for start, stop in SHELLS if stop <= pairs.shape[1]]
+        for outputs in forms:
+            for inner, outer in combinations([_shell(group, points, outputs, fisher) for group in groups], 2):
+                growth = min(_growth(inner, outer, outputs), outer.resolved)
+                ratios.append(growth / (outer.allowed - inner.allowed + 1))
+    return max(ratios)
+
+
+def _views(features: Features, x: Floats) -> Iterator[_Outputs]:
+    """Other forms of x, whose means hold what x has only in its spread, correlations or density.
+
+    Their noise need not be white, so they are whitened. That shrinks the signal too, which is safe.
+    """
+    if features.summariser is None:
+        return
+    grid = features.summariser.grid
+    values = grid.values(features.with_gaps(x))
+    for name in grid.view_names():
+        view = grid.view(name, values).reshape(len(x), -1)
+        size = min(view.shape[1], VIEW_SIZE, len(x) // ROWS_PER_VIEW_ENTRY)
+        view = np.add.reduceat(view, np.arange(size) * view.shape[1] // size, axis=1).T
+        view = view - view.mean(axis=1, keepdims=True)
+        directions, variances = principal_components(view, size)
+        kept = variances > MIN_VIEW_VARIANCE * variances[0]
+        if kept.any():
+            yield _Outputs(
+                _unit_rows(directions[kept] @ view / np.sqrt(variances[kept, None])),
+                np.empty((len(x), 0)),
+                None,
+            )
+
+
+def _unit_rows(residuals: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("mn,mn->n", residuals, residuals)) + 1e-30
+    return np.ascontiguousarray((residuals / lengths).T, np.float32)
 
 
 def _posterior_fisher(estimator: NeuralEstimator, truths: Floats, x: Floats) -> Floats:
@@ -143,10 +194,9 @@ def _outputs(estimator: NeuralEstimator, points: Floats, x: Floats, rows: Intege
             residuals, mean = emulator.residuals(
                 points[:, first : first + size], emulator.blurred(block, rng)
             )
-        lengths = np.sqrt(np.einsum("mn,mn->n", residuals, residuals)) + 1e-30
-        directions.append(np.ascontiguousarray((residuals / lengths).T, np.float32))
+        directions.append(_unit_rows(residuals))
         means.append(mean.T)
-    return _Outputs(np.concatenate(directions), np.concatenate(means))
+    return _Outputs(np.concatenate(directions), np.concatenate(means), emulator)
 
 
 def _metrics(fisher: Floats) -> Iterator[Floats]:
@@ -158,9 +208,8 @@ def _metrics(fisher: Floats) -> Iterator[Floats]:
         yield np.linalg.cholesky(stretched).T
 
 
-def _shell(
-    pairs: Integers, points: Floats, outputs: _Outputs, fisher: Floats, emulator: Emulator | None
-) -> _Shell:
+def _shell(pairs: Integers, points: Floats, outputs: _Outputs, fisher: Floats) -> _Shell:
+    emulator = outputs.emulator
     blocks = np.array_split(pairs, 1 + pairs.shape[1] * outputs.directions.shape[1] // BLOCK_CELLS, axis=1)
     cosines = np.concatenate([np.vecdot(*outputs.directions[block]) for block in blocks])
     offsets = (points[:, pairs[0]] - points[:, pairs[1]]).T.astype(float)
@@ -175,11 +224,12 @@ def _shell(
     )
 
 
-def _growth(inner: _Shell, outer: _Shell, size: int, emulator: Emulator | None) -> float:
+def _growth(inner: _Shell, outer: _Shell, outputs: _Outputs) -> float:
     """How much further apart the outer pairs' outputs are than the inner ones', in units of the noise."""
+    size, emulator = outputs.directions.shape[1], outputs.emulator
     near, far = inner.correlation, outer.correlation
     fading = _Estimate(near.value - far.value, float(np.hypot(near.error, far.error))).lower
-    growth = (2 * size * fading + outer.explained - inner.explained) / max(1 - near.lower, MIN_NOISE_SHARE)
+    growth: float = (2 * size * fading + outer.explained - inner.explained) / max(1 - near.lower, MIN_NOISE_SHARE)
     if emulator is not None and near.lower > MIN_SHARED_RESIDUAL:
         # The pairs may be too far apart to show all of that error. Most directions then give the noise.
         return max(growth, (outer.unwhitened - inner.unwhitened) / emulator.noise.median_variance)

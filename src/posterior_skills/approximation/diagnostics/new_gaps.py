@@ -13,7 +13,7 @@ import numpy as np
 from posterior_skills.aliases import Booleans, Floats
 from posterior_skills.approximation.diagnostics.calibration import Calibration
 from posterior_skills.approximation.diagnostics.networks import ranks_in
-from posterior_skills.approximation.diagnostics.verdicts import judge_calibration
+from posterior_skills.approximation.diagnostics.verdicts import judge_ranks_and_coverage
 from posterior_skills.approximation.neural.estimator import NeuralEstimator
 from posterior_skills.approximation.neural.features import Encoding
 from posterior_skills.approximation.neural.gaps import find_placeholders, fit_gap_patterns
@@ -70,9 +70,8 @@ def refit_for_gaps(
     sets = contrastive_sets(estimator, pairs.theta, x, CANDIDATES, rng, all_experts=True)
     refitted = replace(estimator, powers=fit_powers(sets))
     information = sets.information(refitted.powers)
-    findings = list(
-        judge_calibration(Calibration(ranks_in(sets, refitted, rng), information), names, TRAIN_WITH_GAPS)
-    )
+    calibration = Calibration(ranks_in(sets, refitted, rng), information)
+    findings = list(judge_ranks_and_coverage(calibration, names, TRAIN_WITH_GAPS))
     skipping = refitted.powers[[expert.encoding in SKIPPING_GAPS for expert in refitted.experts]].sum()
     if skipping < MIN_SKIPPING_SHARE * refitted.powers.sum():
         complete = contrastive_sets(estimator, pairs.theta, pairs.x, CANDIDATES, rng).information(

@@ -22,6 +22,7 @@ UNRELIABLE_COVERAGE_ERROR, UNRELIABLE_RANK_DISTANCE = 0.1, 0.15  # Beyond what c
 # A posterior three times too wide along one axis loses 1.1 nats.
 MIN_INFORMATION, TOLERATED_INFORMATION_LOSS, TOLERATED_OVERFITTING = 0.02, 0.1, 1.1  # Nats.
 TOLERATED_OVERFITTING_PER_PARAMETER = 0.2  # With many parameters, small losses on each add up.
+UNUSUAL_SHARE = 0.001  # Of the simulations. A corner of the prior may hold several times as many.
 UNUSUAL_ISOLATION, UNRELIABLE_ISOLATION = 1.1, 2
 MIN_SUPPORT_ACCEPTANCE, MIN_MOVE_ACCEPTANCE = 0.01, 0.03
 # The measured factor is a lower bound, and an average over directions of which only one may be at fault.
@@ -42,9 +43,14 @@ def judge_calibration(
         message = f"Only {count} simulations could be held out, too few to check the posterior's calibration."
         yield doubtful("few_simulations", message, "Fit to at least 500 simulations, and better 10,000.")
     if calibration is not None:
-        yield from _judge_coverage(calibration, hint)
-        yield from _judge_ranks(calibration, names, hint)
+        yield from judge_ranks_and_coverage(calibration, names, hint)
         yield from _judge_information(calibration, hint)
+
+
+def judge_ranks_and_coverage(calibration: Calibration, names: Sequence[str], hint: str) -> Iterator[Trust]:
+    """Findings on where the truths fall, whether or not the posteriors are informative."""
+    yield from _judge_coverage(calibration, hint)
+    yield from _judge_ranks(calibration, names, hint)
 
 
 def _judge_coverage(calibration: Calibration, hint: str) -> Iterator[Trust]:
@@ -126,21 +132,24 @@ def judge_misfit(misfit: Misfit) -> Iterator[Trust]:
         yield (unreliable if excess > UNRELIABLE_MISFIT else doubtful)("poor_fit", message, hint)
 
 
-def judge_observation(resemblance: Resemblance) -> Iterator[Trust]:
-    """Findings on whether the simulations reach the observation."""
-    hint = "Check its units and column order; if they are right, widen the prior or mend the simulator."
+def judge_observation(resemblance: Resemblance, names: Sequence[str] | None = None) -> Iterator[Trust]:
+    """Findings on whether the simulations reach the observation, whose columns may have names."""
+    hint = (
+        "Check its units and column order, and write null for any missing entry; if they are right, widen "
+        "the prior or mend the simulator."
+    )
     if resemblance.out_of_range:
-        columns = listing(resemblance.out_of_range)
+        columns = listing(names[index] if names else index for index in resemblance.out_of_range)
         message = f"The observation is far outside all simulations in columns {columns}."
         yield unreliable("unlike_simulations", message, hint)
     elif resemblance.isolation > UNRELIABLE_ISOLATION:
         message = f"The observation is {resemblance.isolation:.1f} times as isolated as any simulation."
         yield unreliable("unlike_simulations", message, hint)
-    elif resemblance.p_value < FALSE_ALARM_RATE or resemblance.isolation > UNUSUAL_ISOLATION:
+    elif resemblance.p_value < UNUSUAL_SHARE or resemblance.isolation > UNUSUAL_ISOLATION:
         message = f"The observation lies where simulations are rare (p = {resemblance.p_value:.2g})."
         yield doubtful("unusual_observation", message, hint)
     if resemblance.changed_constants:
-        columns = listing(resemblance.changed_constants)
+        columns = listing(names[index] if names else index for index in resemblance.changed_constants)
         message = (
             f"The observation differs in columns {columns}, which no simulation varied. They were ignored."
         )

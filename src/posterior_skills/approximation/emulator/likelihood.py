@@ -11,6 +11,7 @@ from posterior_skills.approximation.emulator.expansion import Expansion
 from posterior_skills.approximation.emulator.noise import Noise
 from posterior_skills.approximation.emulator.transform import OutputTransform
 
+ASSUMED_FREEDOM = 2.5
 MIN_SEEN_SHARE = 0.05
 JITTER = 1e-9  # Gaps may hide some coordinates of the mean altogether.
 
@@ -133,7 +134,10 @@ class Emulator:
         """Rows of x (n, dx), with the assumed noise added to the outputs that have none."""
         if not self.tolerance.any():
             return x
-        return self.transform.nudged(x, self.tolerance * rng.standard_normal((len(x), len(self.tolerance))))
+        steps = self.tolerance * rng.standard_normal((len(x), len(self.tolerance)))
+        if self.tolerance.all():  # Heavy tails then allow for an observation that was rounded.
+            steps /= np.sqrt(rng.chisquare(ASSUMED_FREEDOM, (len(x), 1)) / ASSUMED_FREEDOM)
+        return self.transform.nudged(x, steps)
 
     def residuals(self, points: Floats, x: Floats) -> tuple[Floats, Floats]:
         """For points (d, n) and rows of x: whitened residuals (m, n), zero at gaps, and the mean (r, n)."""

@@ -10,8 +10,14 @@ from posterior_skills.aliases import Floats
 from posterior_skills.approximation.neural.gaps import Imputer, fit_imputer
 from posterior_skills.approximation.neural.layout import Layout
 from posterior_skills.approximation.neural.scaling import Scaling, fit_scaling, joined
-from posterior_skills.approximation.neural.summaries import moments, spectra
-from posterior_skills.approximation.neural.summaries.peaks import Peak, ScaleSpace, in_order_of_place
+from posterior_skills.approximation.neural.summaries import moments, spectra, views
+from posterior_skills.approximation.neural.summaries.peaks import (
+    Peak,
+    ScaleSpace,
+    best_step,
+    in_order_of_place,
+    white_noise_contrasts,
+)
 
 MAX_SIGNALS = 3  # Of several channels, the first few are searched for peaks and tones, and their mean too.
 MAX_POOLED_CHANNELS = 8
@@ -54,8 +60,31 @@ class ScaledGrid:
         channels = self.deviations(self.values(x)).swapaxes(0, 1)[:MAX_SIGNALS]
         return np.hstack([spectra.log_band_powers(channel) for channel in channels]).T
 
+    def view(self, name: str, values: Floats) -> Floats:
+        """One of `view_names` for scaled values (n, channels, ...)."""
+        if name in (views.DENSITY, views.JOINT_DENSITY, views.PROFILE):
+            ends = self.scaling.scale_rows(np.stack([self.scaling.minimum, self.scaling.maximum]))
+            low, high = ends.reshape(2, *self.layout.index.shape)
+            return views.of_events(name, (values - low) / (high - low))
+        return views.of_deviations(name, self.deviations(values))
+
+    def view_names(self) -> list[str]:
+        """The other forms of x that may show more; none if it is short."""
+        shape = self.layout.index.shape
+        return views.view_names(shape) if np.prod(shape[1:]) >= MIN_LENGTH else []
+
+    def view_group_names(self) -> list[str]:
+        """The groups that seldom help, and so are only tried briefly at first."""
+        names, are_series = [], self.layout.index.ndim == 2
+        for view in self.view_names():
+            kinds = ["maxima-1", "minima-1"]
+            if are_series and view in (views.MAGNITUDE, views.DENSITY, views.PROFILE):
+                kinds += ["tones-1", "step"]
+            names += [f"{kind}:{view}" for kind in kinds]
+        return [*names, "step:0"] if names and are_series else names
+
     def group_names(self) -> list[str]:
-        """Each name is a kind of statistic, and after a colon the channel or signal that it describes."""
+        """Each name is a kind of statistic, and after a colon the channel, signal or view it describes."""
         channels, *shape = self.layout.index.shape
         names = [f"order:{channel}" for channel in range(min(channels, MAX_POOLED_CHANNELS))]
         if channels > 1:
@@ -106,6 +135,7 @@ class GridStatistics:
     def __init__(self, grid: ScaledGrid, x: Floats, names: Sequence[str]) -> None:
         self._grid, self._names, self._values = grid, names, grid.values(x)
         self._peaks: dict[tuple[str, int], list[Peak]] = {}
+        self._views: dict[str, Floats] = {}
         self._spaces: dict[int, ScaleSpace] = {}
 
     @cached_property
@@ -118,14 +148,17 @@ class GridStatistics:
 
     def __getitem__(self, name: str) -> Floats:
         """Shape (n, statistics)."""
-        kind, number = name.split(":")
-        part, trials = int(number), self._values.reshape(*self._values.shape[:2], -1)
+        kind, subject = name.split(":")
+        if not subject.isdigit():
+            return self._of_view(kind, subject)
+        part, trials = int(subject), self._values.reshape(*self._values.shape[:2], -1)
         plain: dict[str, Callable[[], Floats]] = {
             "order": lambda: moments.order_statistics(trials[:, part]),
             "joint_moments": lambda: moments.joint_moments(trials),
             "cross_moments": lambda: moments.cross_moments(trials),
             "autoregression": lambda: moments.autoregression(trials),
             "volatility": lambda: moments.volatility(self._signals[part]),
+            "step": lambda: best_step(self._signals[part]),
             "bands": lambda: spectra.log_band_powers(self._signals[part]),
         }
         if kind in plain:
@@ -133,6 +166,17 @@ class GridStatistics:
         family, which = kind.split("-")
         peaks = self._find(family, part)
         return peaks[1].features if which == "second" else in_order_of_place(peaks[: int(which)])
+
+    def _of_view(self, kind: str, name: str) -> Floats:
+        if name not in self._views:
+            self._views[name] = self._grid.view(name, self._values)
+        view = self._views[name]
+        if kind == "step":
+            return best_step(view)
+        if kind == "tones-1":
+            return spectra.tones(view, spectra.falling_amplitudes(view.shape[1]), 1)[0].features
+        sign = 1 if kind == "maxima-1" else -1
+        return ScaleSpace(view).peaks(white_noise_contrasts(view.shape[1:]), sign, 1)[0].features
 
     def _find(self, family: str, signal: int) -> list[Peak]:
         if (family, signal) not in self._peaks:

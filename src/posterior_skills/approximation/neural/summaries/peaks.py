@@ -4,6 +4,7 @@ The scales are those of the undecimated ("à trous") wavelet transform (Holschne
 """
 
 import itertools
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from posterior_skills.aliases import Floats, Integers
 
 MAX_LEVELS = 8
+WHITE_NOISE_SIGNALS = 50
 BACKGROUND_LEVELS = 3  # A peak is measured against the same data smoothed so many levels further.
 EXCLUSION_WIDTHS = 2.5  # A later peak must lie so many of its own or the earlier one's widths away.
 
@@ -111,6 +113,24 @@ def _smooth(signals: Floats, step: int) -> Floats:
         total *= 0.25
         signals = total.swapaxes(axis, -1)
     return signals
+
+
+@cache
+def white_noise_contrasts(shape: tuple[int, ...]) -> Floats:
+    """`ScaleSpace.typical_contrasts` for white noise."""
+    noise = np.random.default_rng(0).standard_normal((WHITE_NOISE_SIGNALS, *shape), dtype=np.float32)
+    return ScaleSpace(noise).typical_contrasts()
+
+
+def best_step(series: Floats) -> Floats:
+    """Where one change of level best explains each series (n, length): its place, the levels, the gain."""
+    length, mean = series.shape[1], series.mean(axis=1)
+    before = np.arange(1, length)
+    sums = (series - mean[:, None]).cumsum(axis=1)[:, :-1]
+    gains = sums**2 * (length / (before * (length - before))).astype(np.float32)
+    rows, best = np.arange(len(series)), gains.argmax(axis=1)
+    levels = [mean + sums[rows, best] / before[best], mean - sums[rows, best] / (length - before[best])]
+    return np.column_stack([before[best], *levels, np.log(gains[rows, best] + 1e-12)])
 
 
 def in_order_of_place(peaks: list[Peak]) -> Floats:

@@ -17,6 +17,7 @@ MIN_GAIN = 0.08  # Nats that a group must add.
 MAX_STATISTICS, ROWS_PER_STATISTIC = 200, 8
 MAX_ROUNDS, TRIED_PER_ROUND = 5, 2
 MAX_SQUARED, SQUARES_WEIGHT = 12, 0.3
+RIVAL_SPREAD = 0.75
 RIDGE, JITTER = 1e-5, 1e-9
 MAX_SCORE = 8.0  # Standard deviations. A statistic is clipped there.
 
@@ -85,6 +86,17 @@ def select_groups(points: Floats, groups: Mapping[str, Floats]) -> list[str]:
             best, chosen[winner] = fits[winner], waiting.pop(winner)
         waiting = {name: group for name, group in waiting.items() if name not in useless}
     return list(chosen)
+
+
+def promising_groups(points: Floats, chosen: list[Floats], glimpsed: Mapping[str, Floats]) -> list[str]:
+    """Those groups, known for a few simulations only, in which one statistic rivals all the chosen ones."""
+    inputs = np.vstack([fit_standardisation(group)(group) for group in chosen])
+    spreads = RIVAL_SPREAD * robust_spreads(robust_ridge(inputs, points).residuals)
+    return [
+        name
+        for name, group in glimpsed.items()
+        if (robust_spreads(single_input_residuals(group, points[:, : group.shape[1]])) < spreads).any()
+    ]
 
 
 def _log_spreads(covariance: Floats, dimension: int) -> float:

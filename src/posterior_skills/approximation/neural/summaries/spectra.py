@@ -14,6 +14,7 @@ TAPERED_SHARE = 0.1  # Of each end. Without a taper, strong frequencies leak int
 OVERSAMPLING = 4
 TONE_OFFSETS = (0.5, 1, 2, 4, 8)  # In cycles: where the amplitude beside a tone is read.
 TONE_EXCLUSION = 2  # Cycles between one tone and the next.
+BACKGROUND_CYCLES = 2
 MIN_POWER = 1e-12
 
 
@@ -63,6 +64,12 @@ def typical_amplitudes(series: Floats) -> Floats:
     """At each frequency, the amplitude where there is no tone."""
     typical: Floats = np.median(amplitudes(series), axis=0)
     return typical.clip(1e-3 * typical.mean() + 1e-12, None)
+
+
+def falling_amplitudes(length: int) -> Floats:
+    """Typical amplitudes for white noise on a smooth background, whose own fall as the inverse frequency."""
+    cycles = np.arange(OVERSAMPLING * length // 2 + 1) / OVERSAMPLING
+    return (1 + BACKGROUND_CYCLES / (cycles + 0.5)).astype(np.float32)
 
 
 def tones(series: Floats, typical: Floats, count: int) -> list[Peak]:

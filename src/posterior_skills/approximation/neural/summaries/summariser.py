@@ -14,6 +14,7 @@ from posterior_skills.approximation.neural.summaries.reduction import Reduction,
 from posterior_skills.approximation.neural.summaries.selection import (
     Standardisation,
     fit_standardisation,
+    promising_groups,
     select_groups,
 )
 from posterior_skills.stats.principal import noise_edges, principal_components
@@ -27,6 +28,7 @@ LINEAR, COMPONENTS, NEIGHBOURS, GAPS = (
 MAX_COMPONENTS, MIN_COMPONENTS, LEADING_COMPONENTS = 192, 8, 24
 SELECTION_ROWS, SELECTION_CELLS, MIN_SELECTION_ROWS = 3000, 2_000_000, 1600
 BLOCK_CELLS, MAX_BLOCK_ROWS = 130_000, 400  # Of x at once, so that its levels of smoothing stay in the cache.
+GLIMPSE_ROWS = 300
 GAP_BLOCKS = 12  # The share of gaps is counted in so many stretches of x.
 
 
@@ -53,7 +55,8 @@ class Summariser:
     @property
     def led_by_peaks(self) -> bool:
         """Whether the best group is one of peaks or tones. The entries of x are then not repeated trials."""
-        return self.names[0].startswith(("maxima", "minima", "tones"))
+        kind, _, subject = self.names[0].partition(":")
+        return kind.startswith(("maxima", "minima", "tones")) and subject.isdigit()
 
     @property
     def uses_spectrum(self) -> bool:
@@ -127,11 +130,17 @@ def fit_summariser(
         reduction=Reduction(np.empty(0), np.empty(0), np.empty(0)),
     )
     rows = slice(int(np.clip(SELECTION_CELLS // x.shape[1], MIN_SELECTION_ROWS, SELECTION_ROWS)))
-    groups = dict(zip(summariser.names, summariser.groups(x[rows], columns_of), strict=True))
+    groups = _named_groups(summariser, summariser.names, x[rows], columns_of)
     groups[LINEAR] = (points - regression.residuals)[:, rows]  # As it would be for new simulations.
     names = select_groups(points[:, rows], groups)
+    glimpsed = _named_groups(summariser, grid.view_group_names(), x[:GLIMPSE_ROWS], columns_of)
+    if promising := promising_groups(points[:, rows], [groups[name] for name in names], glimpsed):
+        groups = {name: groups[name] for name in names} | _named_groups(
+            summariser, promising, x[rows], columns_of
+        )
+        names = select_groups(points[:, rows], groups)
     summariser = _only(summariser, [*names, GAPS] if has_gaps else names)
-    groups = dict(zip(summariser.names, summariser.groups(x, columns_of), strict=True))
+    groups = _named_groups(summariser, summariser.names, x, columns_of)
     statistics = np.vstack(list(groups.values()))
     if LINEAR in groups:
         groups[LINEAR] = points - regression.residuals
@@ -139,6 +148,12 @@ def fit_summariser(
     reduction = fit_reduction(points, standardisation(np.vstack(list(groups.values()))))
     summariser = replace(summariser, standardisation=standardisation, reduction=reduction)
     return summariser, summariser.reduced(np.vstack(list(groups.values())))
+
+
+def _named_groups(
+    summariser: Summariser, names: Sequence[str], x: Floats, columns_of: Callable[[Floats], Floats]
+) -> dict[str, Floats]:
+    return dict(zip(names, replace(summariser, names=tuple(names)).groups(x, columns_of), strict=True))
 
 
 def _only(summariser: Summariser, names: Sequence[str]) -> Summariser:
