@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 from posterior_skills import fit_posterior, read_model, sample_catalog, sample_posterior
+from posterior_skills.approximation.api.model_format.model import model_arrays, model_from_stored, model_json
 from posterior_skills.approximation.diagnostics.information import excess_width
+from posterior_skills.approximation.neural.summaries.groups import ScaledGrid
 from posterior_skills.approximation.operations import FIT
 from posterior_skills.approximation.priors.simulations import split_rows
+from posterior_skills.io.jsonio import plain
 
 GRID = np.linspace(0, 1, 20_001)
 UNIT = {"kind": "uniform", "low": 0, "high": 1}
@@ -102,6 +105,61 @@ def test_ragged_trials_of_two_numbers_give_a_width_that_follows_their_count(rng)
         dose, response = trials(0.5, count).T
         exact = moments(-0.5 * (((response - GRID[:, None] * dose) / 0.3) ** 2).sum(axis=1))
         assert_like(sample_posterior(fitted, np.column_stack([dose, response]), 2000), *exact)
+
+
+def test_a_wave_at_each_simulations_own_times_is_fitted_as_a_regression(rng):
+    def trials(frequency, count):
+        times = np.sort(rng.uniform(0, 10, count))
+        return np.column_stack([times, np.sin((1 + 2 * frequency) * times) + rng.normal(0, 0.2, count)])
+
+    theta = rng.random((2000, 1))
+    fitted, seen = (
+        fit(theta, [trials(each, rng.integers(20, 41)) for each in theta[:, 0]], prior=UNIT),
+        trials(0.6, 30),
+    )
+    exact = moments(
+        -0.5 * (((seen[:, 1] - np.sin((1 + 2 * GRID[:, None]) * seen[:, 0])) / 0.2) ** 2).sum(axis=1)
+    )
+    stored = model_from_stored(plain(model_json(fitted.model)), model_arrays(fitted.model))
+    assert_like(sample_posterior(stored, seen, 2000), *exact)
+
+
+def delayed_copy(share, rng):
+    signal = rng.normal(size=(len(share), 128))
+    copy = np.fft.irfft(np.fft.rfft(signal) * np.exp(-2j * np.pi * np.fft.rfftfreq(128) * 30 * share))
+    return np.stack([signal, copy], axis=2) + rng.normal(0, 0.5, (len(share), 128, 2))
+
+
+def burst_of_noise(share, rng):
+    return rng.normal(size=(len(share), 300)) * np.where(np.arange(300) > 30 + 240 * share, 5, 1)
+
+
+def pulsed_events(share, rng):
+    times = rng.uniform(0, 1, (len(share), 500))
+    kept = rng.random(times.shape) < (1 + np.cos(2 * np.pi * (5 + 15 * share) * times)) / 2
+    return np.sort(np.take_along_axis(times, np.argsort(~kept, axis=1, kind="stable")[:, :150], axis=1))
+
+
+def cluster_of_events(share, rng):
+    members = 0.2 + 0.6 * share[..., None] + rng.normal(0, 0.02, (len(share), 100, 2))
+    return np.where(rng.random((len(share), 100, 1)) < 0.3, members, rng.random(members.shape))
+
+
+@pytest.mark.parametrize("simulate", [delayed_copy, burst_of_noise, pulsed_events, cluster_of_events])
+def test_what_shows_only_in_another_view_of_x_is_found(simulate, rng):
+    theta, truths = rng.random((1500, 1)), np.linspace(0.2, 0.8, 7)[:, None]
+    answers = sample_posterior(fit(theta, simulate(theta, rng), prior=UNIT), simulate(truths, rng), 500)
+    errors = [
+        np.median(np.abs(answer.posterior.samples - truth))
+        for answer, truth in zip(answers, truths, strict=True)
+    ]
+    assert np.median(errors) < 0.012
+
+
+def test_a_view_shows_the_information_that_the_statistics_lost(monkeypatch, rng):
+    monkeypatch.setattr(ScaledGrid, "view_group_names", lambda self: [])
+    theta = rng.random((3000, 1))
+    assert "information_lost" in codes(fit(theta, pulsed_events(theta, rng), prior=UNIT))
 
 
 def test_outputs_over_twenty_decades_lose_nothing(rng):

@@ -229,7 +229,9 @@ def _growth(inner: _Shell, outer: _Shell, outputs: _Outputs) -> float:
     size, emulator = outputs.directions.shape[1], outputs.emulator
     near, far = inner.correlation, outer.correlation
     fading = _Estimate(near.value - far.value, float(np.hypot(near.error, far.error))).lower
-    growth: float = (2 * size * fading + outer.explained - inner.explained) / max(1 - near.lower, MIN_NOISE_SHARE)
+    growth: float = (2 * size * fading + outer.explained - inner.explained) / max(
+        1 - near.lower, MIN_NOISE_SHARE
+    )
     if emulator is not None and near.lower > MIN_SHARED_RESIDUAL:
         # The pairs may be too far apart to show all of that error. Most directions then give the noise.
         return max(growth, (outer.unwhitened - inner.unwhitened) / emulator.noise.median_variance)

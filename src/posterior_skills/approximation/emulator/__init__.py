@@ -6,5 +6,6 @@ squares, it can be far more exact than a network, and it needs no order among th
 From the bottom up: `basis` gives functions of one parameter, and `expansion` sums their products; `search`
 chooses those, with `candidates`, `least_squares` and `rotation`; `transform` evens out the noise, and `noise`
 describes it; `likelihood` scores theta, `modes` finds where it scores best, and `fitting` runs the whole fit.
+`trials` does the same for trials that carry their own covariates.
 Simulations lie along the last axis. A constant that is given no derivation or source was chosen empirically.
 """

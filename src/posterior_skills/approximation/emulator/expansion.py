@@ -24,6 +24,10 @@ class Expansion:
     def _factors(self) -> Integers:
         return factor_rows(self.terms, self.bases)
 
+    def zero(self) -> "Expansion":
+        """One output that is zero for the same points."""
+        return Expansion(self.bases, np.zeros_like(self.terms[:1]), np.zeros((1, 1), np.float32))
+
     def design(self, points: Floats) -> Floats:
         """Every term at points (d, n); shape (t, n)."""
         return products(basis_table(self.bases, points), self._factors)

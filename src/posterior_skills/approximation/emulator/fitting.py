@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from posterior_skills.approximation.emulator.noise import fit_noise
 from posterior_skills.approximation.emulator.search import fit_expansion
 from posterior_skills.approximation.emulator.transform import TRIAL_ROWS, OutputTransform, fit_transform
 from posterior_skills.stats.principal import noise_edges, principal_components
+
+AnyEmulator = TypeVar("AnyEmulator", bound=Emulator)
 
 MIN_ROWS, MAX_ROWS, MAX_CELLS = 200, 20_000, 20_000_000
 MAX_TERMS, ROWS_PER_TERM, MAX_SCALE_TERMS = 1200, 6, 40
@@ -65,19 +68,18 @@ def fit_emulator(points: Floats, x: Floats, rows: Integers, columns: Integers) -
     )
     mean = replace(mean, terms=mean.terms[1:], coefficients=coefficients.astype(np.float32))
     loadings = noise.scaled(directions.T, 0.5)
-    constant = Expansion(mean.bases, np.zeros_like(mean.terms[:1]), np.zeros((1, 1), np.float32))
     emulator = Emulator(
         transform,
         mean,
         loadings,
-        constant,
+        mean.zero(),
         noise,
         MAX_FREEDOM,
         points[:, :MAX_STARTS],
         tolerance / spreads,
         0.0,
     )
-    return _with_scale_and_tails(emulator, points, x, rows, inflation)
+    return with_scale_and_tails(emulator, points, x, rows, inflation)
 
 
 def _blocks(rows: Integers, columns: int) -> list[Integers]:
@@ -144,9 +146,9 @@ def _denoised(coefficients: Floats, count: int) -> tuple[Floats, Floats]:
     return directions, directions @ coefficients
 
 
-def _with_scale_and_tails(
-    emulator: Emulator, points: Floats, x: Floats, rows: Integers, inflation: float
-) -> Emulator:
+def with_scale_and_tails(
+    emulator: AnyEmulator, points: Floats, x: Floats, rows: Integers, inflation: float
+) -> AnyEmulator:
     """Regress the log of each simulation's mean squared residual on theta; its scatter gives the tails."""
     rows, squares, counts, first, rng = rows[:TAIL_ROWS], [], [], 0, np.random.default_rng(0)
     for block in _blocks(rows, x.shape[1] + emulator.loadings.shape[1] ** 2 // 8):

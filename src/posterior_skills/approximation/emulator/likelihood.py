@@ -39,7 +39,8 @@ class Projections(NamedTuple):
         if self.factors is None:
             return self.targets
         # The rows of a factor are orthogonal.
-        precisions = (self.factors**2).sum(axis=2).clip(MIN_SEEN_SHARE, None)
+        precisions = (self.factors**2).sum(axis=2)
+        precisions = precisions.clip(MIN_SEEN_SHARE * precisions.max(axis=1, keepdims=True), None)
         estimates: Floats = ((self.targets / precisions)[:, None] @ self.factors)[:, 0]
         return estimates
 
@@ -114,7 +115,7 @@ class Emulator:
                 factors[row], targets[row], remainders[row] = self._without(gaps[:, row], values[:, row])
         return Projections(targets.astype(np.float32), factors, remainders.clip(0, None), (~gaps).sum(axis=0))
 
-    def _without(self, gaps: Booleans, values: Floats) -> tuple[Floats, Floats, float]:
+    def _without(self, gaps: Booleans, values: Floats) -> tuple[Floats, Floats, Floats]:
         """One output's factor, target and remainder, from the covariance of its observed entries alone."""
         hidden, cross = self._fixed_columns[gaps], values @ self._fixed_columns
         products = np.empty((len(cross) + 1, len(cross) + 1))
@@ -125,10 +126,7 @@ class Emulator:
         k = len(self.noise.variances)
         core = products[:k, :k] + np.diag(1 / (self.noise.variances - 1))
         products = products[k:, k:] - products[k:, :k] @ np.linalg.solve(core, products[:k, k:])
-        precisions, vectors = np.linalg.eigh(products[:-1, :-1])
-        roots = np.sqrt(precisions.clip(JITTER, None))
-        target = products[-1, :-1] @ vectors / roots
-        return roots[:, None] * vectors.T, target, products[-1, -1] - target @ target
+        return reduced(products)
 
     def blurred(self, x: Floats, rng: np.random.Generator) -> Floats:
         """Rows of x (n, dx), with the assumed noise added to the outputs that have none."""
@@ -174,6 +172,15 @@ class Emulator:
             chi_squares / self.freedom
         )
         return scores
+
+
+def reduced(products: Floats) -> tuple[Floats, Floats, Floats]:
+    """The factor, target and remainder of `Projections`, from the products of the loadings and x."""
+    precisions, vectors = np.linalg.eigh(products[..., :-1, :-1])
+    roots = np.sqrt(precisions.clip(JITTER, None))
+    targets = (products[..., -1:, :-1] @ vectors)[..., 0, :] / roots
+    remainders = products[..., -1, -1] - np.vecdot(targets, targets)
+    return roots[..., None] * vectors.mT, targets, np.maximum(remainders, 0)
 
 
 def misfit_deviates(mean_squares: Floats, counts: Integers) -> Floats:

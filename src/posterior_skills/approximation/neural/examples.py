@@ -6,6 +6,8 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.emulator.fitting import fit_emulator
+from posterior_skills.approximation.emulator.likelihood import Emulator
+from posterior_skills.approximation.emulator.trials import fit_trial_emulator
 from posterior_skills.approximation.neural.architectures import Architecture, suitable_architectures
 from posterior_skills.approximation.neural.experts import EmulatorExpert, ExpertRole, inputs_and_targets
 from posterior_skills.approximation.neural.features import MAX_JOINT_COLUMNS, Encoding, fit_features
@@ -58,11 +60,19 @@ class Examples:
         return suitable_architectures(self.features, self._points[:, rows], self._data.x[rows])
 
     def emulator(self) -> EmulatorExpert | None:
-        """The emulator, fitted to the informative columns if they are few, and else to all."""
-        kept, x = self.features.scaling.kept, self._data.x
-        columns = kept if len(kept) <= MAX_JOINT_COLUMNS else np.arange(x.shape[1])
-        points = self._proposal.base.snap(self._points)
-        emulator = fit_emulator(points, self.features.with_gaps(x), self._data.split.training, columns)
+        """That of trials with covariates; or that of the informative columns if they are few, else of all."""
+        kept, summariser, rows = (
+            self.features.scaling.kept,
+            self.features.summariser,
+            self._data.split.training,
+        )
+        points, x = self._proposal.base.snap(self._points), self.features.with_gaps(self._data.x)
+        emulator: Emulator | None = None
+        if summariser is not None and summariser.grid.layout.index.ndim == 2:
+            emulator = fit_trial_emulator(points, x, rows, summariser.grid.layout.index)
+        if emulator is None:
+            columns = kept if len(kept) <= MAX_JOINT_COLUMNS else np.arange(x.shape[1])
+            emulator = fit_emulator(points, x, rows, columns)
         return None if emulator is None else EmulatorExpert(emulator)
 
     def for_network(self, role: ExpertRole, encoding: Encoding, rng: np.random.Generator) -> NetworkData:

@@ -60,7 +60,10 @@ def discrete_values(sampled: SampledAxis) -> DiscreteValues | None:
     are_whole = bool((values == np.round(values)).all())
     if not are_whole and _visits(sampled, values).sum() < _MIN_DRAWS_PER_VALUE * len(values):
         return None
-    return DiscreteValues(values, probabilities, _common_step(values))
+    step = _common_step(values)
+    if not are_whole and not step and point_masses(sampled) and np.median(_visits(sampled, values)) <= 1:
+        return None  # The few other draws come from a continuum.
+    return DiscreteValues(values, probabilities, step)
 
 
 def _common_step(values: Floats) -> float:

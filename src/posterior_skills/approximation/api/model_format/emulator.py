@@ -1,11 +1,20 @@
 """The stored emulator."""
 
-from posterior_skills.approximation.api.model_format.parts import NamedArrays, attributes, count_parts, stored
+from typing import Any
+
+from posterior_skills.approximation.api.model_format.parts import (
+    NamedArrays,
+    attributes,
+    count_parts,
+    has_part,
+    stored,
+)
 from posterior_skills.approximation.emulator.basis import AxisBasis
 from posterior_skills.approximation.emulator.expansion import Expansion
 from posterior_skills.approximation.emulator.likelihood import Emulator
 from posterior_skills.approximation.emulator.noise import Noise
 from posterior_skills.approximation.emulator.transform import OutputTransform
+from posterior_skills.approximation.emulator.trials import TrialEmulator
 
 _TRANSFORM = {
     "columns": "columns",
@@ -34,6 +43,8 @@ def emulator_arrays(emulator: Emulator) -> NamedArrays:
     )
     arrays |= _expansion_arrays(emulator.mean, f"{EMULATOR_AT}.mean")
     arrays |= _expansion_arrays(emulator.log_scale, f"{EMULATOR_AT}.log_scale")
+    if isinstance(emulator, TrialEmulator):
+        arrays |= _expansion_arrays(emulator.regressors, f"{EMULATOR_AT}.regressors")
     return arrays | stored(emulator.noise, _NOISE, f"{EMULATOR_AT}.noise")
 
 
@@ -46,13 +57,16 @@ def _expansion_arrays(expansion: Expansion, prefix: str) -> NamedArrays:
 
 def stored_emulator(arrays: NamedArrays) -> Emulator:
     """The emulator in a model's arrays."""
-    return Emulator(
+    parts: dict[str, Any] = dict(
         transform=OutputTransform(**attributes(arrays, _TRANSFORM, f"{EMULATOR_AT}.transform")),
         mean=_expansion(arrays, f"{EMULATOR_AT}.mean"),
         log_scale=_expansion(arrays, f"{EMULATOR_AT}.log_scale"),
         noise=Noise(**attributes(arrays, _NOISE, f"{EMULATOR_AT}.noise")),
         **attributes(arrays, _EMULATOR, EMULATOR_AT),
     )
+    if has_part(arrays, f"{EMULATOR_AT}.regressors"):
+        return TrialEmulator(**parts, regressors=_expansion(arrays, f"{EMULATOR_AT}.regressors"))
+    return Emulator(**parts)
 
 
 def _expansion(arrays: NamedArrays, prefix: str) -> Expansion:
