@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.composition.adapt.priors import mapped_prior
 from posterior_skills.composition.adapt.units import NO_CONVERSION, Conversion
 from posterior_skills.posterior.axes import AxisSpec
 
@@ -130,6 +131,7 @@ class AxisMap(NamedTuple):
             period=period,
             derived=source.derived,
             prior_dominated=source.prior_dominated,
+            prior=mapped_prior(source.prior, self, self.affine(), (source.space, target.space)),
             unresolved=source.unresolved,
         )
 
