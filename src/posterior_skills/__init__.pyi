@@ -9,11 +9,13 @@ from posterior_skills.approximation.api.propose import propose_simulations as pr
 from posterior_skills.approximation.api.sample import sample_posterior as sample_posterior
 from posterior_skills.composition.adapt.receipt import AdaptationReceipt as AdaptationReceipt
 from posterior_skills.composition.api.adapting import adapt_posterior as adapt_posterior
+from posterior_skills.composition.api.combining import combine_posteriors as combine_posteriors
 from posterior_skills.composition.api.gaussians import SchematizedPosterior as SchematizedPosterior
 from posterior_skills.composition.api.gaussians import adapt as adapt
 from posterior_skills.composition.api.gaussians import join_independent as join_independent
 from posterior_skills.composition.api.joining import join_posteriors as join_posteriors
 from posterior_skills.composition.api.schema import PosteriorSchema as PosteriorSchema
+from posterior_skills.composition.api.tension import posterior_tension as posterior_tension
 from posterior_skills.errors import SkillError as SkillError
 from posterior_skills.hvis.api.functions import htsne as htsne
 from posterior_skills.hvis.api.functions import place_in_atlas as place_in_atlas

@@ -9,6 +9,7 @@
 #     "jsonschema-rs>=0.37",
 #     "numpy>=2.0",
 #     "orjson>=3.10",
+#     "pint>=0.24.4",
 #     "pyarrow>=16",
 #     "pyyaml>=6.0.1",
 #     "scipy>=1.13",

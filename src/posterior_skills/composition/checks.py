@@ -1,18 +1,21 @@
-"""Whether the result of a past ``adapt`` or ``join`` describes the posterior that the run wrote.
+"""Whether the result of a past run describes the posterior that it wrote, and agrees with itself.
 
 The validator itself checks the document, the verdict, the means and the standard deviations.
 """
 
+import math
 from collections.abc import Iterator
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.composition.report import overall_figures, quantile_figures
+from posterior_skills.composition.report import COMBINATION_FIELDS, overall_figures, quantile_figures
 from posterior_skills.contract.checks import Check, close, equal, failed, holds, passed
 from posterior_skills.contract.receipts import Run
 from posterior_skills.io.documents import FILE_NAME, posterior_from_json
 from posterior_skills.io.jsonio import read_json
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.statements.records import STATEMENT_FIELDS
+from posterior_skills.posterior.trust import VERDICTS
+from posterior_skills.stats.significance import log_p_of_sigma
 from posterior_skills.version import __version__
 
 _AXIS_FIGURES = ("mean", "std", "median", "interval_90", *STATEMENT_FIELDS)
@@ -41,6 +44,30 @@ def check_result(run: Run) -> Iterator[Check]:
     )
     if run.version != __version__:  # In a run of this release, the replay compares every figure.
         yield from _check_figures(run.result, posterior_from_json(document, str(path), run.folder))
+
+
+def check_combination(run: Run) -> Iterator[Check]:
+    """As `check_result`, and that the document records the same priors, steps and tension."""
+    yield from check_result(run)
+    if run.folder / FILE_NAME in run.outputs:
+        recorded = (read_json(run.folder / FILE_NAME).get("receipts") or [{}])[-1]
+        for field in COMBINATION_FIELDS:
+            yield equal(f"result_{field}", run.result[field], recorded.get(field))
+
+
+def check_tension(run: Run) -> Iterator[Check]:
+    """Whether the figures of a past ``tension`` follow from each other."""
+    result = run.result
+    if result["sigma"] is not None:
+        yield close(
+            "p_value", result["p_value"], math.exp(log_p_of_sigma(abs(result["sigma"]))), rtol=_TOLERANCE
+        )
+    inherited = [VERDICTS.index(verdict) for verdict in result["input_trust"] if verdict in VERDICTS]
+    yield holds(
+        "result_trust",
+        VERDICTS.index(result["trust"]) >= max(inherited, default=0),
+        "The verdict is better than that of an input.",
+    )
 
 
 def _check_axes(reported: list[JsonObject], written: list[JsonObject]) -> Check:

@@ -1,9 +1,10 @@
-"""The ``adapt`` and ``join`` operations. Each imports its own code, so that a call loads only that."""
+"""The operations on whole posteriors. Each imports its own code, so that a call loads only that."""
 
 from collections.abc import Iterable
 
+from posterior_skills.composition.api.measurement_requests import CombineRequest, TensionRequest
 from posterior_skills.composition.api.requests import AdaptRequest, JoinRequest
-from posterior_skills.composition.report import describe
+from posterior_skills.composition.report import describe, describe_combination
 from posterior_skills.contract.checks import Check
 from posterior_skills.contract.operation import Operation, Outcome
 from posterior_skills.contract.receipts import Run
@@ -24,6 +25,36 @@ def _join(request: JoinRequest) -> Outcome[AnyPosterior]:
     return _outcome(run_join(request))
 
 
+def _combine(request: CombineRequest) -> Outcome[AnyPosterior]:
+    from posterior_skills.composition.api.combining import run_combine
+
+    posterior = run_combine(request)
+    return Outcome(describe_combination(posterior), posterior, posterior.warnings)
+
+
+def _tension(request: TensionRequest) -> Outcome[None]:
+    from posterior_skills.composition.api.tension import run_tension
+
+    found = run_tension(request)
+    return Outcome(found.result, None, found.warnings)
+
+
+def _write_nothing(product: None, request: object, outputs: Outputs) -> None:
+    """The receipt holds the whole result."""
+
+
+def _tension_checks(run: Run) -> Iterable[Check]:
+    from posterior_skills.composition.checks import check_tension
+
+    return check_tension(run)
+
+
+def _combine_checks(run: Run) -> Iterable[Check]:
+    from posterior_skills.composition.checks import check_combination
+
+    return check_combination(run)
+
+
 def _outcome(posterior: AnyPosterior) -> Outcome[AnyPosterior]:
     return Outcome(describe(posterior), posterior, posterior.warnings)
 
@@ -41,3 +72,5 @@ def _checks(run: Run) -> Iterable[Check]:
 
 ADAPT = Operation("adapt", AdaptRequest, _adapt, _write, _checks)
 JOIN = Operation("join", JoinRequest, _join, _write, _checks)
+COMBINE = Operation("combine", CombineRequest, _combine, _write, _combine_checks)
+TENSION = Operation("tension", TensionRequest, _tension, _write_nothing, _tension_checks)

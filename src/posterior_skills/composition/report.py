@@ -1,4 +1,4 @@
-"""What ``adapt`` and ``join`` say about the posterior that they made."""
+"""What ``adapt``, ``join`` and ``combine`` say about the posterior that they made."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,6 +14,7 @@ from posterior_skills.posterior.statements.records import marginals_for_reply, s
 from posterior_skills.posterior.trust import trust_to_json
 
 _MAX_AXES_FOR_COV = 8  # A larger covariance would swamp the reply, and is left to the document.
+COMBINATION_FIELDS = ("tension_sigma", "tension_is_lower_limit", "priors", "left_out", "steps")
 
 
 def describe(posterior: AnyPosterior) -> JsonObject:
@@ -27,6 +28,13 @@ def describe(posterior: AnyPosterior) -> JsonObject:
         axes.append(axis_to_json(axis) | statement_fields(marginal) | figures)
     verdict = trust_to_json(posterior.provenance.trust)
     return {**overall_figures(posterior), **verdict, "axes": axes, "receipts": _new_receipts(posterior)}
+
+
+def describe_combination(posterior: AnyPosterior) -> JsonObject:
+    """The result of ``combine``, which also has what its receipt says of the priors, steps and tension."""
+    result = describe(posterior)
+    *earlier, own = result.pop("receipts")
+    return {**result, **{field: own[field] for field in COMBINATION_FIELDS}, "receipts": earlier}
 
 
 def overall_figures(posterior: AnyPosterior) -> JsonObject:
@@ -65,7 +73,7 @@ def _receipt_notices(receipts: Iterable[JsonObject]) -> Iterator[Notice]:
             message = f"A covariance had been rounded; mending it moved a correlation by {change:.2g}."
             yield Notice("covariance_repaired", message, "Write it with more digits if that matters.")
         if pairs := receipt.get("assumed_independent_despite_lineage"):
-            message = f"Blocks {listing(pairs)} share a source, and were joined as if they did not."
+            message = f"Inputs {listing(pairs)} share a source, and were treated as if they did not."
             yield Notice("shared_lineage", message, "Any correlation between them is lost; say so.")
         if receipt.get("transformation_model") and receipt["approximation_error"] is None:
             message = (

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from posterior_skills.aliases import JsonObject
-from posterior_skills.composition.operations import ADAPT, JOIN
+from posterior_skills.composition.operations import ADAPT, COMBINE, JOIN, TENSION
 from posterior_skills.contract.checks import Check, close, equal
 from posterior_skills.contract.selftest import call, refuses
 from posterior_skills.io.jsonio import read_json
 
 _DRAWS = 2500
 _MAX_CHANCE_CORRELATION = 5 / math.sqrt(_DRAWS)  # Five standard errors.
+_DRAWS_ERROR = 3 / math.sqrt(_DRAWS)
 
 
 def _gaussian(axes: list[JsonObject], mean: list[float], cov: list[list[float]]) -> JsonObject:
@@ -41,6 +42,46 @@ def adaptation_test(folder: Path) -> Iterator[Check]:
 
 
 def joining_test(folder: Path) -> Iterator[Check]:
+    """Known answers of ``join``, ``combine`` and ``tension``."""
+    yield from _join_test(folder)
+    yield from _combine_test()
+    yield from _tension_test()
+
+
+def _normal_draws(mean: float, std: float) -> JsonObject:
+    noise = np.random.default_rng(0).standard_normal(_DRAWS)
+    values = mean + std * (noise - noise.mean()) / noise.std()
+    return {"kind": "samples", "axes": [{"name": "x"}], "samples": values[:, None]}
+
+
+def _combine_test() -> Iterator[Check]:
+    """N(0, 1) and N(2, 1) give N(1, 1/2), and an axis with a slope of 1/2 on that one follows it."""
+    site = _gaussian([{"name": "x"}, {"name": "y"}], [0, 0], [[1, 0.5], [0.5, 1]])
+    result = call(COMBINE, posteriors=[site, _gaussian([{"name": "x"}], [2], [[1]])])
+    yield close("combined_mean", [axis["mean"] for axis in result["axes"]], [1, 0.5])
+    yield close("combined_cov", result["cov"], [[0.5, 0.25], [0.25, 0.875]])
+    (axis,) = call(COMBINE, posteriors=[_normal_draws(0, 1), _gaussian([{"name": "x"}], [1], [[1]])])["axes"]
+    yield close("reweighted_draws", [axis["mean"], axis["std"]], [0.5, math.sqrt(0.5)], atol=_DRAWS_ERROR)
+    yield refuses("shared_lineage", COMBINE, posteriors=[site, site])
+
+
+def _tension_test() -> Iterator[Check]:
+    """0 ± 3 and 10 ± 4 are 2σ apart."""
+    far = _gaussian([{"name": "x"}], [10], [[16]])
+    yield close(
+        "gaussian_tension",
+        call(TENSION, first=_gaussian([{"name": "x"}], [0], [[9]]), second=far)["sigma"],
+        2,
+    )
+    yield close(
+        "tension_of_draws",
+        call(TENSION, first=far, second=_normal_draws(0, 3))["sigma"],
+        2,
+        atol=_DRAWS_ERROR,
+    )
+
+
+def _join_test(folder: Path) -> Iterator[Check]:
     """Blocks keep their own moments, and gain no correlation."""
     site = _gaussian([{"name": "x"}, {"name": "y"}], [1, 2], [[1, 0.5], [0.5, 2]])
     onset = _gaussian([{"name": "onset"}], [3], [[9]])

@@ -26,13 +26,19 @@ SKILLS = (
     ),
     Skill(
         name="posterior-joining",
-        operations={"join": "composition.operations:JOIN"},
+        operations={
+            "join": "composition.operations:JOIN",
+            "combine": "composition.operations:COMBINE",
+            "tension": "composition.operations:TENSION",
+        },
         self_test="composition.selftest:joining_test",
         api=(
             "composition.api.joining:join_posteriors",
+            "composition.api.combining:combine_posteriors",
+            "composition.api.tension:posterior_tension",
             "composition.api.gaussians:join_independent",
             *_TYPES,
         ),
-        requires=_REQUIRES,
+        requires=(*_REQUIRES, "pint"),
     ),
 )

@@ -99,3 +99,18 @@ def share_rounded_away(weights: Floats) -> float:
     if abs(1 - total) < 1e-9 or (is_fine and 1 / 2 < total < 2):
         return min(most, abs(1 - total))
     return most
+
+
+def rounding_step(values: Floats) -> float:
+    """The step to which the largest of a column's values seem to be rounded, as text or as floats.
+
+    >>> rounding_step(np.array([12.3456, 0.123456, 98.7654]))
+    0.0001
+    """
+    sample = values[:: max(len(values) // _ROWS_TO_LOOK_AT, 1)]
+    largest = float(np.abs(sample).max())
+    with np.errstate(over="ignore"):
+        if (sample.astype(np.float32) == sample).all():
+            return float(np.spacing(np.float32(largest)))
+    digits, _ = _digits_and_decimals(sample)
+    return max(10.0 ** (Decimal(largest).adjusted() + 1 - digits), float(np.spacing(largest)))

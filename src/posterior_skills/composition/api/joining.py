@@ -1,15 +1,15 @@
 """Joining any posteriors."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from posterior_skills.composition.api.inputs import as_names, load_input
+from posterior_skills.composition.api.inputs import as_names
 from posterior_skills.composition.api.requests import JoinRequest
+from posterior_skills.composition.api.several import load_inputs
 from posterior_skills.composition.join.joining import chosen_names, join
 from posterior_skills.composition.report import with_notices
 from posterior_skills.contract.requests import python_request
-from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.io.samplers.options import SharedRoles
+from posterior_skills.errors import Notice, listing
 from posterior_skills.posterior.kinds import AnyPosterior
 
 
@@ -78,7 +78,7 @@ def join_posteriors(
 
 def run_join(request: JoinRequest) -> AnyPosterior:
     """The posterior that a checked request asks for."""
-    blocks = _load_blocks(request.posteriors, request.burn_in, SharedRoles(request.column_roles))
+    blocks = load_inputs(request.posteriors, request.burn_in, request.column_roles)
     notices = []
     names = None
     if request.parameters is not None and blocks:
@@ -96,23 +96,6 @@ def run_join(request: JoinRequest) -> AnyPosterior:
     if names is not None and names != joined.names:
         joined = joined.select(names)
     return with_notices(joined, notices)
-
-
-def _load_blocks(sources: Sequence[Any], burn_in: float | str, roles: SharedRoles) -> list[AnyPosterior]:
-    """A given burn-in passes over Gaussians, grids and nested runs, unless there is nothing else."""
-    blocks, refusals = [], []
-    for source in sources:
-        try:
-            blocks.append(load_input(source, burn_in, column_roles=roles))
-        except InputError as error:
-            if error.code != "burn_in_not_applicable":
-                raise
-            refusals.append(error)
-            blocks.append(load_input(source, column_roles=roles))
-    if refusals and len(refusals) == len(sources):
-        raise refusals[0]
-    roles.require_used()
-    return blocks
 
 
 def _with_only(block: Any, names: set[str]) -> AnyPosterior | None:

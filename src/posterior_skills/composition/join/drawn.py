@@ -14,11 +14,11 @@ from posterior_skills.stats.covariance import standardise
 def drawn(block: GaussianPosterior, noise: Floats) -> SamplePosterior:
     """The draws that these standard normal numbers, (n, d), stand for, with their log density."""
     samples = block.from_standard(noise)
-    axes = tuple(_sampled_axis(axis, values) for axis, values in zip(block.axes, samples.T, strict=True))
+    axes = tuple(sampled_axis(axis, values) for axis, values in zip(block.axes, samples.T, strict=True))
     return SamplePosterior(axes, samples, logpost=_log_density(block, noise, samples))
 
 
-def _sampled_axis(axis: AxisSpec, values: Floats) -> AxisSpec:
+def sampled_axis(axis: AxisSpec, values: Floats) -> AxisSpec:
     """A normal does not respect bounds, so those that its draws break are dropped."""
     return replace(axis, link=None, bounds=UNBOUNDED if outside(axis, values).size else axis.bounds)
 

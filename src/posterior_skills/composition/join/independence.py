@@ -22,7 +22,7 @@ def joined_provenance(blocks: Sequence[Posterior], assume_independent: bool) -> 
     if not blocks:
         raise InputError("no_blocks", "There is nothing to join.", "Give at least one posterior.")
     require_distinct((axis for block in blocks for axis in block.axes), _DUPLICATE_HINT)
-    related = _pairs_with_shared_source(blocks)
+    related = pairs_with_shared_source(blocks)
     if related and not assume_independent:
         message = f"Blocks {listing(related)} descend from the same posterior, so they are not independent."
         hint = "Take those axes in one `adapt`, which keeps their correlation, or add --assume-independent."
@@ -32,15 +32,20 @@ def joined_provenance(blocks: Sequence[Posterior], assume_independent: bool) -> 
         "blocks": [block.names for block in blocks],
         "assumed_independent_despite_lineage": [list(pair) for pair in related],
     }
+    return merged_provenance(blocks).after(receipt)
+
+
+def merged_provenance(blocks: Sequence[Posterior]) -> Provenance:
+    """The worst verdict, if any has one, and all receipts and sources."""
     verdicts = [block.provenance.trust for block in blocks]
     return Provenance(
         trust=worst(verdicts) if any(verdicts) else None,
         receipts=tuple(earlier for block in blocks for earlier in block.provenance.receipts),
         lineage=tuple(dict.fromkeys(source for block in blocks for source in block.provenance.lineage)),
-    ).after(receipt)
+    )
 
 
-def _pairs_with_shared_source(blocks: Sequence[Posterior]) -> list[tuple[int, int]]:
+def pairs_with_shared_source(blocks: Sequence[Posterior]) -> list[tuple[int, int]]:
     """Blocks are numbered from 1, as a user counts them."""
     blocks_by_source: dict[str, list[int]] = defaultdict(list)
     for number, block in enumerate(blocks, start=1):

@@ -1,0 +1,176 @@
+"""Values for the axes that only one input has, given new values of the shared axes. Points are (d, n)."""
+
+from __future__ import annotations  # Naming np.random in a signature would import it.
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from posterior_skills.aliases import Floats, Integers
+from posterior_skills.composition.combine.densities import size_at, underlying_values
+from posterior_skills.composition.join.drawn import sampled_axis
+from posterior_skills.composition.join.noise import standard_noise
+from posterior_skills.composition.shared.angles import nearest_turn, periods_of, within_range
+from posterior_skills.composition.shared.draws import Frame, is_discrete, moments
+from posterior_skills.composition.shared.polynomials import (
+    MAX_TERMS,
+    least_squares,
+    polynomial_terms,
+    term_count,
+)
+from posterior_skills.composition.shared.redundancy import on_axes
+from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.origin import Sampling
+from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.stats.covariance import square_root
+from posterior_skills.stats.resampling import resampled_rows
+from posterior_skills.stats.weights import kish_size, normalised_weights
+
+_CANDIDATES = (1, 2, 4, 8, 16, 32, 64)  # A donor is the nearest of so many draws.
+_MAX_COMPARISONS = 4_000_000
+_ENOUGH_DONORS, _ENOUGH_SHARE = 2000, 0.7  # Effective draws, or this share of all that there are.
+_MAX_DEGREE, _MIN_DRAWS_PER_TERM = 3, 20
+_ROWS_PER_BATCH, _MAX_FITTED_ROWS = 20_000, 20_000
+_NEAR_ZERO = 0.25  # Of a standard deviation. Draws that come so close to zero and never cross it cannot.
+
+
+class Conditional(NamedTuple):
+    """Values, (m, n), of some axes, and the effective number of draws that they rest on."""
+
+    axes: tuple[AxisSpec, ...]
+    values: Floats
+    size: float = math.inf
+
+
+def conditional(
+    posterior: AnyPosterior,
+    shared: Sequence[str],
+    own: Sequence[str],
+    points: Floats,
+    weights: Floats,
+    rng: np.random.Generator,
+) -> Conditional:
+    """A draw of the `own` axes for each weighted point, from the posterior given those `shared` values."""
+    if not own:
+        return Conditional((), np.empty((0, len(weights))))
+    given = on_axes(posterior, shared)
+    points = nearest_turn(points, given.mean, periods_of(given.axes))
+    both = on_axes(posterior, [*shared, *own])
+    if isinstance(both, GaussianPosterior):
+        return _from_gaussian(both, points, weights, rng)
+    return _from_draws(both, points, weights, rng)
+
+
+def _from_gaussian(
+    posterior: GaussianPosterior, points: Floats, weights: Floats, rng: np.random.Generator
+) -> Conditional:
+    count, cov = len(points), posterior.normal.cov
+    given, own = posterior.marginal(range(count)), posterior.marginal(range(count, len(cov)))
+    frame = Frame.of(*given.normal)
+    slopes = cov[count:, :count] @ frame.inverse_root.T
+    remaining = own.normal.cov - slopes @ slopes.T
+    is_left = np.diagonal(remaining) > np.finfo(float).eps * np.diagonal(own.normal.cov)
+    noise = standard_noise(len(slopes), [points.T], weights, rng)
+    underlying = own.normal.mean + noise @ square_root(remaining * np.outer(is_left, is_left)).T
+    underlying += (slopes @ frame.whitened(underlying_values(given, points))).T
+    values = own.through_links(underlying).T
+    return Conditional(tuple(map(sampled_axis, own.axes, values)), values)
+
+
+def _from_draws(
+    posterior: SamplePosterior, points: Floats, weights: Floats, rng: np.random.Generator
+) -> Conditional:
+    """Each point takes the values of a donor, a draw near it, moved along a regression for the rest of the way.
+
+    That is exact for a normal however far the donor is, and for any shape as the donor comes near (Beaumont,
+    Zhang and Balding 2002).
+    """
+    count, shares = len(points), normalised_weights(posterior.weights, len(posterior.samples))
+    frame = Frame.of(*moments(posterior.columns[:count], shares))
+    known, wanted = frame.whitened(posterior.columns[:count]), frame.whitened(points)
+    size = math.inf if posterior.sampling is Sampling.GRID else posterior.effective_size()
+    donors, donor_size = _donors(known, shares, size, wanted, weights, rng)
+    own, axes = posterior.columns[count:], posterior.axes[count:]
+    values = own[:, donors]
+    moving = [
+        row
+        for row, column in enumerate(own)
+        if np.isfinite(column).all() and np.ptp(column) > 0 and not is_discrete(column)
+    ]
+    if moving:
+        fitted, copies = np.unique(
+            resampled_rows(shares, len(shares), _MAX_FITTED_ROWS, rng), return_counts=True
+        )
+        degree, coefficients = _regression(
+            known[:, fitted], own[np.ix_(moving, fitted)], copies / copies.sum(), min(size, len(fitted))
+        )
+        for start in range(0, len(donors), _ROWS_PER_BATCH):
+            rows = slice(start, start + _ROWS_PER_BATCH)
+            steps = polynomial_terms(wanted[:, rows], degree) - polynomial_terms(
+                known[:, donors[rows]], degree
+            )
+            values[moving, rows] += coefficients @ steps
+    for row in moving:
+        values[row] = _kept_inside(values[row], own[row], own[row, donors], axes[row])
+    return Conditional(axes, values, min(donor_size, size_at(size, wanted, weights)))
+
+
+def _donors(
+    known: Floats, shares: Floats, size: float, wanted: Floats, weights: Floats, rng: np.random.Generator
+) -> tuple[Integers, float]:
+    """A row for each wanted point, as near as leaves enough different ones, and their effective number."""
+    count = len(weights)
+    usable = min(size, kish_size(weights))
+    independent = size / kish_size(shares)
+    nearest, distances = np.zeros(count, np.int64), np.full(count, np.inf)
+    pool = resampled_rows(shares, len(shares), max(count, len(shares)), rng)
+    chosen, chosen_size = nearest, 0.0
+    for candidates in range(1, _CANDIDATES[-1] + 1):
+        rows = pool[rng.integers(len(pool), size=count)] if candidates > 1 else pool[:count]
+        new = np.square(known[:, rows] - wanted).sum(axis=0)
+        nearest, distances = np.where(new < distances, rows, nearest), np.minimum(new, distances)
+        if candidates in _CANDIDATES:
+            found = min(kish_size(np.bincount(nearest, weights)) * independent, size)
+            if chosen_size and found < min(_ENOUGH_DONORS, _ENOUGH_SHARE * usable):
+                break
+            chosen, chosen_size = nearest, found
+            if 2 * candidates * count > _MAX_COMPARISONS:
+                break
+    return chosen, chosen_size
+
+
+def _regression(known: Floats, targets: Floats, weights: Floats, size: float) -> tuple[int, Floats]:
+    """A degree, and coefficients for its terms. Each target has the degree that the Bayesian criterion picks."""
+    targets = targets - (targets @ weights)[:, None]
+    most = min(MAX_TERMS, size / _MIN_DRAWS_PER_TERM)
+    degrees = [
+        each for each in range(1, _MAX_DEGREE + 1) if each == 1 or term_count(len(known), each) <= most
+    ]
+    terms = polynomial_terms(known, degrees[-1])
+    coefficients, best = np.zeros((len(targets), len(terms))), np.full(len(targets), np.inf)
+    used = 1
+    for degree in degrees:
+        count = term_count(len(known), degree)
+        fit, variances = least_squares(terms[:count], targets, weights)
+        criterion = size * np.log(variances + np.finfo(float).tiny) + count * np.log(size)
+        if (is_better := criterion < best).any():
+            coefficients[is_better, :count], best[is_better], used = (
+                fit[is_better],
+                criterion[is_better],
+                degree,
+            )
+    return used, coefficients[:, : term_count(len(known), used)]
+
+
+def _kept_inside(moved: Floats, original: Floats, donated: Floats, axis: AxisSpec) -> Floats:
+    """An angle back in its range. Any other value that was moved past a bound stays the donor's."""
+    if axis.period:
+        return within_range(moved, axis)
+    low, high = axis.bounds
+    if 0 <= original.min() < _NEAR_ZERO * original.std():
+        low = max(low, 0.0)
+    return np.where((moved < low) | (moved > high), donated, moved)

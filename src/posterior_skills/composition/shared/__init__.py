@@ -1,0 +1,1 @@
+"""What `combine` and `tension` both need: the axes that posteriors share, and densities over them."""
