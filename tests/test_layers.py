@@ -31,7 +31,7 @@ HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 OUTLINE = {"skill", "api", "operations", "checks", "report", "selftest"}
 SUBPACKAGES = {
     "approximation": {"affine", "emulator", "neural", "priors", "diagnostics"},
-    "composition": {"adapt", "join"},
+    "composition": {"adapt", "join", "shared", "combine", "tension"},
     "hvis": {"model", "atlas", "drift", "novelty", "state"},
     "summary": {"evidence", "exports", "plots"},
     "validation": {"runs", "traces", "harness"},

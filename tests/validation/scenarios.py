@@ -27,6 +27,8 @@ CALLS = {
     "catalog": "summarize --each chain.txt gaussian.json linear.json",
     "adapt": "adapt gaussian.json --to linear.json --convert-units --transformation-model joint_log_normal",
     "join": "join summary/posterior.json adapt/posterior.json --seed SEED --sample-count 3000",
+    "combine": "combine affine/posterior.json reference.npy --seed SEED",
+    "tension": "tension affine/posterior.json reference.npy --seed SEED",
     "init": "hvis init table.csv --state state --landmarks 100 --components 2 --seed SEED",
     "add": "hvis add batch.csv --state state --batch-id first",
     "status": "hvis status --state state",
@@ -37,6 +39,7 @@ CALLS = {
 }
 NEEDS = {"sample": ["neural"], "compare": ["affine"], "summary": ["affine"], "join": ["summary", "adapt"]}
 NEEDS |= {"add": ["init"], "status": ["add"], "extend": ["add"], "refresh": ["extend"], "map": ["add"]}
+NEEDS |= {"combine": ["affine"], "tension": ["affine"]}
 NEEDS |= {"acknowledge": ["add"], "objects": ["neural"], "propose": ["neural"]}
 
 

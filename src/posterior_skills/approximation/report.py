@@ -326,6 +326,11 @@ def compare_json(difference: "PosteriorDifference") -> JsonObject:
         "c2st_error": difference.c2st_error,
         "distinguishable": difference.distinguishable,
         "mmd_squared": difference.mmd_squared,
+        "interpretation": (
+            "These figures say how alike two distributions are. A shift is in the first's standard "
+            "deviations alone, and is no significance. For how many sigma apart two measurements are, "
+            "use `tension` (posterior-joining)."
+        ),
         **trust_to_json(difference.trust),
         "input_trust": list(difference.input_trust),
         "axes": axes,

@@ -20,6 +20,7 @@ _FIELDS_ADDED_AFTER = {
         "infinite_share",
         "scale",
         "pareto_k",
+        "interpretation",
         *("parameter_names", "output_shape", "output_names", "carried"),
         "oldest_step",
         "most_novel_fields",

@@ -43,7 +43,7 @@ def sigma_of_log_p(log_p: float) -> float:
 
 
 def sigma_per_log_p(sigma: float) -> float:
-    """How fast sigma falls as log p rises: Mills's ratio. It turns a relative error of p into one of sigma."""
+    """How fast sigma falls as log p rises: Mills's ratio. It turns p's relative error into sigma's."""
     if sigma >= _MAX_SIGMA_FOR_ERFC:
         return sigma / (sigma**2 + 1)
     return math.exp(log_p_of_sigma(sigma) + sigma**2 / 2 + HALF_LOG_TWO_PI) / 2

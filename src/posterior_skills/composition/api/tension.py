@@ -18,8 +18,8 @@ from posterior_skills.posterior.trust import trust_to_json
 from posterior_skills.stats.significance import log_p_of_sigma
 
 _EVIDENCE_MEANING = (
-    "log Z of the first less that of the second. It is a log Bayes factor only if both runs fit the same data "
-    "with normalised likelihoods, and then depends on the priors' ranges. It does not measure tension."
+    "log Z of the first less that of the second. It is a log Bayes factor only if both runs fit the same "
+    "data with normalised likelihoods, and then depends on the priors' ranges. It does not measure tension."
 )
 
 

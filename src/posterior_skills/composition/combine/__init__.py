@@ -1,1 +1,1 @@
-"""Combining independent measurements of the same quantities: the product of their likelihoods, and one prior."""
+"""Combining independent measurements: the product of their likelihoods, and one prior."""

@@ -84,7 +84,7 @@ def _from_gaussian(
 def _from_draws(
     posterior: SamplePosterior, points: Floats, weights: Floats, rng: np.random.Generator
 ) -> Conditional:
-    """Each point takes the values of a donor, a draw near it, moved along a regression for the rest of the way.
+    """Each point takes the values of a donor, a draw near it, moved the rest of the way by a regression.
 
     That is exact for a normal however far the donor is, and for any shape as the donor comes near (Beaumont,
     Zhang and Balding 2002).
@@ -144,7 +144,7 @@ def _donors(
 
 
 def _regression(known: Floats, targets: Floats, weights: Floats, size: float) -> tuple[int, Floats]:
-    """A degree, and coefficients for its terms. Each target has the degree that the Bayesian criterion picks."""
+    """A degree, and coefficients for its terms. The Bayesian criterion picks each target's degree."""
     targets = targets - (targets @ weights)[:, None]
     most = min(MAX_TERMS, size / _MIN_DRAWS_PER_TERM)
     degrees = [

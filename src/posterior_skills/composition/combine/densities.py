@@ -3,6 +3,7 @@
 from __future__ import annotations  # Naming np.random in a signature would import it.
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,11 +11,11 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.composition.combine.edges import EVALUATED_CLOSENESS, FITTED_CLOSENESS, Edges
 from posterior_skills.composition.shared.angles import nearest_turn, periods_of, wrapped_log_density
-from posterior_skills.composition.shared.draws import Frame, blocked_draws, moments
+from posterior_skills.composition.shared.draws import BlockedDraws, Frame, blocked_draws, moments
 from posterior_skills.composition.shared.mixture_fit import fit_halves, mixture_moments, product_mixture
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
-from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.logspace import log_sum_exp, softmax
 from posterior_skills.stats.mixtures import GaussianMixture, blend
 from posterior_skills.stats.quantiles import weighted_quantiles
@@ -25,6 +26,7 @@ _OUTERMOST_DRAWS, _MAX_OUTERMOST_SHARE = 5, 0.05  # Beyond the last five effecti
 _WINDOW_WIDENINGS = (2, 4, 8, 16, 64)  # Of the result's variance.
 _MIN_DRAWS_IN_WINDOW = 200
 _CHANCE_ERRORS = 3
+_RIDGE_VARIANCE = 0.2  # Of a correlation matrix: what a correlation of 0.8 gives.
 _RESOLUTION = 1e-13  # Relative. A smaller width is what rounding gives a fixed value.
 
 
@@ -85,24 +87,33 @@ def underlying_values(posterior: GaussianPosterior, points: Floats) -> Floats:
 
 
 class FittedDensity:
-    """That of draws: the average of mixtures fitted to two halves of them."""
+    """That of draws: the average of mixtures fitted to two halves of them, in the coordinates of some edges.
 
-    def __init__(self, posterior: SamplePosterior, rng: np.random.Generator) -> None:
-        draws = blocked_draws(posterior, rng)
-        self._centre, self._periods, self._size = posterior.mean, periods_of(posterior.axes), draws.size
+    Attributes
+    ----------
+    score
+        The mean log density of draws under the half that did not see them.
+    """
+
+    def __init__(
+        self, draws: BlockedDraws, edges: Sequence[Edges], periods: Floats, rng: np.random.Generator
+    ) -> None:
+        self._edges, self._periods, self._size = edges, periods, draws.size
         self._spread = Frame.of(*moments(draws.points, draws.weights))
-        ends = np.array([draws.points.min(axis=1), draws.points.max(axis=1)]).T
-        few = draws.thinned(_ROWS_FOR_EDGES, rng)
-        self._edges = [
-            Edges.of(values, few.weights, draws.size, axis, own_ends)
-            for values, axis, own_ends in zip(few.points, posterior.axes, ends, strict=True)
-        ]
         # An angle's draws lie within one turn, whose seam is where its density is cut.
-        self._centre = np.where(np.isfinite(self._periods), ends.mean(axis=1), self._centre)
+        self._centre = (draws.points.min(axis=1) + draws.points.max(axis=1)) / 2
         scores, _ = self._scores(draws.points, FITTED_CLOSENESS)
         self._frame = Frame.of(*moments(scores, draws.weights))
         self._fits = fit_halves(draws._replace(points=self._frame.whitened(scores)), rng)
-        self._levels = self._outermost_levels(few.points, few.weights, few.blocks % 2 == 0)
+        few = draws.thinned(_ROWS_FOR_EDGES, rng)
+        halves, log_jacobian = self._by_half(few.points)
+        unseen = np.where(few.blocks % 2 == 0, halves[1], halves[0])
+        self.score = float(few.weights @ (unseen + log_jacobian) - np.linalg.slogdet(self._frame.root)[1])
+        # Only the outermost draws are below these log densities, of the scores and of the points.
+        share = [min(_OUTERMOST_DRAWS / self._size, _MAX_OUTERMOST_SHARE)]
+        self._levels = [
+            weighted_quantiles(each, few.weights, share)[0] for each in (unseen, unseen + log_jacobian)
+        ]
 
     def _scores(self, points: Floats, closeness: float) -> tuple[Floats, Floats]:
         points = nearest_turn(points, self._centre, self._periods)
@@ -125,13 +136,6 @@ class FittedDensity:
         halves, log_jacobian = self._by_half(points)
         return np.asarray(np.logaddexp(*halves) + log_jacobian)
 
-    def _outermost_levels(self, points: Floats, weights: Floats, is_even: Floats) -> tuple[float, ...]:
-        """The log densities, of scores and of points, that only the outermost of the unseen draws are below."""
-        halves, log_jacobian = self._by_half(points)
-        unseen = np.where(is_even, halves[1], halves[0])
-        share = [min(_OUTERMOST_DRAWS / self._size, _MAX_OUTERMOST_SHARE)]
-        return tuple(weighted_quantiles(each, weights, share)[0] for each in (unseen, unseen + log_jacobian))
-
     def quality(self, points: Floats, weights: Floats) -> DensityQuality:
         """For a result that is these weighted points, and has this density as a factor."""
         halves, log_jacobian = self._by_half(points)
@@ -146,7 +150,7 @@ class FittedDensity:
         return DensityQuality(error, float(weights @ is_beyond), size, self._fits.is_resolved)
 
     def _misfit(self, points: Floats, weights: Floats) -> float:
-        """How far the fit's moments are from the draws', beyond chance, in a normal window round the result."""
+        """How far the fit's moments are from the draws', beyond chance, in a window round the result."""
         mean, cov = moments(self._frame.whitened(self._scores(points, EVALUATED_CLOSENESS)[0]), weights)
         seen = np.concatenate([half.points for half in self._fits.halves], axis=1).astype(float)
         shares = np.concatenate([half.weights for half in self._fits.halves])
@@ -192,4 +196,18 @@ def density_of(posterior: AnyPosterior, rng: np.random.Generator) -> Density:
     """The density over all of a posterior's axes."""
     if isinstance(posterior, GaussianPosterior):
         return GaussianDensity(posterior)
-    return FittedDensity(posterior, rng)
+    draws, periods = blocked_draws(posterior, rng), periods_of(posterior.axes)
+    few = draws.thinned(_ROWS_FOR_EDGES, rng)
+    edges = [
+        Edges.of(some, few.weights, draws.size, axis, np.array([every.min(), every.max()]))
+        for some, every, axis in zip(few.points, draws.points, posterior.axes, strict=True)
+    ]
+    fits = [FittedDensity(draws, edges, periods, rng)]
+    # Stretching an edge bends a narrow straight ridge, which few draws may then be unable to follow.
+    if any(each.stretches for each in edges) and _has_ridge(posterior):
+        fits.append(FittedDensity(draws, [each.unstretched() for each in edges], periods, rng))
+    return max(fits, key=lambda fit: fit.score)
+
+
+def _has_ridge(posterior: AnyPosterior) -> bool:
+    return bool(np.linalg.eigvalsh(standardise(posterior.cov)[1])[0] < _RIDGE_VARIANCE)

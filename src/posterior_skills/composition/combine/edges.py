@@ -26,7 +26,10 @@ EVALUATED_CLOSENESS = 3e-3  # Nearer than this there are too few draws, and the 
 
 
 class Edges(NamedTuple):
-    """Where one axis's draws end abruptly, infinite on a side where they do not, and their scale."""
+    """Where one axis's draws end abruptly, infinite on a side where they do not, and their scale.
+
+    The scale is infinite if there is no edge, or if the coordinate is to be left as it is.
+    """
 
     low: float
     high: float
@@ -46,10 +49,20 @@ class Edges(NamedTuple):
             return cls(low, high, high - low)
         return cls(low, high, min(quantiles[2] - low, high - quantiles[2]) / _HALF_NORMAL_MEDIAN)
 
+    @property
+    def stretches(self) -> bool:
+        """Whether the coordinate changes."""
+        return math.isfinite(self.scale)
+
+    def unstretched(self) -> "Edges":
+        """The same edges, at which the density is only cut off."""
+        return self._replace(scale=math.inf)
+
     def scores(self, values: Floats, closeness: float) -> tuple[Floats, Floats]:
         """The values in the new coordinate, and the log of its derivative, which is −∞ beyond an edge."""
-        if math.isinf(self.low) and math.isinf(self.high):
-            return values, np.zeros(len(values))
+        is_beyond = (values < self.low) | (values > self.high)
+        if not self.stretches:
+            return values, np.where(is_beyond, -np.inf, 0.0)
         above, below = (
             np.maximum(gap / self.scale, closeness) for gap in (values - self.low, self.high - values)
         )
@@ -62,7 +75,7 @@ class Edges(NamedTuple):
         radius = math.sqrt(_LINEAR / (3 * _CUBIC))  # The cubic's real root, in its hyperbolic form.
         scores = 2 * radius * np.sinh(np.arcsinh(1.5 * logit / (_LINEAR * radius)) / 3)
         log_slope = np.log(slope / self.scale / (_LINEAR + 3 * _CUBIC * np.square(scores)))
-        return scores, np.where((values < self.low) | (values > self.high), -np.inf, log_slope)
+        return scores, np.where(is_beyond, -np.inf, log_slope)
 
 
 def _edge(bound: float, least: float, outer: float, inner: float, size: float) -> float:

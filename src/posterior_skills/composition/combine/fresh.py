@@ -32,7 +32,7 @@ _EM_STEPS = 3
 
 
 def fresh_points(product: Product, leader: int) -> tuple[Floats, Floats]:
-    """Points, (d, n), and their log weights, by adaptive importance sampling. Angles lie about the leader's."""
+    """Points, (d, n), and log weights, by adaptive importance sampling. Angles lie about the leader's."""
     rng, centre, periods = product.rng, product.marginals[leader].mean, periods_of(product.axes)
     # In the leader's units, so that no covariance is far from 1.
     units = Frame.of(centre, product.marginals[leader].cov)

@@ -201,5 +201,7 @@ def _input_size(product: Product) -> float:
 
 
 def _judged(product: Product, attempt: Attempt) -> Attempt:
-    trust = worst([attempt.findings, *(side.provenance.trust for side in product.sides)])
+    gravest = {reason.code: reason for reason in reversed(attempt.findings.reasons)}  # One of each kind.
+    findings = attempt.findings._replace(reasons=tuple(gravest.values()))
+    trust = worst([findings, *(side.provenance.trust for side in product.sides)])
     return attempt._replace(posterior=judged(attempt.posterior.annotated(provenance=Provenance(trust))))

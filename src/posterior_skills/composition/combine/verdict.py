@@ -53,9 +53,7 @@ def judge_density(quality: DensityQuality, label: str, dimension: int) -> Trust:
     subject = f"The density of {label} over the {dimension} shared axes"
     if quality.error > _DENSITY_ERROR[0]:
         finding = unreliable if quality.error > _DENSITY_ERROR[1] else doubtful
-        message = (
-            f"{subject} is so uncertain that results may be off by {quality.error:.2f} standard deviations."
-        )
+        message = f"{subject} is uncertain: results may be off by {quality.error:.2f} standard deviations."
         findings.append(finding("uncertain_density", message, hint))
     elif not quality.is_resolved:
         findings.append(doubtful("uncertain_density", f"{subject} has more structure than was fitted.", hint))
@@ -63,7 +61,7 @@ def judge_density(quality: DensityQuality, label: str, dimension: int) -> Trust:
 
 
 def overall_tension(tensions: Sequence[Tension]) -> Significance:
-    """The joint tests of all the steps as one. Each is of an input against those before, so they are independent."""
+    """The steps' joint tests as one. They are independent, each being of an input against those before."""
     if len(tensions) == 1:
         return tensions[0].significance
     sigma = pooled_sigma([tension.significance.sigma for tension in tensions])

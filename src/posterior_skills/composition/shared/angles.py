@@ -52,7 +52,7 @@ def wrapped_log_density(
 
 
 def within_range(values: Floats, axis: AxisSpec) -> Floats:
-    """An angle's values moved by whole turns into its bounds, as far as those allow. Others are as they were."""
+    """An angle's values moved by whole turns into its bounds. Those of another axis are as they were."""
     low, high = axis.bounds
     if not axis.period or axis.bounds == UNBOUNDED:
         return values

@@ -14,7 +14,7 @@ _SAME_DRAW = 1e-3  # Of a standard deviation: what saving as text may do to a dr
 
 
 def related_pairs(posteriors: Sequence[AnyPosterior]) -> list[tuple[int, int]]:
-    """The pairs, numbered from 1, that share a lineage or hold the same draws, as a copy in another format does."""
+    """The pairs, numbered from 1, that share a lineage, or hold the same draws in two formats."""
     numbered = combinations(enumerate(posteriors, start=1), 2)
     copies = {(left, right) for (left, first), (right, second) in numbered if _are_copies(first, second)}
     return sorted({*copies, *pairs_with_shared_source(posteriors)})

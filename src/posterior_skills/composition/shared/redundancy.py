@@ -208,7 +208,7 @@ def _is_complete(posterior: AnyPosterior, column: int) -> bool:
 
 
 def _informative(sides: Sequence[Dependence], names: Sequence[str]) -> list[str]:
-    """Sampled axes are preferred. Where the two obey different linear relations, an axis says so, and stays."""
+    """Sampled axes are preferred. One stays if the two posteriors give it different linear relations."""
     first, second = (side.posterior for side in sides)
     difference = first.mean - second.mean
     pooled = standardise(first.cov + second.cov + np.outer(difference, difference))[1]

@@ -26,6 +26,8 @@ _ROWS_FOR_SCALE = 4000
 _CELLS_PER_WIDTH, _MIN_CELLS, _MAX_CELLS = 30, 512, 16_384
 _REACH_IN_WIDTHS, _MARGIN = 12, 1.5  # How far the grid goes at least, if there are draws so far out.
 _BANDWIDTH = 0.6  # Times the width and n^(-1/5). It is below Silverman's, since convolving smooths as well.
+_MAX_SIZE = 1e7  # An exact distribution is smoothed as so many draws would be.
+_PRECISE_LEVEL, _MAX_DOUBLINGS = 0.03, 3  # The relative error sought in the density at Δ = 0.
 _CLEAR_DIFFERENCE = 3.5  # Standard errors, for the largest of many differences in density.
 
 
@@ -67,14 +69,35 @@ def axis_significance(
         np.fft.rfft(_histograms(side.draws, reach, step, cells))
         for side, reach in zip((ours, theirs), reaches, strict=True)
     ]
-    spectrum = spectra[0] * spectra[1].conj()
-    bandwidth = max(_BANDWIDTH * width * min(first.size, second.size, _ROWS_FOR_SCALE**2) ** -0.2, step)
-    kernel = np.exp(-np.square(2 * np.pi * np.fft.rfftfreq(cells, step) * bandwidth) / 2)
-    mass, density = (np.fft.fftshift(np.fft.irfft(each), axes=-1) for each in (spectrum, spectrum * kernel))
-    if len(mass) == 1:
-        mass, density = (np.repeat(each, BLOCKS + 1, axis=0) for each in (mass, density))
+    spectrum = np.broadcast_to(spectra[0] * spectra[1].conj(), (1 + BLOCKS, cells // 2 + 1))
+    size = min(first.size, second.size, _MAX_SIZE)
+    bandwidth, place = max(_BANDWIDTH * width * size**-0.2 / step, 1.0), zero / step + cells // 2
     inflation = max(first.inflation, second.inflation)
-    return _significance(np.maximum(mass, 0), density, zero / step + cells // 2, inflation)
+    density = _smoothed(spectrum, bandwidth, place, inflation)
+    return _significance(np.maximum(_convolved(spectrum, 0.0), 0), density, place, inflation)
+
+
+def _convolved(spectrum: Floats, bandwidth: float) -> Floats:
+    """The cells of Δ, with the two medians' difference in the middle, smoothed over so many cells."""
+    frequencies = np.linspace(0, np.pi, spectrum.shape[1])
+    return np.fft.fftshift(np.fft.irfft(spectrum * np.exp(-np.square(frequencies * bandwidth) / 2)), axes=-1)
+
+
+def _smoothed(spectrum: Floats, bandwidth: float, zero: float, inflation: float) -> Floats:
+    """The density of Δ. Where few draws lie near Δ = 0 it is smoothed more, unless that changes it there."""
+    density = _convolved(spectrum, bandwidth)
+    if not 0 <= zero < density.shape[1] - 1:
+        return density
+    for doubling in range(1, _MAX_DOUBLINGS + 1):
+        levels = _at(density, zero)
+        error = jackknife_error(levels[1:], inflation)
+        if error <= _PRECISE_LEVEL * levels[0]:
+            break
+        smoother = _convolved(spectrum, bandwidth * 2**doubling)
+        if abs(_at(smoother, zero)[0] - levels[0]) > _CLEAR_DIFFERENCE * error:
+            break
+        density = smoother
+    return density
 
 
 def _side(draws: BlockedDraws, rng: np.random.Generator) -> _Side:
