@@ -35,3 +35,43 @@ def grid(document):
         return document(f"{name}.json", [name], nodes, weights=density(nodes), sampling="grid")
 
     return write
+
+
+def _axes(axes):
+    return [{"name": axis} if isinstance(axis, str) else axis for axis in axes]
+
+
+@pytest.fixture
+def gaussian():
+    """A Gaussian document, in memory."""
+
+    def make(axes, mean, cov, **fields):
+        moments = {"mean": np.array(mean, float).tolist(), "cov": np.atleast_2d(cov).astype(float).tolist()}
+        return {"kind": "gaussian", "axes": _axes(axes), **moments, **fields}
+
+    return make
+
+
+@pytest.fixture
+def draws():
+    """A document of draws, in memory."""
+
+    def make(axes, samples, **fields):
+        return {
+            "kind": "samples",
+            "axes": _axes(axes),
+            "samples": np.reshape(samples, (len(samples), -1)),
+            **fields,
+        }
+
+    return make
+
+
+@pytest.fixture
+def normal_draws(draws, rng):
+    """A document of draws from a normal, in memory."""
+
+    def make(axes, mean, cov, count=8000, **fields):
+        return draws(axes, rng.multivariate_normal(mean, np.atleast_2d(cov), count), **fields)
+
+    return make

@@ -28,7 +28,7 @@ from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.trust import worst
 
-_TENSION_OF_INTEREST = 2.5  # Below this many sigma, a rough figure settles the verdict.
+_TENSION_OF_INTEREST = 1.5  # Below this many sigma, a rough figure settles the verdict.
 
 
 class _Step(NamedTuple):

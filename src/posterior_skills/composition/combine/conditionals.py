@@ -31,7 +31,7 @@ from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
 _CANDIDATES = (1, 2, 4, 8, 16, 32, 64)  # A donor is the nearest of so many draws.
-_MAX_COMPARISONS = 4_000_000
+_MAX_COMPARISONS, _MIN_CANDIDATES = 1_500_000, 8
 _ENOUGH_DONORS, _ENOUGH_SHARE = 2000, 0.7  # Effective draws, or this share of all that there are.
 _MAX_DEGREE, _MIN_DRAWS_PER_TERM = 3, 20
 _ROWS_PER_BATCH, _MAX_FITTED_ROWS = 20_000, 20_000
@@ -131,14 +131,14 @@ def _donors(
     chosen, chosen_size = nearest, 0.0
     for candidates in range(1, _CANDIDATES[-1] + 1):
         rows = pool[rng.integers(len(pool), size=count)] if candidates > 1 else pool[:count]
-        new = np.square(known[:, rows] - wanted).sum(axis=0)
+        new = np.square(known.take(rows, axis=1) - wanted).sum(axis=0)
         nearest, distances = np.where(new < distances, rows, nearest), np.minimum(new, distances)
         if candidates in _CANDIDATES:
             found = min(kish_size(np.bincount(nearest, weights)) * independent, size)
             if chosen_size and found < min(_ENOUGH_DONORS, _ENOUGH_SHARE * usable):
                 break
             chosen, chosen_size = nearest, found
-            if 2 * candidates * count > _MAX_COMPARISONS:
+            if candidates >= _MIN_CANDIDATES and 2 * candidates * count > _MAX_COMPARISONS:
                 break
     return chosen, chosen_size
 

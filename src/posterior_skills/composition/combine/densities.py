@@ -21,7 +21,7 @@ from posterior_skills.stats.mixtures import GaussianMixture, blend
 from posterior_skills.stats.quantiles import weighted_quantiles
 from posterior_skills.stats.weights import kish_size
 
-_ROWS_PER_BATCH, _ROWS_FOR_EDGES = 8192, 20_000
+_ROWS_PER_BATCH, _ROWS_FOR_EDGES = 4096, 20_000
 _OUTERMOST_DRAWS, _MAX_OUTERMOST_SHARE = 5, 0.05  # Beyond the last five effective draws, a fit extrapolates.
 _WINDOW_WIDENINGS = (2, 4, 8, 16, 64)  # Of the result's variance.
 _MIN_DRAWS_IN_WINDOW = 200

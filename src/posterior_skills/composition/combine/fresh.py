@@ -76,7 +76,9 @@ def _outline(side: AnyPosterior, units: Frame, periods: Floats, rng: np.random.G
         draws = blocked_draws(side, rng).thinned(_ROWS_FOR_START, rng)
         points = nearest_turn(draws.points, units.centre, periods)
         frame = Frame.of(*moments(points, draws.weights))
-        fits = fit_halves(draws._replace(points=frame.whitened(points)), rng, _COMPONENTS_PER_SIDE)
+        fits = fit_halves(
+            draws._replace(points=frame.whitened(points)), rng, _COMPONENTS_PER_SIDE, is_rough=True
+        )
         white = blend(fits.mixtures, (0.5, 0.5))
     return _mapped(white, units.inverse_root @ frame.root, units.whitened(frame.centre[:, None])[:, 0])
 

@@ -53,7 +53,7 @@ def judge_density(quality: DensityQuality, label: str, dimension: int) -> Trust:
     subject = f"The density of {label} over the {dimension} shared axes"
     if quality.error > _DENSITY_ERROR[0]:
         finding = unreliable if quality.error > _DENSITY_ERROR[1] else doubtful
-        message = f"{subject} is uncertain: results may be off by {quality.error:.2f} standard deviations."
+        message = f"{subject} may put results off by {quality.error:.2f} standard deviations."
         findings.append(finding("uncertain_density", message, hint))
     elif not quality.is_resolved:
         findings.append(doubtful("uncertain_density", f"{subject} has more structure than was fitted.", hint))

@@ -13,7 +13,7 @@ from posterior_skills.posterior.trust import worst
 
 _DUPLICATE_HINT = (
     "Joining does not combine two estimates of one quantity. If they are different quantities, rename "
-    "one with `adapt --rename OLD=NEW`. To use one estimate alone, drop the other axis with `adapt --to`."
+    "one with `adapt --rename OLD=NEW`. If they are the same, use `combine`."
 )
 
 
@@ -65,7 +65,7 @@ def overlap_notices(blocks: Sequence[Posterior]) -> Iterator[Notice]:
     shared = [set(by_block.values()) for by_block in spellings.values() if len(by_block) > 1]
     if suspects := [" and ".join(sorted(names)) for names in shared if names & kept]:
         message = f"More than one block has or had what may be the same quantity: {listing(suspects)}."
-        hint = "If so, this is no combined estimate: joining does not update one block with another."
+        hint = "If so, this is no combined estimate: use `combine` to update one block with another."
         yield Notice("possibly_same_quantity", message, hint)
 
 

@@ -49,7 +49,9 @@ class BlockedDraws(NamedTuple):
         """The even blocks or the odd ones."""
         rows = np.flatnonzero(self.blocks % 2 == which)
         weights = normalised_weights(self.weights[rows], len(rows))
-        return BlockedDraws(self.points[:, rows], weights, self.blocks[rows], self.size / 2, self.inflation)
+        return BlockedDraws(
+            self.points.take(rows, axis=1), weights, self.blocks[rows], self.size / 2, self.inflation
+        )
 
     def thinned(self, most: int, rng: np.random.Generator) -> BlockedDraws:
         """The same distribution on at most so many rows."""

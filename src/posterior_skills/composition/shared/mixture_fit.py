@@ -21,6 +21,7 @@ _MAX_FITTED_ROWS = 5000  # In a half. The density is then known to a few per cen
 _MIN_DRAWS_PER_PARAMETER = 3
 _EM_STEPS = 20
 _MIN_GAIN = 0.002  # Nats per draw: an error of 6% in the density.
+_ROUGH_ROWS, _ROUGH_GAIN = 1000, 0.03  # For a fit that need only show the outline.
 _UNRESOLVED_GAIN = 0.1  # A last doubling that gains so much leaves structure that more components would find.
 _SHARPNESS = 3.0  # Of a split, per standard deviation.
 _JITTER = 1e-6  # Of the variance in the frame, so that single precision can factor every covariance.
@@ -34,11 +35,14 @@ class HalfFits(NamedTuple):
     is_resolved: bool
 
 
-def fit_halves(draws: BlockedDraws, rng: np.random.Generator, most: int = MAX_COMPONENTS) -> HalfFits:
+def fit_halves(
+    draws: BlockedDraws, rng: np.random.Generator, most: int = MAX_COMPONENTS, is_rough: bool = False
+) -> HalfFits:
     """Fit whitened draws, doubling the components for as long as that predicts the other half better."""
     halves = [draws.half(which) for which in (0, 1)]
     mixtures = [_single(half) for half in halves]
-    halves = [half.thinned(_MAX_FITTED_ROWS, rng) for half in halves]
+    rows, min_gain = (_ROUGH_ROWS, _ROUGH_GAIN) if is_rough else (_MAX_FITTED_ROWS, _MIN_GAIN)
+    halves = [half.thinned(rows, rng) for half in halves]
     halves = [half._replace(points=half.points.astype(np.float32)) for half in halves]
     dimension, size = len(draws.points), halves[0].size
     affordable = size / (_MIN_DRAWS_PER_PARAMETER * (dimension + 1) * (dimension + 2) / 2)
@@ -51,7 +55,7 @@ def fit_halves(draws: BlockedDraws, rng: np.random.Generator, most: int = MAX_CO
             break
         new_scores = _held_out(richer, halves)
         (gain,), ((variance,),) = moments((new_scores - scores)[None], weights)
-        if not gain > max(_MIN_GAIN, np.sqrt(variance / (2 * size))):
+        if not gain > max(min_gain, np.sqrt(variance / (2 * size))):
             gain = 0.0
             break
         mixtures, scores = richer, new_scores

@@ -35,7 +35,7 @@ _FIRST_PAIRS, _MAX_PAIRS = 5000, 100_000  # For each of the four pairings of hal
 _MAX_WORK = 2e7  # Pairs × components × axes, for each of them: about a tenth of a second.
 _PAIRS_IN_TAIL = 1500  # So many know the tail to 3%.
 _NUMBERS_PER_BATCH = 1 << 18
-_PAIRS_FOR_LIMIT = 20_000
+_PAIRS_FOR_LIMIT, _ROUGH_ROWS = 20_000, 10_000
 
 
 class Side(NamedTuple):
@@ -56,24 +56,26 @@ class _Pairs(NamedTuple):
 class _Difference:
     """The difference of two posteriors, in the frame where it has unit covariance."""
 
-    def __init__(self, first: Side, second: Side, periods: Floats, rng: np.random.Generator) -> None:
+    def __init__(
+        self, first: Side, second: Side, periods: Floats, rng: np.random.Generator, is_rough: bool
+    ) -> None:
         sides, self._periods, self._rng = (first, second), periods, rng
         means, covs = zip(*(moments(side.draws.points, side.draws.weights) for side in sides), strict=True)
         self._frame = Frame.of(means[0] - means[1], covs[0] + covs[1])
         self._std = np.sqrt(np.diagonal(covs[0] + covs[1]))
         self._halves = [[side.draws.half(which) for which in (0, 1)] for side in sides]
-        self._fits = [self._fitted(side, mean) for side, mean in zip(sides, means, strict=True)]
+        self._fits = [self._fitted(side, mean, is_rough) for side, mean in zip(sides, means, strict=True)]
         self.components = math.prod(len(fits[0].means) for fits in self._fits)
         direction = self._frame.inverse_root.T @ self._frame.inverse_root @ self._frame.centre
         along = np.array([direction @ cov @ direction for cov in covs]) + np.finfo(float).tiny
         self.shares = along / along.sum()  # Of the variance along the line between the means.
 
-    def _fitted(self, side: Side, mean: Floats) -> tuple[GaussianMixture, ...]:
+    def _fitted(self, side: Side, mean: Floats, is_rough: bool) -> tuple[GaussianMixture, ...]:
         white = self._frame._replace(centre=mean).whitened(side.draws.points)
         if not side.is_normal:
             white += _BLUR * self._rng.standard_normal(white.shape, dtype=np.float32)
         most = 1 if side.is_normal else _MAX_COMPONENTS
-        return fit_halves(side.draws._replace(points=white), self._rng, most).mixtures
+        return fit_halves(side.draws._replace(points=white), self._rng, most, is_rough).mixtures
 
     def pairs(self, count: int) -> list[_Pairs]:
         """So many differences for each pairing of a half of the first with a half of the second."""
@@ -106,13 +108,24 @@ def joint_significance(
     first: Side, second: Side, periods: Floats, rng: np.random.Generator, enough: float = math.inf
 ) -> Significance:
     """The number of sigma over all the axes. Below `enough` sigma, no work is spent on making it precise."""
-    difference = _Difference(first, second, periods, rng)
+    if math.isfinite(enough):
+        ours, theirs = (side._replace(draws=side.draws.thinned(_ROUGH_ROWS, rng)) for side in (first, second))
+        rough = _significance(ours, theirs, periods, rng, is_rough=True)
+        if not rough.is_lower_limit and rough.sigma < enough:
+            return rough
+    return _significance(first, second, periods, rng, is_rough=False)
+
+
+def _significance(
+    first: Side, second: Side, periods: Floats, rng: np.random.Generator, is_rough: bool
+) -> Significance:
+    difference = _Difference(first, second, periods, rng, is_rough)
     groups = difference.pairs(_FIRST_PAIRS)
     tail = max(_tails(groups).mean(), 1 / _MAX_PAIRS)
     wanted = min(
         _PAIRS_IN_TAIL / len(groups) / tail, _MAX_WORK / difference.components / len(periods), _MAX_PAIRS
     )
-    if wanted > 2 * _FIRST_PAIRS and (math.isinf(enough) or sigma_of_log_p(math.log(tail)) > enough):
+    if wanted > 2 * _FIRST_PAIRS and not is_rough:
         groups = difference.pairs(int(wanted))
     pairs = _Pairs(*map(np.concatenate, zip(*groups, strict=True)))
     inflation = max(first.draws.inflation, second.draws.inflation)
