@@ -266,10 +266,14 @@ def test_planck_with_des_agrees_with_getdist(shared_data):
     des = load_posterior(shared_data / "chains/cosmosis/nautilus_des_lcdm/chain.txt")
     ours, theirs = (
         getdist.MCSamples(
-            samples=run.samples, weights=run.weights, names=run.names, loglikes=np.zeros(len(run.samples))
+            samples=run.samples,
+            weights=run.weights.copy(),
+            names=run.names,
+            loglikes=np.zeros(len(run.samples)),
         )
         for run in (planck, des)
     )
     ours.reweightAddingLogLikes(-np.log(theirs.get1DDensity(0).Prob(ours["omegam"])))
     found = combine_posteriors(planck, des, rename="omega_m=omegam", parameters=planck.names)
-    assert_moments(found, ours.setMeans(), np.diag(ours.cov()) ** 0.5, 0.05)
+    std = np.diag(np.cov(ours.samples.T, aweights=ours.weights)) ** 0.5
+    assert_moments(found, np.average(ours.samples, axis=0, weights=ours.weights), std, 0.05)

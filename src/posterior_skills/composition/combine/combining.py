@@ -114,7 +114,7 @@ def _step(first: Part, second: Part, rng: np.random.Generator) -> _Step:
         raise InputError("no_shared_axes", message, "To put different quantities side by side, use `join`.")
     choices, removed = zip(*(first.priors[name].merged(second.priors[name]) for name in names), strict=True)
     product = Product(sides, names, [choice.kept for choice in choices], removed, rng)
-    tension = measure_tension(*product.marginals, names, names, rng, _TENSION_OF_INTEREST)
+    tension = measure_tension(*sides, names, names, rng, _TENSION_OF_INTEREST)
     numbers = first.numbers + second.numbers
     record: JsonObject = {"inputs": list(numbers), "method": "exact", "sigma": tension.significance.sigma}
     posterior: AnyPosterior | None = exact_product(product)

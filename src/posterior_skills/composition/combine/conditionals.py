@@ -106,7 +106,7 @@ def _from_draws(
             resampled_rows(shares, len(shares), _MAX_FITTED_ROWS, rng), return_counts=True
         )
         degree, coefficients = _regression(
-            known[:, fitted], own[np.ix_(moving, fitted)], copies / copies.sum(), min(size, len(fitted))
+            known[:, fitted], own[:, fitted][moving], copies / copies.sum(), min(size, len(fitted))
         )
         for start in range(0, len(donors), _ROWS_PER_BATCH):
             rows = slice(start, start + _ROWS_PER_BATCH)
@@ -134,7 +134,7 @@ def _donors(
         new = np.square(known.take(rows, axis=1) - wanted).sum(axis=0)
         nearest, distances = np.where(new < distances, rows, nearest), np.minimum(new, distances)
         if candidates in _CANDIDATES:
-            found = min(kish_size(np.bincount(nearest, weights)) * independent, size)
+            found = min(kish_size(np.bincount(nearest, weights).astype(float)) * independent, size)
             if chosen_size and found < min(_ENOUGH_DONORS, _ENOUGH_SHARE * usable):
                 break
             chosen, chosen_size = nearest, found

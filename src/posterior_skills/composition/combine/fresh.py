@@ -36,9 +36,8 @@ def fresh_points(product: Product, leader: int) -> tuple[Floats, Floats]:
     rng, centre, periods = product.rng, product.marginals[leader].mean, periods_of(product.axes)
     # In the leader's units, so that no covariance is far from 1.
     units = Frame.of(centre, product.marginals[leader].cov)
-    start = product_mixture(
-        *(_outline(side, units, periods, rng) for side in product.marginals), _MAX_COMPONENTS
-    )
+    first, second = (_outline(side, units, periods, rng) for side in product.marginals)
+    start = product_mixture(first, second, _MAX_COMPONENTS)
     frame = Frame.of(*mixture_moments(start))
     proposal = _mapped(start, frame.inverse_root, -frame.inverse_root @ frame.centre)
 

@@ -130,4 +130,5 @@ class PriorChoice(NamedTuple):
 
 def log_priors(priors: Sequence[AxisPrior], points: Floats) -> Floats:
     """The sum of the priors' log densities at points, (d, n), a row for each."""
-    return np.sum([prior.log_density(values) for prior, values in zip(priors, points, strict=True)], axis=0)
+    each = [prior.log_density(values) for prior, values in zip(priors, points, strict=True)]
+    return np.asarray(np.sum(each, axis=0))

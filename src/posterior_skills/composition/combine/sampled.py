@@ -28,7 +28,7 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import VERDICTS, Trust, worst
 from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.logspace import softmax
-from posterior_skills.stats.resampling import systematic_rows
+from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import from_logarithms, kish_size, normalised_weights
 
 _NEGLIGIBLE_WEIGHT = 1e-30  # Of the largest. Such rows are dropped.
@@ -132,14 +132,12 @@ def _reweighted(product: Product, base: int, labels: Sequence[str]) -> Attempt |
     size = own.effective_size() * min(kish_size(weights) / kish_size(earlier), 1.0)
     # Whether an axis is derived is a fact about the rows, as is the density over those that are not.
     axes = [replace(axis, derived=old.derived) for axis, old in zip(product.axes, kept.axes, strict=False)]
-    has_logpost = (
-        kept.logpost is not None and not added.axes and isinstance(product.sides[other], GaussianPosterior)
-    )
+    is_exact = not added.axes and isinstance(product.sides[other], GaussianPosterior)
     posterior = SamplePosterior(
         (*axes, *kept.axes[count:], *added.axes),
         np.concatenate([_in_range(product, points), kept.samples[:, count:].T, added.values]).T,
         weights,
-        kept.logpost + log_factor[rows] if has_logpost else None,
+        kept.logpost + log_factor[rows] if is_exact and kept.logpost is not None else None,
         kept.chain,
         Sampling.INDEPENDENT if own.sampling is Sampling.GRID and not is_grid else own.sampling,
         None if is_grid else min(size, quality.size, added.size),
@@ -182,7 +180,9 @@ def _fresh(product: Product, labels: Sequence[str]) -> Attempt | None:
 
 
 def _quality(product: Product, side: int, points: Floats, weights: Floats) -> DensityQuality:
-    rows, copies = np.unique(systematic_rows(weights, _ROWS_FOR_QUALITY, product.rng), return_counts=True)
+    rows, copies = np.unique(
+        resampled_rows(weights, len(weights), _ROWS_FOR_QUALITY, product.rng), return_counts=True
+    )
     centre = points[:, weights.argmax()]
     few = nearest_turn(points[:, rows], centre, periods_of(product.axes))
     return product.density(side).quality(few, copies / copies.sum())

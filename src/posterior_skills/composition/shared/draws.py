@@ -13,7 +13,7 @@ from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.statements.distributions import cell_edges
 from posterior_skills.stats.covariance import standardise
-from posterior_skills.stats.resampling import resampled_rows, systematic_rows
+from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
 BLOCKS = 16  # Enough to know an error to a fifth, and few enough that a block outlasts a chain's memory.
@@ -46,8 +46,9 @@ class BlockedDraws(NamedTuple):
     inflation: float = 1.0
 
     def half(self, which: int) -> BlockedDraws:
-        """The even blocks or the odd ones."""
-        rows = np.flatnonzero(self.blocks % 2 == which)
+        """The even blocks or the odd ones; all, if so few rows have weight that the half has none."""
+        if not (rows := np.flatnonzero((self.blocks % 2 == which) & (self.weights > 0))).size:
+            return self
         weights = normalised_weights(self.weights[rows], len(rows))
         return BlockedDraws(
             self.points.take(rows, axis=1), weights, self.blocks[rows], self.size / 2, self.inflation
@@ -57,7 +58,9 @@ class BlockedDraws(NamedTuple):
         """The same distribution on at most so many rows."""
         if len(self.weights) <= most:
             return self
-        rows, copies = np.unique(systematic_rows(self.weights, most, rng), return_counts=True)
+        rows, copies = np.unique(
+            resampled_rows(self.weights, len(self.weights), most, rng), return_counts=True
+        )
         return BlockedDraws(self.points[:, rows], copies / most, self.blocks[rows], min(self.size, most))
 
 

@@ -13,8 +13,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.composition.shared.draws import BlockedDraws, moments
 from posterior_skills.stats.logspace import log_sum_exp, softmax
-from posterior_skills.stats.mixtures import GaussianMixture, weighted_moments
-from posterior_skills.stats.smc import em_step
+from posterior_skills.stats.mixtures import GaussianMixture
 
 MAX_COMPONENTS = 32
 _MAX_FITTED_ROWS = 5000  # In a half. The density is then known to a few per cent.
@@ -24,7 +23,7 @@ _MIN_GAIN = 0.002  # Nats per draw: an error of 6% in the density.
 _ROUGH_ROWS, _ROUGH_GAIN = 1000, 0.03  # For a fit that need only show the outline.
 _UNRESOLVED_GAIN = 0.1  # A last doubling that gains so much leaves structure that more components would find.
 _SHARPNESS = 3.0  # Of a split, per standard deviation.
-_JITTER = 1e-6  # Of the variance in the frame, so that single precision can factor every covariance.
+_JITTER = 1e-9  # Of the variance in the frame, so that rounding cannot make a covariance singular.
 
 
 class HalfFits(NamedTuple):
@@ -43,16 +42,12 @@ def fit_halves(
     mixtures = [_single(half) for half in halves]
     rows, min_gain = (_ROUGH_ROWS, _ROUGH_GAIN) if is_rough else (_MAX_FITTED_ROWS, _MIN_GAIN)
     halves = [half.thinned(rows, rng) for half in halves]
-    halves = [half._replace(points=half.points.astype(np.float32)) for half in halves]
     dimension, size = len(draws.points), halves[0].size
     affordable = size / (_MIN_DRAWS_PER_PARAMETER * (dimension + 1) * (dimension + 2) / 2)
     weights = np.concatenate([half.weights for half in reversed(halves)]) / 2
     scores, gain, components = _held_out(mixtures, halves), 0.0, 1
     while (components := 2 * components) <= min(most, affordable):
-        try:
-            richer = [_doubled(mixture, half) for mixture, half in zip(mixtures, halves, strict=True)]
-        except np.linalg.LinAlgError:  # A component has collapsed on to a surface.
-            break
+        richer = [_doubled(mixture, half) for mixture, half in zip(mixtures, halves, strict=True)]
         new_scores = _held_out(richer, halves)
         (gain,), ((variance,),) = moments((new_scores - scores)[None], weights)
         if not gain > max(min_gain, np.sqrt(variance / (2 * size))):
@@ -79,15 +74,38 @@ def _doubled(mixture: GaussianMixture, draws: BlockedDraws) -> GaussianMixture:
     responsibilities = softmax(mixture.log_terms(points)).shares * counts
     parts = []
     for mean, factor, shares in zip(mixture.means, mixture.precision_factors, responsibilities, strict=True):
-        side = (1 + np.tanh(_split_scores(factor @ (points - mean[:, None]), shares / shares.sum()) / 2)) / 2
+        side = (
+            1
+            + np.tanh(_split_scores(factor @ (points - mean[:, None]), shares / (shares.sum() + _JITTER)) / 2)
+        ) / 2
         parts += [shares * side, shares * (1 - side)]
-    sizes, means, scatters = weighted_moments(points, np.array(parts))
-    # Each keeps one draw's worth of its parent, so that it has a covariance however few draws it took.
-    covariances = (scatters + np.repeat(mixture.covariances, 2, axis=0)) / (sizes + 1)[:, None, None]
-    mixture = GaussianMixture.from_covariances((sizes + 1) / (sizes + 1).sum(), means, covariances)
+    return _maximised(np.array(parts), points, counts, np.repeat(mixture.covariances, 2, axis=0))
+
+
+def _maximised(responsibilities: Floats, points: Floats, counts: Floats, parents: Floats) -> GaussianMixture:
+    """EM from these responsibilities, (K, n), which are multiplied by the points' counts.
+
+    Both steps are linear in the products of (1, x) with itself, so each is one matrix product. Every
+    component keeps d + 2 draws' worth of its last covariance, so that copies of a draw cannot collapse it.
+    """
+    dimension, covariances = len(points), parents
+    rows, columns = np.triu_indices(dimension + 1)
+    extended = np.concatenate([np.ones((1, len(counts))), points])
+    products, symmetry = extended[rows] * extended[columns], np.where(rows == columns, 1, 2)
+    sums = np.empty((len(parents), dimension + 1, dimension + 1))
     for _ in range(_EM_STEPS):
-        mixture = em_step(mixture, points, counts)
-    return mixture.astype(np.float64)
+        sums[:, rows, columns] = sums[:, columns, rows] = responsibilities @ products.T
+        sizes = sums[:, 0, 0] + _JITTER
+        means = sums[:, 0, 1:] / sizes[:, None]
+        scatters = sums[:, 1:, 1:] - means[..., None] * sums[:, :1, 1:] + (dimension + 2) * covariances
+        covariances = scatters / (sizes + dimension + 2)[:, None, None] + _JITTER * np.eye(dimension)
+        mixture = GaussianMixture.from_covariances(sizes / sizes.sum(), means, covariances)
+        factors = mixture.precision_factors
+        whitening = np.concatenate([-factors @ means[..., None], factors], axis=2)
+        coefficients = -(whitening.mT @ whitening)[:, rows, columns] * symmetry / 2
+        coefficients[:, 0] += mixture.log_peaks
+        responsibilities = softmax((coefficients @ products).astype(np.float32)).shares * counts
+    return mixture
 
 
 def _split_scores(white: Floats, weights: Floats) -> Floats:

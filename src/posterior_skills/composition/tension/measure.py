@@ -37,6 +37,10 @@ class AxisTension(NamedTuple):
         """The number of sigma."""
         return self.significance.sigma
 
+    def swapped(self) -> AxisTension:
+        """With the second posterior first."""
+        return self._replace(mean=self.mean[::-1], std=self.std[::-1])
+
 
 class Tension(NamedTuple):
     """The tension over some axes together, and on each.

@@ -77,13 +77,13 @@ def axis_significance(
     return _significance(np.maximum(_convolved(spectrum, 0.0), 0), density, place, inflation)
 
 
-def _convolved(spectrum: Floats, bandwidth: float) -> Floats:
+def _convolved(spectrum: np.ndarray, bandwidth: float) -> Floats:
     """The cells of Δ, with the two medians' difference in the middle, smoothed over so many cells."""
     frequencies = np.linspace(0, np.pi, spectrum.shape[1])
     return np.fft.fftshift(np.fft.irfft(spectrum * np.exp(-np.square(frequencies * bandwidth) / 2)), axes=-1)
 
 
-def _smoothed(spectrum: Floats, bandwidth: float, zero: float, inflation: float) -> Floats:
+def _smoothed(spectrum: np.ndarray, bandwidth: float, zero: float, inflation: float) -> Floats:
     """The density of Δ. Where few draws lie near Δ = 0 it is smoothed more, unless that changes it there."""
     density = _convolved(spectrum, bandwidth)
     if not 0 <= zero < density.shape[1] - 1:
@@ -136,7 +136,7 @@ def _histograms(draws: BlockedDraws, reach: float, step: float, cells: int) -> F
 
 def _significance(mass: Floats, density: Floats, zero: float, inflation: float) -> Significance:
     """From the mass and the smoothed density of Δ in each cell, and the place of Δ = 0 among the cells."""
-    tails = np.zeros(len(mass))
+    tails: Floats = np.zeros(len(mass))
     if 0 <= zero < mass.shape[1] - 1:
         levels = _at(density, zero)
         below = np.cumsum(mass, axis=1) - mass / 2

@@ -136,7 +136,7 @@ def _measured(sides: Sequence[AnyPosterior], shared: SharedAxes, rng: np.random.
 
 def _in_order(tension: Tension, names: Sequence[str], step: int) -> Tension:
     """The axes in the order asked for, and the posteriors in the order given."""
-    axes = {axis.name: axis._replace(mean=axis.mean[::step], std=axis.std[::step]) for axis in tension.axes}
+    axes = {axis.name: axis.swapped() if step < 0 else axis for axis in tension.axes}
     return tension._replace(
         axes=tuple(axes[name] for name in names if name in axes),
         joint_axes=tuple(name for name in names if name in tension.joint_axes),
