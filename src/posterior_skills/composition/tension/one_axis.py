@@ -28,7 +28,8 @@ _REACH_IN_WIDTHS, _MARGIN = 12, 1.5  # How far the grid goes at least, if there 
 _BANDWIDTH = 0.6  # Times the width and n^(-1/5). It is below Silverman's, since convolving smooths as well.
 _MAX_SIZE = 1e7  # An exact distribution is smoothed as so many draws would be.
 _PRECISE_LEVEL, _MAX_DOUBLINGS = 0.03, 3  # The relative error sought in the density at Δ = 0.
-_CLEAR_DIFFERENCE = 3.5  # Standard errors, for the largest of many differences in density.
+_CLEAR_DIFFERENCE, _CLEAR_EXCESS = 3.5, 4.5  # Standard errors: of one density, and of the largest of many.
+_MANY_DRAWS = 100
 
 
 class _Side(NamedTuple):
@@ -74,7 +75,7 @@ def axis_significance(
     bandwidth, place = max(_BANDWIDTH * width * size**-0.2 / step, 1.0), zero / step + cells // 2
     inflation = max(first.inflation, second.inflation)
     density = _smoothed(spectrum, bandwidth, place, inflation)
-    return _significance(np.maximum(_convolved(spectrum, 0.0), 0), density, place, inflation)
+    return _significance(np.maximum(_convolved(spectrum, 0.0), 0), density, place, inflation, size)
 
 
 def _convolved(spectrum: np.ndarray, bandwidth: float) -> Floats:
@@ -134,7 +135,7 @@ def _histograms(draws: BlockedDraws, reach: float, step: float, cells: int) -> F
     return np.asarray(rows / np.maximum(rows.sum(axis=1, keepdims=True), np.finfo(float).tiny))
 
 
-def _significance(mass: Floats, density: Floats, zero: float, inflation: float) -> Significance:
+def _significance(mass: Floats, density: Floats, zero: float, inflation: float, size: float) -> Significance:
     """From the mass and the smoothed density of Δ in each cell, and the place of Δ = 0 among the cells."""
     tails: Floats = np.zeros(len(mass))
     if 0 <= zero < mass.shape[1] - 1:
@@ -148,7 +149,8 @@ def _significance(mass: Floats, density: Floats, zero: float, inflation: float) 
             slopes = np.maximum(np.abs(np.gradient(density, axis=1)), np.finfo(float).eps)
             tails = (mass * np.clip(0.5 + (levels[:, None] - density) / slopes, 0, 1)).sum(axis=1)
     tail, error = float(tails[0]), float(jackknife_error(tails[1:], inflation))
-    if is_within_reach(tail, error):
+    # On a flat top a large tail is uncertain too, but not for want of draws in it.
+    if is_within_reach(tail, error) or tail * size > _MANY_DRAWS:
         return measured(tail, error)
     growing = np.cumsum(mass[:, np.argsort(density[0], kind="stable")], axis=1)
     return lower_limit(growing[0], jackknife_error(growing[1:], inflation), tail)
@@ -169,4 +171,4 @@ def _has_equal_tails(excess: Floats, below: Floats, zero: float, inflation: floa
     share = float(_at(below[None], zero)[0])
     is_inside = np.abs(below - 0.5) < abs(share - 0.5)
     contradiction = np.where(is_inside, -excess[0], excess[0])
-    return bool((contradiction <= _CLEAR_DIFFERENCE * jackknife_error(excess[1:], inflation)).all())
+    return bool((contradiction <= _CLEAR_EXCESS * jackknife_error(excess[1:], inflation)).all())
