@@ -11,7 +11,7 @@ from posterior_skills.posterior.axes import DeclaredPrior
 
 def mapped_prior(
     prior: DeclaredPrior | None,
-    mapping: Callable[..., Floats],
+    mapping: Callable[[Floats], Floats],
     affine: Conversion | None,
     spaces: tuple[str, str],
 ) -> DeclaredPrior | None:

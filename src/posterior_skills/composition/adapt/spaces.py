@@ -131,7 +131,7 @@ class AxisMap(NamedTuple):
             period=period,
             derived=source.derived,
             prior_dominated=source.prior_dominated,
-            prior=mapped_prior(source.prior, self, self.affine(), (source.space, target.space)),
+            prior=mapped_prior(source.prior, self.__call__, self.affine(), (source.space, target.space)),
             unresolved=source.unresolved,
         )
 
