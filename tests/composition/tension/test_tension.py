@@ -137,8 +137,8 @@ def test_compare_points_here(normal_draws):
     assert "`tension`" in result["interpretation"]
 
 
-# From tensiometer 1.1.0: parameter_diff_chain with boost=20 on the draws as load_posterior gives them, and then
-# kde_parameter_shift_1D_fft.
+# From tensiometer 1.1.0: parameter_diff_chain with boost=20 on the draws as load_posterior gives them,
+# and then kde_parameter_shift_1D_fft.
 @pytest.mark.parametrize(
     ("run", "reference"), [("nautilus_des_lcdm", 1.277), ("polychord_des_sn_flcdm", 2.333)]
 )

@@ -38,7 +38,7 @@ _ROWS_PER_BATCH, _MAX_FITTED_ROWS = 20_000, 20_000
 _NEAR_ZERO = 0.25  # Of a standard deviation. Draws that come so close to zero and never cross it cannot.
 
 
-class Conditional(NamedTuple):
+class DrawnAxes(NamedTuple):
     """Values, (m, n), of some axes, and the effective number of draws that they rest on."""
 
     axes: tuple[AxisSpec, ...]
@@ -53,10 +53,10 @@ def conditional(
     points: Floats,
     weights: Floats,
     rng: np.random.Generator,
-) -> Conditional:
+) -> DrawnAxes:
     """A draw of the `own` axes for each weighted point, from the posterior given those `shared` values."""
     if not own:
-        return Conditional((), np.empty((0, len(weights))))
+        return DrawnAxes((), np.empty((0, len(weights))))
     given = on_axes(posterior, shared)
     points = nearest_turn(points, given.mean, periods_of(given.axes))
     both = on_axes(posterior, [*shared, *own])
@@ -67,7 +67,7 @@ def conditional(
 
 def _from_gaussian(
     posterior: GaussianPosterior, points: Floats, weights: Floats, rng: np.random.Generator
-) -> Conditional:
+) -> DrawnAxes:
     count, cov = len(points), posterior.normal.cov
     given, own = posterior.marginal(range(count)), posterior.marginal(range(count, len(cov)))
     frame = Frame.of(*given.normal)
@@ -78,12 +78,12 @@ def _from_gaussian(
     underlying = own.normal.mean + noise @ square_root(remaining * np.outer(is_left, is_left)).T
     underlying += (slopes @ frame.whitened(underlying_values(given, points))).T
     values = own.through_links(underlying).T
-    return Conditional(tuple(map(sampled_axis, own.axes, values)), values)
+    return DrawnAxes(tuple(map(sampled_axis, own.axes, values)), values)
 
 
 def _from_draws(
     posterior: SamplePosterior, points: Floats, weights: Floats, rng: np.random.Generator
-) -> Conditional:
+) -> DrawnAxes:
     """Each point takes the values of a donor, a draw near it, moved the rest of the way by a regression.
 
     That is exact for a normal however far the donor is, and for any shape as the donor comes near (Beaumont,
@@ -116,7 +116,7 @@ def _from_draws(
             values[moving, rows] += coefficients @ steps
     for row in moving:
         values[row] = _kept_inside(values[row], own[row], own[row, donors], axes[row])
-    return Conditional(axes, values, min(donor_size, size_at(size, wanted, weights)))
+    return DrawnAxes(axes, values, min(donor_size, size_at(size, wanted, weights)))
 
 
 def _donors(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.composition.combine.prior_evidence import known_priors
-from posterior_skills.composition.combine.priors import AxisPrior, PriorChoice
+from posterior_skills.composition.combine.priors import InputPrior, PriorChoice
 from posterior_skills.composition.shared.coordinates import (
     axis_map,
     common_axes,
@@ -101,7 +101,7 @@ def _priors(posterior: AnyPosterior, common: dict[str, AxisSpec], number: int) -
     known, of_draws = known_priors(posterior, list(common)), isinstance(posterior, SamplePosterior)
     return {
         axis.name: PriorChoice(
-            AxisPrior(
+            InputPrior(
                 *known[axis.name], axis_map(common[axis.name], axis)._replace(target=axis), number, of_draws
             )
         )

@@ -25,7 +25,7 @@ class Basis(StrEnum):
     UNKNOWN = "unknown"  # It is not flat, and its form is not known.
 
 
-class AxisPrior(NamedTuple):
+class InputPrior(NamedTuple):
     """One input's prior on one axis.
 
     Attributes
@@ -68,7 +68,7 @@ class AxisPrior(NamedTuple):
         """Its form there, if a family expresses it."""
         back = self.to_own.inverse()
         form = self.form or DeclaredPrior("uniform")
-        return mapped_prior(form, back, back.affine(), (back.source.space, back.target.space))
+        return mapped_prior(form, back.__call__, back.affine(), (back.source.space, back.target.space))
 
     def limits(self) -> tuple[float, float]:
         """Where it is not zero, in the common coordinate."""
@@ -108,15 +108,15 @@ class AxisPrior(NamedTuple):
 class PriorChoice(NamedTuple):
     """What becomes of the priors on one shared axis."""
 
-    kept: AxisPrior
-    removed: tuple[AxisPrior, ...] = ()
+    kept: InputPrior
+    removed: tuple[InputPrior, ...] = ()
 
-    def merged(self, other: PriorChoice) -> tuple[PriorChoice, AxisPrior]:
+    def merged(self, other: PriorChoice) -> tuple[PriorChoice, InputPrior]:
         """The choice for two posteriors together, and the prior that must now be divided out."""
-        kept, removed = sorted((self.kept, other.kept), key=AxisPrior.precedence, reverse=True)
+        kept, removed = sorted((self.kept, other.kept), key=InputPrior.precedence, reverse=True)
         return PriorChoice(kept, (*self.removed, *other.removed, removed)), removed
 
-    def alternatives(self) -> Iterator[AxisPrior]:
+    def alternatives(self) -> Iterator[InputPrior]:
         """The removed priors that had as good a claim to be kept. A flat one yields to an informative one."""
         for prior in self.removed:
             if self.kept.family == "normal":
@@ -128,7 +128,7 @@ class PriorChoice(NamedTuple):
                 yield prior
 
 
-def log_priors(priors: Sequence[AxisPrior], points: Floats) -> Floats:
+def log_priors(priors: Sequence[InputPrior], points: Floats) -> Floats:
     """The sum of the priors' log densities at points, (d, n), a row for each."""
     each = [prior.log_density(values) for prior, values in zip(priors, points, strict=True)]
     return np.asarray(np.sum(each, axis=0))

@@ -10,7 +10,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.composition.combine.densities import Density, density_of
-from posterior_skills.composition.combine.priors import AxisPrior, log_priors
+from posterior_skills.composition.combine.priors import InputPrior, log_priors
 from posterior_skills.composition.shared.angles import is_arc
 from posterior_skills.composition.shared.redundancy import on_axes
 from posterior_skills.errors import InputError
@@ -35,8 +35,8 @@ class Product:
         self,
         sides: Sequence[AnyPosterior],
         names: Sequence[str],
-        kept: Sequence[AxisPrior],
-        removed: Sequence[AxisPrior],
+        kept: Sequence[InputPrior],
+        removed: Sequence[InputPrior],
         rng: np.random.Generator,
     ) -> None:
         self.sides, self.names, self.removed, self.rng = sides, list(names), removed, rng
@@ -71,7 +71,7 @@ class Product:
         return [name for name in self.sides[side].names if name not in taken]
 
 
-def _merged_axis(first: AxisSpec, second: AxisSpec, kept: AxisPrior, removed: AxisPrior) -> AxisSpec:
+def _merged_axis(first: AxisSpec, second: AxisSpec, kept: InputPrior, removed: InputPrior) -> AxisSpec:
     bounds = _common_bounds(first, [first.bounds, second.bounds, kept.limits(), removed.limits()])
     prior = kept.in_common_coordinate() if kept.form else None
     if prior and not first.period:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.composition.combine.conditionals import Conditional, conditional
+from posterior_skills.composition.combine.conditionals import DrawnAxes, conditional
 from posterior_skills.composition.combine.densities import DensityQuality
 from posterior_skills.composition.combine.product import Product, no_overlap
 from posterior_skills.composition.combine.verdict import judge_density, judge_overlap
@@ -158,7 +158,7 @@ def _fresh(product: Product, labels: Sequence[str]) -> Attempt | None:
     if not (rows := np.flatnonzero(weights > _NEGLIGIBLE_WEIGHT)).size:
         return None
     points, weights = points[:, rows], normalised_weights(weights[rows], len(rows))
-    added: list[Conditional] = [
+    added: list[DrawnAxes] = [
         conditional(side, product.names, product.own_names(number, leader), points, weights, product.rng)
         for number, side in enumerate(product.sides)
     ]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from posterior_skills.composition.combine.densities import DensityQuality
-from posterior_skills.composition.combine.priors import AxisPrior, Basis, PriorChoice
+from posterior_skills.composition.combine.priors import Basis, InputPrior, PriorChoice
 from posterior_skills.composition.shared.draws import moments
 from posterior_skills.composition.shared.redundancy import on_axes
 from posterior_skills.composition.tension.measure import Tension
@@ -61,7 +61,7 @@ def judge_density(quality: DensityQuality, label: str, dimension: int) -> Trust:
 
 
 def overall_tension(tensions: Sequence[Tension]) -> Significance:
-    """The steps' joint tests as one. They are independent, each being of an input against those before."""
+    """The steps' joint tests as one. They are independent: each is of an input against those before."""
     if len(tensions) == 1:
         return tensions[0].significance
     sigma = pooled_sigma([tension.significance.sigma for tension in tensions])
@@ -115,7 +115,7 @@ def judge_priors(
                 break
 
 
-def _shift_by(rival: AxisPrior, kept: AxisPrior, marginal: AnyPosterior, rng: np.random.Generator) -> float:
+def _shift_by(rival: InputPrior, kept: InputPrior, marginal: AnyPosterior, rng: np.random.Generator) -> float:
     """The change in the mean or the width of an axis if it had the rival prior, in standard deviations."""
     if rival.in_common_coordinate() == kept.in_common_coordinate() is not None or not marginal.std[0]:
         return 0.0
