@@ -13,7 +13,7 @@ from posterior_skills.composition.combine.densities import size_at, underlying_v
 from posterior_skills.composition.join.drawn import sampled_axis
 from posterior_skills.composition.join.noise import standard_noise
 from posterior_skills.composition.shared.angles import nearest_turn, periods_of, within_range
-from posterior_skills.composition.shared.draws import Frame, is_discrete, moments
+from posterior_skills.composition.shared.draws import Frame, is_discrete, moments, some_rows
 from posterior_skills.composition.shared.polynomials import (
     MAX_TERMS,
     least_squares,
@@ -31,7 +31,7 @@ from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
 _CANDIDATES = (1, 2, 4, 8, 16, 32, 64)  # A donor is the nearest of so many draws.
-_MAX_COMPARISONS, _MIN_CANDIDATES = 1_500_000, 8
+_MAX_COMPARISONS, _MIN_CANDIDATES = 1_000_000, 8
 _ENOUGH_DONORS, _ENOUGH_SHARE = 2000, 0.7  # Effective draws, or this share of all that there are.
 _MAX_DEGREE, _MIN_DRAWS_PER_TERM = 3, 20
 _ROWS_PER_BATCH, _MAX_FITTED_ROWS = 20_000, 20_000
@@ -102,11 +102,9 @@ def _from_draws(
         if np.isfinite(column).all() and np.ptp(column) > 0 and not is_discrete(column)
     ]
     if moving:
-        fitted, copies = np.unique(
-            resampled_rows(shares, len(shares), _MAX_FITTED_ROWS, rng), return_counts=True
-        )
+        fitted, fitted_shares = some_rows(shares, _MAX_FITTED_ROWS, rng)
         degree, coefficients = _regression(
-            known[:, fitted], own[:, fitted][moving], copies / copies.sum(), min(size, len(fitted))
+            known[:, fitted], own[:, fitted][moving], fitted_shares, min(size, len(fitted))
         )
         for start in range(0, len(donors), _ROWS_PER_BATCH):
             rows = slice(start, start + _ROWS_PER_BATCH)

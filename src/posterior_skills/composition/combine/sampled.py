@@ -18,7 +18,7 @@ from posterior_skills.composition.combine.densities import DensityQuality
 from posterior_skills.composition.combine.product import Product, no_overlap
 from posterior_skills.composition.combine.verdict import judge_density, judge_overlap
 from posterior_skills.composition.shared.angles import nearest_turn, periods_of, within_range
-from posterior_skills.composition.shared.draws import Frame, as_draws, is_discrete
+from posterior_skills.composition.shared.draws import Frame, as_draws, is_discrete, some_rows
 from posterior_skills.composition.shared.redundancy import on_axes
 from posterior_skills.errors import InputError, listing
 from posterior_skills.posterior.gaussian import GaussianPosterior
@@ -28,7 +28,6 @@ from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import VERDICTS, Trust, worst
 from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.logspace import softmax
-from posterior_skills.stats.resampling import resampled_rows
 from posterior_skills.stats.weights import from_logarithms, kish_size, normalised_weights
 
 _NEGLIGIBLE_WEIGHT = 1e-30  # Of the largest. Such rows are dropped.
@@ -180,12 +179,10 @@ def _fresh(product: Product, labels: Sequence[str]) -> Attempt | None:
 
 
 def _quality(product: Product, side: int, points: Floats, weights: Floats) -> DensityQuality:
-    rows, copies = np.unique(
-        resampled_rows(weights, len(weights), _ROWS_FOR_QUALITY, product.rng), return_counts=True
-    )
+    rows, shares = some_rows(weights, _ROWS_FOR_QUALITY, product.rng)
     centre = points[:, weights.argmax()]
     few = nearest_turn(points[:, rows], centre, periods_of(product.axes))
-    return product.density(side).quality(few, copies / copies.sum())
+    return product.density(side).quality(few, shares)
 
 
 def _in_range(product: Product, points: Floats) -> Floats:

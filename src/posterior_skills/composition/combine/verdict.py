@@ -69,7 +69,7 @@ def overall_tension(tensions: Sequence[Tension]) -> Significance:
 
 
 def judge_tension(tensions: Sequence[Tension], labels: Sequence[str]) -> Trust:
-    """Whether the inputs disagree: all together, in one step, or on one axis, which many others would dilute."""
+    """Whether the inputs disagree: together, in one step, or on one axis, which others would dilute."""
     overall = overall_tension(tensions)
     tests = [(overall.sigma, overall, "The inputs")]
     axis_count = sum(len(tension.joint_axes) for tension in tensions)

@@ -58,10 +58,21 @@ class BlockedDraws(NamedTuple):
         """The same distribution on at most so many rows."""
         if len(self.weights) <= most:
             return self
-        rows, copies = np.unique(
-            resampled_rows(self.weights, len(self.weights), most, rng), return_counts=True
-        )
-        return BlockedDraws(self.points[:, rows], copies / most, self.blocks[rows], min(self.size, most))
+        rows, weights = some_rows(self.weights, most, rng)
+        return BlockedDraws(self.points[:, rows], weights, self.blocks[rows], min(self.size, most))
+
+
+def some_rows(weights: Floats, most: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+    """At most so many distinct rows, with weights that sum to 1, by stratified resampling.
+
+    Each stratum has a random number of its own, since a fixed stride could fall in step with the walkers.
+    """
+    cumulative = np.cumsum(weights)
+    positions = (np.arange(most) + rng.random(most)) / most * cumulative[-1]
+    rows, copies = np.unique(
+        cumulative.searchsorted(positions).clip(max=len(weights) - 1), return_counts=True
+    )
+    return rows, copies / most
 
 
 class Frame(NamedTuple):

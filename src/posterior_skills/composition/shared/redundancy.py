@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.composition.shared.draws import Frame, moments
+from posterior_skills.composition.shared.draws import Frame, moments, some_rows
 from posterior_skills.composition.shared.polynomials import (
     MAX_TERMS,
     least_squares,
@@ -25,7 +25,7 @@ from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.stats.covariance import standardise
 from posterior_skills.stats.precision import rounding_step
-from posterior_skills.stats.resampling import resampled_rows
+from posterior_skills.stats.weights import normalised_weights
 
 # Residuals are in standard deviations of the axis. The first two were chosen by judgement.
 _DETERMINED = 0.02  # What the numerical noise of a theory code may leave of a derived axis.
@@ -123,7 +123,7 @@ class Dependence:
         """Some distinct draws, standardised."""
         posterior = self.posterior
         assert not isinstance(posterior, GaussianPosterior)
-        rows = np.unique(resampled_rows(posterior.weights, len(posterior.samples), _ROWS, self._rng))
+        rows, _ = some_rows(normalised_weights(posterior.weights, len(posterior.samples)), _ROWS, self._rng)
         scale = np.where(self._std > 0, self._std, 1.0)
         return np.asarray((posterior.columns[:, rows] - posterior.mean[:, None]) / scale[:, None])
 
