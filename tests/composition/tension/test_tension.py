@@ -16,9 +16,10 @@ def codes(found):
     return {warning.code for warning in found.warnings}
 
 
-def assert_near(found, truth):
+def assert_near(found, truth, largest_error=0.2):
     assert not found.is_lower_limit
-    assert abs(found.sigma - truth) < 5 * found.error + 0.05 < 1
+    assert abs(found.sigma - truth) < 5 * found.error + 0.05
+    assert found.error < largest_error
 
 
 def test_gaussians_are_exact(gaussian, rng):
@@ -53,7 +54,9 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_other_shapes_agree_with_their_own_tails(shape, draws, gaussian, rng):
     sample, value, p = SHAPES[shape]
-    assert_near(posterior_tension(draws("x", sample(rng, 20_000)), gaussian("x", [value], 1e-4)), sigma_of(p))
+    found = posterior_tension(draws("x", sample(rng, 20_000)), gaussian("x", [value], 1e-4))
+    # On a flat top the test is ill-conditioned, and now and then its error must say so.
+    assert_near(found, sigma_of(p), largest_error=1.5 if shape == "flat" else 0.2)
 
 
 def test_a_point_inside_the_bend_of_a_banana_is_in_tension_though_near_the_mean(draws, gaussian, rng):

@@ -19,6 +19,7 @@ MAX_COMPONENTS = 32
 _MAX_FITTED_ROWS = 5000  # In a half. The density is then known to a few per cent.
 _MIN_DRAWS_PER_PARAMETER = 3
 _EM_STEPS = 20
+_POLISHED_ROWS, _POLISHING_STEPS = 50_000, 2
 _MIN_GAIN = 0.002  # Nats per draw: an error of 6% in the density.
 _ROUGH_ROWS, _ROUGH_GAIN = 1000, 0.03  # For a fit that need only show the outline.
 _UNRESOLVED_GAIN = 0.1  # A last doubling that gains so much leaves structure that more components would find.
@@ -38,10 +39,10 @@ def fit_halves(
     draws: BlockedDraws, rng: np.random.Generator, most: int = MAX_COMPONENTS, is_rough: bool = False
 ) -> HalfFits:
     """Fit whitened draws, doubling the components for as long as that predicts the other half better."""
-    halves = [draws.half(which) for which in (0, 1)]
-    mixtures = [_single(half) for half in halves]
+    whole = [draws.half(which) for which in (0, 1)]
+    mixtures = [_single(half) for half in whole]
     rows, min_gain = (_ROUGH_ROWS, _ROUGH_GAIN) if is_rough else (_MAX_FITTED_ROWS, _MIN_GAIN)
-    halves = [half.thinned(rows, rng) for half in halves]
+    halves = [half.thinned(rows, rng) for half in whole]
     dimension, size = len(draws.points), halves[0].size
     affordable = size / (_MIN_DRAWS_PER_PARAMETER * (dimension + 1) * (dimension + 2) / 2)
     weights = np.concatenate([half.weights for half in reversed(halves)]) / 2
@@ -54,6 +55,11 @@ def fit_halves(
             gain = 0.0
             break
         mixtures, scores = richer, new_scores
+    if len(mixtures[0].means) > 1 and whole[0].size > rows and not is_rough:
+        mixtures = [
+            _polished(fit, half.thinned(_POLISHED_ROWS, rng))
+            for fit, half in zip(mixtures, whole, strict=True)
+        ]
     return HalfFits(tuple(mixtures), tuple(halves), gain < _UNRESOLVED_GAIN)
 
 
@@ -82,7 +88,16 @@ def _doubled(mixture: GaussianMixture, draws: BlockedDraws) -> GaussianMixture:
     return _maximised(np.array(parts), points, counts, np.repeat(mixture.covariances, 2, axis=0))
 
 
-def _maximised(responsibilities: Floats, points: Floats, counts: Floats, parents: Floats) -> GaussianMixture:
+def _polished(mixture: GaussianMixture, draws: BlockedDraws) -> GaussianMixture:
+    """After a few steps on more draws than the search used, which give it their moments."""
+    counts = draws.weights * draws.size
+    shares = softmax(mixture.astype(np.float32).log_terms(draws.points.astype(np.float32))).shares
+    return _maximised(shares * counts, draws.points, counts, mixture.covariances, _POLISHING_STEPS)
+
+
+def _maximised(
+    responsibilities: Floats, points: Floats, counts: Floats, parents: Floats, steps: int = _EM_STEPS
+) -> GaussianMixture:
     """EM from these responsibilities, (K, n), which are multiplied by the points' counts.
 
     Both steps are linear in the products of (1, x) with itself, so each is one matrix product. Every
@@ -93,13 +108,15 @@ def _maximised(responsibilities: Floats, points: Floats, counts: Floats, parents
     extended = np.concatenate([np.ones((1, len(counts))), points])
     products, symmetry = extended[rows] * extended[columns], np.where(rows == columns, 1, 2)
     sums = np.empty((len(parents), dimension + 1, dimension + 1))
-    for _ in range(_EM_STEPS):
+    for step in range(1, steps + 1):
         sums[:, rows, columns] = sums[:, columns, rows] = responsibilities @ products.T
         sizes = sums[:, 0, 0] + _JITTER
         means = sums[:, 0, 1:] / sizes[:, None]
         scatters = sums[:, 1:, 1:] - means[..., None] * sums[:, :1, 1:] + (dimension + 2) * covariances
         covariances = scatters / (sizes + dimension + 2)[:, None, None] + _JITTER * np.eye(dimension)
         mixture = GaussianMixture.from_covariances(sizes / sizes.sum(), means, covariances)
+        if step == steps:
+            break
         factors = mixture.precision_factors
         whitening = np.concatenate([-factors @ means[..., None], factors], axis=2)
         coefficients = -(whitening.mT @ whitening)[:, rows, columns] * symmetry / 2
