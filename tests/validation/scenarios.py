@@ -33,6 +33,8 @@ CALLS = {
     "csv": "export gaussian.json --to csv --sample-count 500 --seed SEED",
     "derived": "summarize chain.txt --derive ratio=mass/omega_m --probability omega_m>0.31 --hdi-mass 0.9",
     "reweighted": "adapt chain.txt --derive w=2*omega_m --reweight -w^2 --reweight w>0.55 --to w,mass",
+    "combine": "combine affine/posterior.json reference.npy --seed SEED",
+    "tension": "tension affine/posterior.json reference.npy --seed SEED",
     "init": "hvis init table.csv --state state --landmarks 100 --components 2 --seed SEED",
     "add": "hvis add batch.csv --state state --batch-id first",
     "status": "hvis status --state state",
@@ -43,6 +45,7 @@ CALLS = {
 }
 NEEDS = {"sample": ["neural"], "compare": ["affine"], "summary": ["affine"], "join": ["summary", "adapt"]}
 NEEDS |= {"add": ["init"], "status": ["add"], "extend": ["add"], "refresh": ["extend"], "map": ["add"]}
+NEEDS |= {"combine": ["affine"], "tension": ["affine"]}
 NEEDS |= {"acknowledge": ["add"], "objects": ["neural"], "propose": ["neural"]}
 
 

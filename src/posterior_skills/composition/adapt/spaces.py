@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
+from posterior_skills.composition.adapt.priors import mapped_prior
 from posterior_skills.composition.adapt.units import NO_CONVERSION, Conversion
 from posterior_skills.posterior.axes import AxisSpec
 
@@ -131,6 +132,7 @@ class AxisMap(NamedTuple):
             derived=source.derived,
             prior_dominated=source.prior_dominated,
             prior_limited_by=source.prior_limited_by,
+            prior=mapped_prior(source.prior, self.__call__, self.affine(), (source.space, target.space)),
             unresolved=source.unresolved,
         )
 

@@ -1,0 +1,1 @@
+"""Combining independent measurements: the product of their likelihoods, and one prior."""
