@@ -26,8 +26,9 @@ VIEW_CELLS, MAX_VIEW_ROWS, VIEW_SIZE, ROWS_PER_VIEW_ENTRY, MIN_VIEW_VARIANCE = 1
 FIRST_STEP, STEP_SHRINKING, MAX_SHRINKINGS = 0.02, 6, 5
 TRIMMING_STEPS, MAX_SQUARED_SCORE = 6, 5  # The second is a multiple of the median.
 MAX_ROWS, MAX_CELLS, MIN_ROWS = 10_000, 6_000_000, 400
-# The pairs are taken in shells, each between two ranks of closeness.
-SHELLS = ((0, 60), (60, 240), (240, 1000), (2000, 3000), (10_000, 11_000))
+# The pairs are taken in shells, each between two ranks of closeness. Those further apart are found among a
+# share of the simulations: one in the number given.
+SHELLS = {1: ((0, 60), (60, 240), (240, 1000), (2000, 3000)), 4: ((500, 1200),), 16: ((50, 300), (400, 900))}
 STRETCH, MAX_STRETCHED = 12, 4  # Pairs are also sought that are this much closer in one parameter.
 DISCRETE_WEIGHT = 100  # Over that of all the other parameters, in finding close pairs.
 SIGNIFICANT_ERRORS = 3
@@ -79,6 +80,8 @@ def excess_width(
     estimator: NeuralEstimator, theta: Floats, x: Floats, training: Integers, held_out: Integers
 ) -> float:
     """A least factor by which the posterior is too wide, averaged over its directions. One if none shows."""
+    if estimator.emulator is not None and estimator.emulator.is_exact:
+        return 1.0
     sample = training[:MIN_ROWS]
     seen = ~np.isnan(estimator.features.with_gaps(x[sample])[:, estimator.columns_read])
     if MIN_COMPLETE_SHARE < seen.all(axis=1).mean() < 1:
@@ -111,14 +114,20 @@ def _largest_ratio(points: Floats, discrete: Booleans, fisher: Floats, forms: li
     # A discrete value has no score, so only simulations that share it are compared.
     fisher, ratios = fisher * np.outer(~discrete, ~discrete), [0.0]
     for metric in _metrics(fisher + np.diag(discrete * (DISCRETE_WEIGHT * fisher.trace() + 1))):
-        pairs = close_pairs(metric @ points, SHELLS[-1][1])
-        pairs = pairs[:, np.equal(*points[discrete][:, pairs].swapaxes(0, 1)).all(axis=0)]
-        groups = [pairs[:, start:stop] for start, stop in SHELLS if stop <= pairs.shape[1]]
+        groups = list(_pair_groups(metric @ points, points[discrete]))
         for outputs in forms:
             for inner, outer in combinations([_shell(group, points, outputs, fisher) for group in groups], 2):
                 growth = min(_growth(inner, outer, outputs), outer.resolved)
                 ratios.append(growth / (outer.allowed - inner.allowed + 1))
     return max(ratios)
+
+
+def _pair_groups(coordinates: Floats, discrete_values: Floats) -> Iterator[Integers]:
+    """Shells of pairs (2, k) with the same discrete values, from the closest outward."""
+    for thinning, shells in SHELLS.items():
+        pairs = close_pairs(coordinates[:, : coordinates.shape[1] // thinning], shells[-1][1])
+        pairs = pairs[:, np.equal(*discrete_values[:, pairs].swapaxes(0, 1)).all(axis=0)]
+        yield from (pairs[:, start:stop] for start, stop in shells if stop <= pairs.shape[1])
 
 
 def _views(features: Features, x: Floats) -> Iterator[_Outputs]:

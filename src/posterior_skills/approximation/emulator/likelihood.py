@@ -77,6 +77,11 @@ class Emulator:
     tolerance: Floats
     worst_misfit: float
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether every output is noiseless, and reproduced."""
+        return bool(self.tolerance.any() and self.tolerance.all())
+
     @cached_property
     def _fixed_columns(self) -> Floats:
         return np.hstack([self.noise.directions.T, self.loadings]).astype(float)
@@ -133,7 +138,7 @@ class Emulator:
         if not self.tolerance.any():
             return x
         steps = self.tolerance * rng.standard_normal((len(x), len(self.tolerance)))
-        if self.tolerance.all():  # Heavy tails then allow for an observation that was rounded.
+        if self.is_exact:  # Heavy tails then allow for an observation that was rounded.
             steps /= np.sqrt(rng.chisquare(ASSUMED_FREEDOM, (len(x), 1)) / ASSUMED_FREEDOM)
         return self.transform.nudged(x, steps)
 
