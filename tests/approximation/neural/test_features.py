@@ -18,6 +18,18 @@ def test_screening_keeps_columns_that_inform_only_jointly(rng):
     assert kept[5:].sum() <= 2  # A false alarm on a product keeps both of its columns.
 
 
+def test_screening_keeps_all_of_a_spectrum_whose_pixels_each_say_little(rng):
+    theta = rng.random((1, 1500))
+    spectra = 2 * np.exp(-0.5 * ((np.linspace(0, 1, 600)[:, None] - theta**3) / 0.002) ** 2)
+    assert informative_columns(theta, spectra + rng.normal(size=spectra.shape)).all()
+
+
+def test_a_few_clear_columns_are_still_found_among_many(rng):
+    theta, x = rng.random((1, 1500)), rng.normal(size=(600, 1500))
+    x[:3] += 5 * theta
+    assert informative_columns(theta, x).sum() < 10
+
+
 def test_repeated_trials_are_told_from_columns_that_only_share_margins(rng):
     theta = rng.normal(size=(3, 3000))
     assert are_repeated_trials(theta, theta[0] + np.exp(theta[1]) * rng.standard_cauchy((5, 3000)))

@@ -10,7 +10,12 @@ from posterior_skills.approximation.emulator.likelihood import Emulator
 from posterior_skills.approximation.emulator.trials import fit_trial_emulator
 from posterior_skills.approximation.neural.architectures import Architecture, suitable_architectures
 from posterior_skills.approximation.neural.experts import EmulatorExpert, ExpertRole, inputs_and_targets
-from posterior_skills.approximation.neural.features import MAX_JOINT_COLUMNS, Encoding, fit_features
+from posterior_skills.approximation.neural.features import (
+    MAX_JOINT_COLUMNS,
+    MAX_RAW_COLUMNS,
+    Encoding,
+    fit_features,
+)
 from posterior_skills.approximation.neural.gaps import find_placeholders
 from posterior_skills.approximation.neural.proposal import Proposal
 from posterior_skills.approximation.priors.simulations import Split, TrainingData
@@ -71,7 +76,8 @@ class Examples:
         if summariser is not None and summariser.grid.layout.index.ndim == 2:
             emulator = fit_trial_emulator(points, x, rows, summariser.grid.layout.index)
         if emulator is None:
-            columns = kept if len(kept) <= MAX_JOINT_COLUMNS else np.arange(x.shape[1])
+            is_screened = len(kept) <= MAX_JOINT_COLUMNS and x.shape[1] <= MAX_RAW_COLUMNS
+            columns = kept if is_screened else np.arange(x.shape[1])
             emulator = fit_emulator(points, x, rows, columns)
         return None if emulator is None else EmulatorExpert(emulator)
 

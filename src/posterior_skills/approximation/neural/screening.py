@@ -21,6 +21,7 @@ HALF_PERIOD = 0.907  # The frequency that gives one: π / √12, since standardi
 
 CLEAR_DEPENDENCE_Z = 5
 STRONG_DEPENDENCE_Z = 8
+MANY_COLUMNS, DECISIVE_DEPENDENCE_Z = 128, 12
 PRODUCT_MARGIN_Z, CORRELATION_MARGIN_Z = 0.5, 1  # Added to the thresholds of those two tests.
 WEAK_DEPENDENCE_Z = (2, 6)  # If both groups' median scores lie in this range, no gap separates them.
 
@@ -71,6 +72,8 @@ def informative_columns(theta: Floats, x: Floats) -> Booleans:
     weak_from, weak_to = WEAK_DEPENDENCE_Z
     if np.median(scores[~kept]) > weak_from and np.median(scores[kept]) < weak_to:
         return everything  # Every column probably informs a little.
+    if columns > MANY_COLUMNS and np.median(scores[kept]) < DECISIVE_DEPENDENCE_Z:
+        return everything  # Where a few only just pass, many more lie just below.
     return kept
 
 
