@@ -12,9 +12,12 @@ from posterior_skills import (
     AxisSpec,
     SamplePosterior,
     SkillError,
+    adapt_posterior,
     load_posterior,
+    plot_posterior,
     summarize_catalog,
     summarize_results,
+    tabulate_posteriors,
 )
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.provenance import Provenance
@@ -264,6 +267,51 @@ def test_a_condition_that_no_draw_or_every_draw_satisfies_gets_a_limit(rng):
     assert (rare.trust, common.trust, common.limit) == ("doubtful", summary.trust, None)
     assert codes(summary).count("probability_imprecise") == 1
     assert "no draw satisfies it" in summary.to_markdown()
+
+
+@pytest.fixture
+def grid():
+    x, y = (each.ravel() for each in np.meshgrid(*[np.linspace(-5, 5, 31)] * 2))
+    return {"x": x, "y": y, "post": -(x**2 + y**2) / 2}
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+@pytest.mark.parametrize(
+    ("formula", "exact"),
+    [("x + y", stats.norm(0, 2**0.5)), ("exp(x)", stats.lognorm(1)), ("hypot(x, y)", stats.rayleigh())],
+)
+def test_a_function_of_a_grid_is_not_stated_in_its_steps(grid, formula, exact, is_alone):
+    source = adapt_posterior(grid, "f" if is_alone else "f,x,y", derive=f"f = {formula}")
+    marginal = summarize_results(source).marginals[0]
+    assert marginal.steps is None
+    assert exact.cdf([marginal.median, *marginal.interval]) == pytest.approx([0.5, 0.16, 0.84], abs=0.02)
+
+
+def test_a_function_of_a_grid_that_jumps_stays_discrete(grid):
+    assert statement(summarize_results(grid, derive="f = 0.5 * (x > 0.5)"), "f").startswith("P(0) = 69.")
+
+
+@pytest.mark.parametrize(("kept", "exact"), [("x", stats.norm()), ("s", stats.norm(0, 2**0.5))])
+def test_a_marginal_of_a_grid_keeps_the_error_of_its_cells(grid, kept, exact):
+    marginal = adapt_posterior(grid, kept, derive="s = x + y")
+    (found,) = summarize_results(marginal, probability=f"{kept} > 0.4").probabilities
+    assert abs(found.probability - exact.sf(0.4)) < found.error < 0.07
+
+
+def test_eulers_number_is_not_silently_taken_for_a_parameter():
+    assert "expression_inputs" in codes(summarize_results(GAUSSIAN, derive="q = a * (1 - e)"))
+    assert "expression_inputs" not in codes(summarize_results(GAUSSIAN, derive="q = a * pi"))
+
+
+@pytest.mark.parametrize(("own", "expected"), [("s = a - b", ["duplicate_axis"]), ("s = a + b", [])])
+def test_an_overlay_with_its_own_quantity_of_that_name_says_so(own, expected):
+    table = tabulate_posteriors([GAUSSIAN, adapt_posterior(GAUSSIAN, derive=own)], derive="s = a + b")
+    assert codes(table) == expected
+
+
+def test_a_single_panel_may_show_one_of_several_derived_quantities():
+    figure = plot_posterior(GAUSSIAN, "1d", parameters="s", derive=["h = a / 2", "s = h + b"])
+    assert figure.axes[0].get_xlabel() == "s"
 
 
 def test_a_grid_gives_the_error_of_its_cells():

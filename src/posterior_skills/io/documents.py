@@ -20,6 +20,7 @@ from posterior_skills.io.signatures import HEAD_BYTES, is_json_lines
 from posterior_skills.posterior.axes import AxisSpec, axis_from_json, axis_to_json
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.names import made_up_names
 from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, Sampling
 from posterior_skills.posterior.provenance import Provenance
 from posterior_skills.posterior.samples import SamplePosterior
@@ -85,8 +86,11 @@ def bare_gaussian(source: Any, names: Sequence[str]) -> AnyPosterior | None:
         origin, folder = str(file), file.parent
     if not _lacks_only_axes(content):
         return None
-    document = {"kind": "gaussian", **content, "axes": [{"name": name} for name in names]}
-    return posterior_from_json(document, origin, folder)
+    return posterior_from_json(_with_names(content, names), origin, folder)
+
+
+def _with_names(moments: JsonObject, names: Sequence[str]) -> JsonObject:
+    return {"kind": "gaussian", **moments, "axes": [{"name": name} for name in names]}
 
 
 def _lacks_only_axes(content: object) -> bool:
@@ -96,10 +100,8 @@ def _lacks_only_axes(content: object) -> bool:
 def posterior_from_json(document: Any, origin: str, folder: Path) -> AnyPosterior:
     """Check a parsed document. Errors call it `origin`; the files that it names are relative to `folder`."""
     if _lacks_only_axes(document):
-        hint = (
-            'Name them with `adapt --source a,b`, or add "kind": "gaussian" and "axes": [{"name": "a"}, ...].'
-        )
-        raise InputError("invalid_document", f"{origin} has a mean and a covariance, but no axes.", hint)
+        size = read_array(document["mean"], "mean", folder).size
+        document = _with_names(document, made_up_names(size))
     check_schema(_without_arrays(document), "posterior", origin)
     provenance = Provenance(
         trust_from_json(document), tuple(document.get("receipts", ())), tuple(document.get("lineage", ()))

@@ -167,6 +167,46 @@ def test_a_grid_is_reweighted_cell_by_cell(grid):
     assert codes(adapt_posterior(grid("x"), reweight="normal_logpdf(x, 1, 0.04)")) == ["coarse_grid"]
 
 
+def test_a_cut_through_a_grid_has_the_error_of_its_cells():
+    x, y = (each.ravel() for each in np.meshgrid(*[np.linspace(-5, 5, 31)] * 2))
+    result = adapt_posterior({"x": x, "y": y, "post": -(x**2 + y**2) / 2}, reweight="x > 0.01")
+    (receipt,) = (each for each in result.provenance.receipts if each["operation"] == "reweight")
+    assert (
+        0.1
+        < math.log(stats.norm.sf(0.01)) - receipt["log_mean_weight"]
+        < receipt["log_mean_weight_error"]
+        < 0.2
+    )
+
+
+@pytest.mark.parametrize(
+    ("log_weight", "bounds", "is_doubted"),
+    [
+        ("uniform_logpdf(m, -5, 50)", [0, 50], True),
+        ("uniform_logpdf(m, -5, 50) - uniform_logpdf(m, 0, 50)", [None, None], True),
+        ("uniform_logpdf(m, 0, 99) - uniform_logpdf(m, 0, 50)", [0, 50], False),
+        ("uniform_logpdf(m, -5, 50) + log(m > 0.5)", [0, 50], False),
+    ],
+)
+def test_a_prior_is_not_widened_where_it_stops_the_draws(rng, log_weight, bounds, is_doubted):
+    axis = {"name": "m", "bounds": bounds}
+    draws = {"kind": "samples", "axes": [axis], "samples": abs(rng.standard_normal((N, 1)))}
+    result = adapt_posterior(draws, reweight=log_weight)
+    assert (result.trust, codes(result)) == (("doubtful", ["extrapolated"]) if is_doubted else ("ok", []))
+
+
+@pytest.mark.parametrize(("log_weight", "is_dominated"), [("x < 100", True), (LIKELIHOOD, None)])
+def test_an_axis_is_set_by_its_prior_until_a_weight_narrows_it(draws, log_weight, is_dominated):
+    draws["axes"][0]["prior_dominated"] = True
+    assert adapt_posterior(draws, reweight=log_weight).axes[0].prior_dominated is is_dominated
+
+
+@pytest.mark.parametrize(("cut", "is_ignored"), [("a > 0", False), ("a > -1", True)])
+def test_a_gaussian_that_is_cut_at_its_bound_no_longer_ignores_it(cut, is_ignored):
+    gaussian = {"kind": "gaussian", "axes": [{"name": "a", "bounds": [0, None]}], "mean": [1], "cov": [[1]]}
+    assert ("bounds_ignored" in codes(adapt_posterior(gaussian, reweight=cut))) == is_ignored
+
+
 def test_derived_axes_are_named_declared_and_selected_like_any(draws):
     options = {"rename": {"x": "u"}, "derive": {"h": "x + u", "d": "exp(h)"}}
     assert adapt_posterior(draws, parameters="y", **options).names == ["y", "d"]
@@ -206,7 +246,8 @@ def test_a_bare_gaussian_takes_its_names_from_the_source_and_a_target_may_be_nam
     assert [cli("validate", folder).result["n_failed"] for folder in ("first", "second")] == [0, 0]
     assert adapt_posterior({"mean": np.ones(1), "cov": np.eye(1)}, source="a").names == ["a"]
     assert cli("adapt", "bare.json", "--source", "p,q").error["code"] == "wrong_shape"
-    assert "--source" in cli("adapt", "bare.json", "--to", "p").error["hint"]
+    unnamed = cli("summarize", "bare.json").result["parameters"]
+    assert [(each["name"], each["std"]) for each in unnamed] == [("x0", 1), ("x1", 2), ("x2", 3)]
     assert cli("adapt", "first", "--to", "absent.json").error["code"] == "file_not_found"
 
 

@@ -6,19 +6,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, JsonObject
+from posterior_skills.aliases import Booleans, Floats, JsonObject
 from posterior_skills.composition.adapt.gaussian_reweighting import reweighted_gaussian
+from posterior_skills.composition.adapt.reweighted_priors import (
+    widened_priors,
+    within_bounds_of,
+    without_old_priors,
+)
 from posterior_skills.errors import InputError, Notice
-from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.expressions.algebra import Operand, applied
 from posterior_skills.posterior.expressions.bounds import axes_after_cuts
 from posterior_skills.posterior.expressions.gaussians import as_draws
 from posterior_skills.posterior.expressions.parser import parse, placed
-from posterior_skills.posterior.expressions.scope import NameScope, values_in
+from posterior_skills.posterior.expressions.scope import NameScope, column_values, values_in
 from posterior_skills.posterior.expressions.terms import Formula
+from posterior_skills.posterior.grid_cells import boundary_share
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
+from posterior_skills.posterior.trust import worst
 from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.diagnostics import efficiency_of, error_of_sum
 from posterior_skills.stats.weights import from_logarithms, kish_size, normalised_weights
@@ -46,22 +52,14 @@ def _log_weight(text: str, scope: NameScope) -> Operand:
 def reweight(posterior: AnyPosterior, log_weight: Formula, texts: Sequence[str]) -> AnyPosterior:
     """The posterior times the weight, judged again. `texts` are what the receipt calls the log weight."""
     receipt = {"operation": "reweight", "log_weight": list(texts)}
-    posterior = posterior.annotated(axes=_without_old_priors(posterior.axes, log_weight.inputs))
+    result: AnyPosterior
     if isinstance(posterior, SamplePosterior):
-        return _reweighted_draws(posterior, log_weight, receipt)
-    return reweighted_gaussian(posterior, log_weight, receipt) or _reweighted_draws(
-        as_draws(posterior), log_weight, receipt
-    )
-
-
-def _without_old_priors(axes: Sequence[AxisSpec], inputs: Sequence[int]) -> tuple[AxisSpec, ...]:
-    """The weight may be a new prior of its inputs, or through a derived input of any axis."""
-    reaches_all = any(column < 0 or axes[column].derived for column in inputs)
-    changed = [replace(axis, prior=None) if reaches_all else axis for axis in axes]
-    for column in inputs:
-        if column >= 0:
-            changed[column] = replace(axes[column], prior=None, prior_dominated=None, prior_limited_by=())
-    return tuple(changed)
+        result = _reweighted_draws(posterior, log_weight, receipt)
+    else:
+        result = reweighted_gaussian(posterior, log_weight, receipt) or within_bounds_of(
+            posterior, _reweighted_draws(as_draws(posterior), log_weight, receipt)
+        )
+    return result.annotated(axes=without_old_priors(posterior, result, log_weight.inputs))
 
 
 def _reweighted_draws(
@@ -73,11 +71,13 @@ def _reweighted_draws(
     with np.errstate(divide="ignore"):
         weights, scale = from_logarithms(np.log(old_shares) + (logarithms - logarithms.max()))
     log_mean = float(logarithms.max() + scale + np.log(weights.sum()))
-    error = _error_of_log_mean(posterior, weights / weights.sum() - old_shares)
-    passes_cuts = np.isfinite(logarithms)
-    is_only_cut = not np.ptp(
-        logarithms[passes_cuts]
-    )  # Then multiplicities stay whole, and equal weights equal.
+    passes_cuts, shares = np.isfinite(logarithms), weights / weights.sum()
+    if posterior.sampling is Sampling.GRID:
+        error = _error_of_cuts(posterior, log_weight, passes_cuts, shares)
+    else:
+        error = _error_of_log_mean(posterior, shares - old_shares)
+    # After a mere cut, multiplicities stay whole and equal weights equal.
+    is_only_cut = not np.ptp(logarithms[passes_cuts])
     changed = replace(
         posterior,
         axes=axes_after_cuts(posterior, log_weight, passes_cuts),
@@ -106,7 +106,8 @@ def _reweighted_draws(
         "pareto_k": result.pareto_k,
         "log_z": result.log_z,
     }
-    provenance = posterior.provenance.after(receipt | figures)._replace(trust=result.provenance.trust)
+    trust = worst([*widened_priors(posterior, result, log_weight), result.provenance.trust])
+    provenance = posterior.provenance.after(receipt | figures)._replace(trust=trust)
     return result.annotated(
         provenance=provenance, notices=(*result.notices, *_evidence_notices(result, log_mean))
     )
@@ -156,10 +157,16 @@ def _require_weights(logarithms: Floats) -> None:
         raise InputError("no_draws", "The log weight is -inf in every draw.", hint)
 
 
+def _error_of_cuts(grid: SamplePosterior, log_weight: Formula, is_kept: Booleans, shares: Floats) -> float:
+    """A cut lies anywhere between two nodes, and so may take or add half of the last cell that it keeps."""
+    if is_kept.all():
+        return 0.0
+    inputs = [column_values(grid, column) for column in log_weight.inputs]
+    return boundary_share(grid, is_kept.astype(float), inputs, shares) / 2
+
+
 def _error_of_log_mean(posterior: SamplePosterior, changes: Floats) -> float:
     """By the delta method, from how each draw's share of the weight changes."""
-    if posterior.sampling is Sampling.GRID:
-        return 0.0
     if posterior.chain is not None:
         return error_of_sum(changes, posterior.chain)
     by_weight = len(changes) if posterior.weights is None else kish_size(posterior.weights)

@@ -37,9 +37,8 @@ def detached_from_run(posterior: SamplePosterior) -> SamplePosterior:
     )
     sampling = _detached_sampling(posterior)
     if sampling.is_markov and sampling is posterior.sampling:
-        return posterior.annotated(
-            origin=origin, cut=None
-        )  # This keeps the diagnostics, which are slow to find.
+        # This keeps the diagnostics, which are slow to find.
+        return posterior.annotated(origin=origin, cut=None)
     return replace(posterior, sampling=sampling, origin=origin, cut=None)
 
 
@@ -77,9 +76,8 @@ def adapt_samples(
     """
     posterior = detached_from_run(posterior)
     kept = {each.column for each in maps}
-    diagnostics = (
-        vars(posterior).get("diagnostics") if posterior.chain is not None else None
-    )  # If known already.
+    # Only diagnostics that are known already are carried over.
+    diagnostics = vars(posterior).get("diagnostics") if posterior.chain is not None else None
     if any(not axis.derived and column not in kept for column, axis in enumerate(posterior.axes)):
         # The densities, and the evidence that is their integral, are over all the sampled axes.
         origin = replace(DOCUMENT_ORIGIN, divergences=posterior.origin.divergences)

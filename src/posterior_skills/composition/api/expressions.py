@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from posterior_skills.composition.adapt.declaration import Declaration, declare
 from posterior_skills.composition.adapt.naming import Renaming
+from posterior_skills.composition.adapt.reweighted_priors import measured_inputs
 from posterior_skills.composition.adapt.reweighting import log_weight_of, reweight
 from posterior_skills.composition.api.requests import AdaptRequest
 from posterior_skills.posterior.expressions.definitions import definitions_in, expression_list
@@ -13,8 +14,6 @@ from posterior_skills.posterior.expressions.priors import with_prior_influence
 from posterior_skills.posterior.expressions.scope import NameScope
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.statements.wording import prior_caveats
-
-_NARROWED = 0.5**0.5  # A quantity that the weight narrows to this owes it most of its precision.
 
 
 class Evaluated(NamedTuple):
@@ -44,13 +43,9 @@ def with_expressions(
         scope = NameScope(posterior, old_names=old_names)
         log_weight = log_weight_of(log_weights, scope)
         posterior = posterior.annotated(notices=(*posterior.notices, *scope.notices(log_weight)))
-        widths, posterior = posterior.std, reweight(posterior, log_weight, log_weights)
+        before, posterior = posterior, reweight(posterior, log_weight, log_weights)
         unused = [column for column in unused if column not in log_weight.inputs]
-        measured = [
-            column
-            for column in inputs
-            if column in log_weight.inputs and posterior.std[column] < _NARROWED * widths[column]
-        ]
+        measured = measured_inputs(before, posterior, log_weight.inputs)
         inputs = {column: columns for column, columns in inputs.items() if column not in measured}
     if inputs:
         posterior = with_prior_influence(posterior, inputs)  # Only now, since the weight may constrain them.

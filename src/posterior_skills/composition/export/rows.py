@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
-from posterior_skills.errors import InputError, Notice, listing
-from posterior_skills.posterior.axes import UNBOUNDED, outside
+from posterior_skills.errors import InputError, Notice
 from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.gaussian_draws import draws_from_noise, standardised
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.chains import chain_rows
@@ -47,24 +47,10 @@ def drawn_from(gaussian: GaussianPosterior, count: int, rng: np.random.Generator
     require_size(count, size)
     noise = rng.standard_normal((count, size))
     if count > 2 * size:  # Otherwise their own covariance may be too near singular to divide out.
-        noise -= noise.mean(axis=0)
-        noise = noise @ np.linalg.inv(np.linalg.cholesky(noise.T @ noise / count)).T
-    samples = gaussian.from_standard(noise)
+        noise = standardised(noise)
     message = f"The posterior is a Gaussian, so the files hold {count:,} draws from it."
-    notices = [Notice("drawn", message, "Set their number with --sample-count.")]
-    crossed = [
-        axis.name for axis, values in zip(gaussian.axes, samples.T, strict=True) if outside(axis, values).size
-    ]
-    if crossed:
-        message = f"The Gaussian reaches beyond the bounds of {listing(crossed)}, which were left out."
-        notices.append(Notice("bounds_ignored", message, "Export draws that respect the bounds."))
-    axes = tuple(
-        replace(axis, link=None, bounds=UNBOUNDED if axis.name in crossed else axis.bounds)
-        for axis in gaussian.axes
-    )
-    return SamplePosterior(
-        axes, samples, ess=count, provenance=gaussian.provenance, notices=(*gaussian.notices, *notices)
-    )
+    notice = Notice("drawn", message, "Set their number with --sample-count.")
+    return draws_from_noise(gaussian, noise, notice)
 
 
 def by_chain(posterior: SamplePosterior) -> tuple[SamplePosterior, list[int]]:

@@ -95,6 +95,5 @@ def _cut_between(probes: _Probes, column: int, inside: float, outside: float) ->
         inside, outside = waypoints[first - 1], waypoints[first]
     if is_cut[first - 1].mean() > _MAX_CUT_ELSEWHERE:
         return None
-    return (
-        round(float(inside + outside) / 2, _DIGITS - math.ceil(math.log10(scale))) + 0.0
-    )  # Never a negative zero.
+    place = round(float(inside + outside) / 2, _DIGITS - math.ceil(math.log10(scale)))
+    return place + 0.0  # Never a negative zero.

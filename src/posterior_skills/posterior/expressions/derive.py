@@ -27,6 +27,7 @@ MAX_DERIVED_AXES = 5000
 _MAX_NUMBERS = 10**9
 _MAX_TAIL_SHAPE = 0.7  # Well over 0.5, where a variance ceases to exist, since the estimate scatters.
 _DRAWS_FOR_TAIL = 20_000
+_OWN_IS_GIVEN = "Its own parameter of that name is given, and not the formula. Check that they are the same."
 
 
 class Derivation(NamedTuple):
@@ -53,6 +54,8 @@ def derive(
     Draws keep their weights, chains and burn-in, and are judged again. With `skip_missing`, a definition
     that does not fit this posterior's names is left out with a warning.
     """
+    if skip_missing:
+        definitions = [each for each in definitions if not _is_derived_already(posterior, each)]
     terms, records, skipped = _parsed(definitions, scope, skip_missing)
     if not terms:
         return Derivation(posterior.annotated(notices=(*posterior.notices, *skipped)), {})
@@ -75,6 +78,16 @@ def derive(
     )
 
 
+def _record(definition: Definition) -> dict[str, str]:
+    return {"name": definition.name, "expression": definition.expression}
+
+
+def _is_derived_already(posterior: AnyPosterior, definition: Definition) -> bool:
+    receipts = (each for each in posterior.provenance.receipts if each.get("operation") == "derive")
+    was_derived = any(_record(definition) in receipt.get("definitions", ()) for receipt in receipts)
+    return was_derived and definition.name in posterior.names
+
+
 def _parsed(
     definitions: Sequence[Definition], scope: NameScope, skip_missing: bool
 ) -> tuple[dict[str, FormulaTerm], list[dict[str, str]], list[Notice]]:
@@ -87,14 +100,15 @@ def _parsed(
         except MissingNameError as error:
             if not skip_missing:
                 raise
-            skipped.append(Notice(error.code, error.message, f"{definition.name!r} was left out."))
+            hint = _OWN_IS_GIVEN if definition.name in scope else f"{definition.name!r} was left out."
+            skipped.append(Notice(error.code, error.message, hint))
             continue
         names = [definition.name + index for index in operand.indices or [""]]
         if taken := [name for name in names if name in scope]:
             message = f"There is a parameter {listing(taken)} already."
             if not skip_missing:
                 raise InputError("duplicate_axis", message, "Give the derived quantity another name.")
-            skipped.append(Notice("duplicate_axis", message, "That one is given, and not the formula."))
+            skipped.append(Notice("duplicate_axis", message, _OWN_IS_GIVEN))
             continue
         if len(terms) + len(names) > MAX_DERIVED_AXES:
             message = f"The definitions give over {MAX_DERIVED_AXES} axes."
@@ -102,7 +116,7 @@ def _parsed(
         defined = dict(zip(names, operand.terms, strict=True))
         scope.define(defined)
         terms |= defined
-        records.append({"name": definition.name, "expression": definition.expression})
+        records.append(_record(definition))
     return terms, records, skipped
 
 

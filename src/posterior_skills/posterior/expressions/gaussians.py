@@ -8,12 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.errors import Notice, listing
-from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec, outside
+from posterior_skills.errors import Notice
+from posterior_skills.posterior.axes import AxisSpec
 from posterior_skills.posterior.expressions.functions import COMPARISONS, LOGIC
 from posterior_skills.posterior.expressions.polynomial import QuadraticForm, quadratic_forms
 from posterior_skills.posterior.expressions.terms import Formula, FormulaTerm
 from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.gaussian_draws import draws_from_noise, standardised
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.verdict import judged
 from posterior_skills.stats.covariance import standardise
@@ -32,27 +33,14 @@ def as_draws(gaussian: GaussianPosterior) -> SamplePosterior:
     """Draws with the normal's own mean and covariance. The first is its centre, so that it is the best."""
     size = len(gaussian.axes)
     count = min(max(_MAX_NUMBERS // size, _MIN_DRAWS), _MAX_DRAWS)
-    noise = np.zeros((count, size))
-    noise[1:] = np.random.default_rng(_SEED).standard_normal((count - 1, size))
+    noise = np.random.default_rng(_SEED).standard_normal((count - 1, size))
     if count >= _MIN_DRAWS_PER_AXIS * size:
-        noise[1:] -= noise[1:].mean(axis=0)
-        noise = noise @ np.linalg.inv(np.linalg.cholesky(noise.T @ noise / count)).T
-    samples = np.asfortranarray(gaussian.from_standard(noise))
-    broken = [
-        axis.name for axis, values in zip(gaussian.axes, samples.T, strict=True) if outside(axis, values).size
-    ]
-    axes = tuple(
-        replace(axis, link=None, bounds=UNBOUNDED if axis.name in broken else axis.bounds)
-        for axis in gaussian.axes
-    )
+        noise = standardised(noise) * math.sqrt(count / (count - 1))  # The centre adds no variance.
     message = f"The Gaussian has no exact answer, so it was replaced by {count} draws."
-    notices = [Notice("gaussian_sampled", message, "Expect a small Monte Carlo error in the last digit.")]
-    if broken:
-        message = f"The Gaussian reaches beyond the bounds of {listing(broken)}, and was drawn from uncut."
-        notices.append(Notice("bounds_ignored", message, "Cut it with `adapt --reweight`."))
+    notice = Notice("gaussian_sampled", message, "Expect a small Monte Carlo error in the last digit.")
+    draws = draws_from_noise(gaussian, np.vstack([np.zeros(size), noise]), notice)
     provenance = gaussian.provenance.after({"operation": "draw", "sample_count": count})
-    draws = SamplePosterior(axes, samples, None, _log_density(gaussian, samples), provenance=provenance)
-    return judged(replace(draws, ess=count, notices=(*gaussian.notices, *notices)))
+    return judged(replace(draws, logpost=_log_density(gaussian, draws.samples), provenance=provenance))
 
 
 def _log_density(gaussian: GaussianPosterior, samples: Floats) -> Floats | None:

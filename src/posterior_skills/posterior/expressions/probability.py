@@ -10,9 +10,10 @@ from posterior_skills.aliases import Floats, JsonObject
 from posterior_skills.errors import InputError, MissingNameError, Notice
 from posterior_skills.posterior.expressions.gaussians import as_draws, exact_shares
 from posterior_skills.posterior.expressions.parser import parse, placed
-from posterior_skills.posterior.expressions.scope import NameScope, values_in
+from posterior_skills.posterior.expressions.scope import NameScope, column_values, values_in
 from posterior_skills.posterior.expressions.terms import Formula
 from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.grid_cells import boundary_share
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
@@ -127,7 +128,9 @@ def _from_draws(text: str, formula: Formula, posterior: SamplePosterior, level: 
             "undefined_expression", f"{text!r:.200} is neither true nor false in any draw.", hint
         )
     if posterior.sampling is Sampling.GRID:
-        error = _boundary_error(posterior, outcomes, shares) / defined
+        inputs = [column_values(posterior, column) for column in formula.inputs]
+        # The boundary lies anywhere between two nodes that differ, and so may move by a quarter of the pair.
+        error = boundary_share(posterior, outcomes, inputs, shares) / 4 / defined
         found = _estimate(text, holds / defined, fails / defined, error, "error from the grid's cells")
     elif holds and fails:
         error = _monte_carlo_error(posterior, outcomes, holds / defined, shares / defined)
@@ -191,16 +194,3 @@ def _monte_carlo_error(posterior: SamplePosterior, outcomes: Floats, holds: floa
     # The weights go inside the series, since an event may lie where they are largest.
     error = error_of_sum(np.nan_to_num(shares * (outcomes - holds)), posterior.chain)
     return max(error, math.sqrt(holds * (1 - holds) / posterior.distinct_size))
-
-
-def _boundary_error(posterior: SamplePosterior, outcomes: Floats, shares: Floats) -> float:
-    """The boundary lies anywhere between neighbouring nodes that differ, and so may move half a cell."""
-    nodes = posterior.samples.T[[not axis.derived for axis in posterior.axes]]
-    at_boundary = np.zeros(len(outcomes), dtype=bool)
-    for index, along in enumerate(nodes):
-        others = np.delete(nodes, index, axis=0)
-        order = np.lexsort([along, *others])
-        are_in_line = ~np.diff(others[:, order]).any(axis=0)
-        differ = are_in_line & (np.abs(np.diff(outcomes[order])) == 1)
-        at_boundary[order[:-1][differ]] = at_boundary[order[1:][differ]] = True
-    return float(shares[at_boundary].sum() / 4)  # Both sides were counted.

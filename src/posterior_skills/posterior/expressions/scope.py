@@ -67,6 +67,7 @@ class NameScope:
         self._lookup = AxisLookup(self._keys, section_mark, ignore_case=False)
         self._term_count = 0
         self._other_case: dict[str, str] = {}
+        self._has_used_e = False
 
     def __contains__(self, key: str) -> bool:
         return key in self._keys
@@ -112,6 +113,7 @@ class NameScope:
         if found := self._positions(name):
             return self._operand(name, found, self._lookup)
         if not is_quoted and name in self._constants:
+            self._has_used_e |= name == "e"
             return constant(self._constants[name])
         if not is_quoted and (density := self._log_density(name)):
             return density
@@ -185,6 +187,8 @@ class NameScope:
             message = f"Names were taken in another letter case: {pairs}."
             yield Notice("matched_by_case", message, "Check that they are the same quantities.")
         readings = [text for column in formula.inputs if column >= 0 and (text := self._reading(column))]
+        if self._has_used_e:  # It may have been meant for an eccentricity that has another name.
+            readings.insert(0, "'e' is Euler's number, and no parameter")
         if readings:
             more = f"; and {len(readings) - 4} more" if len(readings) > 4 else ""
             message = f"In the expressions, {'; '.join(readings[:4])}{more}."

@@ -22,6 +22,7 @@ from posterior_skills.posterior.statements.marginal import (
     limit_level_for,
 )
 from posterior_skills.posterior.statements.sampled import NO_POSITIONS, SampledAxis
+from posterior_skills.posterior.statements.spread import spread_over_cells
 from posterior_skills.stats.quantiles import EmpiricalDistribution, empirical_distributions
 from posterior_skills.stats.weights import kish_size, normalised_weights
 
@@ -96,6 +97,8 @@ def _describe_draws(
             sampled = SampledAxis(
                 draws, posterior.axes[column], float(sizes[column]), values[column], posterior.chain
             )
+            if posterior.sampling is Sampling.GRID and sampled.axis.derived:
+                sampled = spread_over_cells(posterior, sampled)
             if marginal := _without_smoothing(posterior, column, sampled, levels):
                 marginals[column] = marginal
             else:

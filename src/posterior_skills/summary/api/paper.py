@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from posterior_skills.errors import InputError, Notice
+from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.figures import render
 from posterior_skills.io.documents import is_document
 from posterior_skills.io.outputs import staged
@@ -176,9 +176,11 @@ def _published(
     plots, options = with_overlays_loaded(plots, LoadOptions(), options)
     # A summary's own derived quantities are in its posterior already, and only its overlays need them.
     summary = summary_of(source, LoadOptions(), replace(options, derive=added))
+    if kind in _PARAMETERS_IN_PANEL and added and parameters is not None:
+        summary = summarise(summary.posterior, options)  # Without derived quantities that were not chosen.
     if kind in _PARAMETERS_IN_PANEL and len(summary.columns) != _PARAMETERS_IN_PANEL[kind]:
-        message = f"A {kind} plot shows {_PARAMETERS_IN_PANEL[kind]} parameters, not {len(summary.columns)}."
-        raise InputError("parameter_count", message, "Name them in parameters.")
+        message = f"A {kind} plot cannot show {listing(summary.short_names)}."
+        raise InputError("parameter_count", message, f"Name {_PARAMETERS_IN_PANEL[kind]} in parameters.")
     if kind == "2d":
         pair = summary.parameter_keys
         summary = summarise(summary.posterior, replace(options, parameters=pair, pairs=[pair]))

@@ -18,7 +18,7 @@ from posterior_skills.presentation.density.options import SummaryOptions
 from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.presentation.plots.appearance import Appearance
 from posterior_skills.presentation.plots.overlays import Truths, numbered_labels, require_labels
-from posterior_skills.summary.api.loading import LoadOptions, derived_names, first_part, load_judged
+from posterior_skills.summary.api.loading import LoadOptions, first_part, load_judged
 from posterior_skills.summary.api.options import as_list
 from posterior_skills.summary.exports.runs import RunTable
 from posterior_skills.summary.plots.selection import PlotOptions, PlotPlan, plan_plots, planned_figures
@@ -116,14 +116,11 @@ def with_overlays_loaded(
 def _load_overlay(source: Any, loading: LoadOptions, options: SummaryOptions) -> AnyPosterior:
     """It takes the caller's bounds and periods where it has the parameter and declares none of its own."""
     posterior = load_judged(source, LoadOptions())
-    # It keeps a quantity of that name if it has one, and goes without one whose inputs it lacks.
-    named = zip(derived_names(options), options.derive, strict=True)
-    if definitions := [text for name, text in named if name not in posterior.names]:
+    if options.derive:
         from posterior_skills.summary.api.expressions import with_derived_axes
 
-        posterior, _ = with_derived_axes(
-            posterior, replace(options, derive=definitions, skip_missing=True), {}, {}
-        )
+        # With a warning, it keeps its own quantity of that name, or goes without one whose inputs it lacks.
+        posterior, _ = with_derived_axes(posterior, replace(options, skip_missing=True), {}, {})
     lookup, axes = AxisLookup(posterior.names, ignore_case=False), posterior.axes
     bounds, periods = (
         {axes[index].name: value for name, value in (given or {}).items() for index in lookup.find(name)}
