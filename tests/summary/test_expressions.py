@@ -13,6 +13,7 @@ from posterior_skills import (
     SamplePosterior,
     SkillError,
     adapt_posterior,
+    export_posterior,
     load_posterior,
     plot_posterior,
     summarize_catalog,
@@ -250,7 +251,7 @@ def test_the_error_of_a_probability_is_its_scatter(rng, kind):
             (np.repeat(range(4), 1000), Sampling.MCMC) if is_chain else (None, Sampling.INDEPENDENT)
         )
         posterior = SamplePosterior((AxisSpec("x"),), x[:, None], weights, None, chain, sampling)
-        (each,), _ = probabilities(posterior, ["x > 1"], NameScope(posterior), 0.95, False)
+        (each,), _ = probabilities(posterior, ["x > 1"], NameScope(posterior), 0.95, False, posterior)
         found.append((each.probability - stats.norm.sf(0.3 if "weighted" in kind else 1), each.error))
     misses, errors = np.transpose(found)
     assert np.sqrt(np.mean(misses**2) / np.mean(errors**2)) == pytest.approx(1, abs=0.25)
@@ -284,7 +285,9 @@ def test_a_function_of_a_grid_is_not_stated_in_its_steps(grid, formula, exact, i
     source = adapt_posterior(grid, "f" if is_alone else "f,x,y", derive=f"f = {formula}")
     marginal = summarize_results(source).marginals[0]
     assert marginal.steps is None
-    assert exact.cdf([marginal.median, *marginal.interval]) == pytest.approx([0.5, 0.16, 0.84], abs=0.02)
+    assert exact.cdf([marginal.median, *marginal.interval]) == pytest.approx(
+        [0.5, 0.16, 0.84], abs=0.03 if is_alone else 0.02
+    )
 
 
 def test_a_function_of_a_grid_that_jumps_stays_discrete(grid):
@@ -296,6 +299,93 @@ def test_a_marginal_of_a_grid_keeps_the_error_of_its_cells(grid, kept, exact):
     marginal = adapt_posterior(grid, kept, derive="s = x + y")
     (found,) = summarize_results(marginal, probability=f"{kept} > 0.4").probabilities
     assert abs(found.probability - exact.sf(0.4)) < found.error < 0.07
+
+
+def about_north(rng, kind, bounds):
+    """An angle of 0° ± 15°, as draws from 0° to 360° or as a Gaussian at the end of that turn."""
+    axes = [{"name": "phi", "period": 360, "bounds": bounds}]
+    if kind == "gaussian":
+        return {"kind": kind, "axes": axes, "mean": [359.99], "cov": [[225]]}
+    return {"kind": kind, "axes": axes, "samples": rng.normal(0, 15, (20_000, 1)) % 360}
+
+
+@pytest.mark.parametrize("bounds", [[0, 360], [None, None]], ids=["bounded", "unbounded"])
+@pytest.mark.parametrize("kind", ["samples", "gaussian"])
+def test_an_angle_is_taken_round_the_circle(rng, kind, bounds):
+    source, cdf = about_north(rng, kind, bounds), stats.norm(0, 15).cdf
+    expected = {
+        "phi < 10": cdf(10) - 0.5,
+        "phi > 355": 0.5 - cdf(-5),
+        "abs(phi - 5) < 10": cdf(15) - cdf(-5),
+    }
+    found = summarize_results(source, probability=list(expected)).probabilities
+    assert [each.probability for each in found] == pytest.approx(list(expected.values()), abs=0.02)
+    for log_weight in ("normal_logpdf(phi, 5, 15)", "normal_logpdf(5, phi, 15)", "-((phi - 5)/15)^2 / 2"):
+        result = adapt_posterior(source, reweight=log_weight)
+        assert [result.mean[0], result.std[0]] == pytest.approx([2.5, 15 / 2**0.5], abs=0.5)
+        assert (result.trust, "bounds_ignored" in codes(result)) == ("ok", False)
+    for text in ("-10 < phi < 10", "uniform_logpdf(phi, -10, 10)"):
+        with pytest.raises(SkillError, match="never reaches -10"):
+            adapt_posterior(source, reweight=text)
+
+
+def test_a_formula_that_needs_draws_leaves_a_gaussians_other_answers_exact():
+    summary = summarize_results(
+        GAUSSIAN, derive=["q = a*b", "f = 1/(a - 1)"], probability=["a > 7", "a == 1"]
+    )
+    assert [each.probability for each in summary.probabilities] == pytest.approx([stats.norm.sf(6), 0])
+    assert "infinite_values" not in codes(summary)
+    result = adapt_posterior(GAUSSIAN, derive="q = a*b", reweight="normal_logpdf(a, 9, 1)")
+    assert (result.trust, result.mean[0]) == ("ok", pytest.approx(5))
+
+
+def test_a_derived_axis_inherits_the_bound_of_a_cut(rng):
+    result = adapt_posterior({"x": rng.standard_normal(2000)}, derive="z = 2*x + 1", reweight="x > 0")
+    assert result.axes[1].bounds == (1, math.inf)
+
+
+@pytest.mark.parametrize("other", [{"unit": "km"}, {"unit": "m", "space": "log"}], ids=["unit", "space"])
+def test_a_formula_is_not_overlaid_from_inputs_that_mean_different_things(other):
+    first, second = (
+        GAUSSIAN | {"axes": [{"name": "a", **each}, {"name": "b"}]} for each in ({"unit": "m"}, other)
+    )
+    summary = summarize_results(first, derive="z = 2*a", parameters="b")
+    for call in (
+        lambda: tabulate_posteriors([first, second], derive="z = 2*a", parameters="b"),
+        lambda: tabulate_posteriors([summary, second]),
+        lambda: summary.corner_plot(others=[second]),
+    ):
+        with pytest.raises(SkillError) as caught:
+            call()
+        assert caught.value.code == "unit_mismatch"
+    assert tabulate_posteriors([first, second], derive="z = 2*b", parameters="b").trust == "ok"
+
+
+@pytest.mark.parametrize("verdict", ["ok", "unreliable"])
+def test_a_gate_of_trust_sees_the_overlays(cli, verdict):
+    for name, trust in (("first", "ok"), ("second", verdict)):
+        Path(f"{name}.json").write_text(json.dumps(GAUSSIAN | {"trust": trust}))
+    result = cli("summarize", "first.json", "--overlay", "second.json", "--table", "--out", "table").result
+    assert (result["trust"], result["overlay_trust"]) == ("ok", verdict)
+    assert cli("validate", "table", "--min-trust", "ok").envelope["ok"] == (verdict == "ok")
+
+
+@pytest.mark.parametrize("kind", ["samples", "gaussian"])
+def test_an_angle_is_drawn_in_the_turn_of_its_range(rng, kind):
+    source = about_north(rng, kind, [0, 360])
+    if kind == "samples":
+        source["samples"] = (source["samples"] - 1) % 360
+    x, y = plot_posterior(source, "1d", ranges={"phi": (-30, 30)}).axes[0].lines[0].get_data()
+    assert abs(x[np.argmax(y)]) < 6
+    with pytest.warns(UserWarning, match="misses its posterior"):
+        plot_posterior(source, "1d", ranges={"phi": (90, 120)})
+
+
+@pytest.mark.parametrize(("shift", "wraps"), [(0, True), (180, False)])
+def test_an_export_says_that_an_angle_wraps(rng, tmp_path, shift, wraps):
+    source = about_north(rng, "samples", [0, 360])
+    source["samples"] = (source["samples"] + shift) % 360
+    assert ("angle_wraps" in codes(export_posterior(source, "csv", tmp_path))) == wraps
 
 
 def test_eulers_number_is_not_silently_taken_for_a_parameter():

@@ -17,6 +17,7 @@ _FIELDS_ADDED_AFTER = {
     "0.1.0": (
         "constraint",
         "probabilities",
+        "overlay_trust",
         "infinite_share",
         "scale",
         "pareto_k",

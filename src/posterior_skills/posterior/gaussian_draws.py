@@ -18,8 +18,12 @@ def standardised(noise: Floats) -> Floats:
 
 
 def draws_from_noise(gaussian: GaussianPosterior, noise: Floats, notice: Notice) -> SamplePosterior:
-    """The draws that these standard normal numbers give, without any bounds that they cross."""
+    """The draws that these standard normal numbers give. Bounds that they cross go, unless they wrap."""
     samples = np.asfortranarray(gaussian.from_standard(noise))
+    for axis, values in zip(gaussian.axes, samples.T, strict=True):
+        low, high = axis.bounds
+        if axis.period and np.isfinite(low) and np.isclose(high - low, axis.period):
+            values[:] = np.minimum(low + (values - low) % axis.period, high)
     crossed = [
         axis.name for axis, values in zip(gaussian.axes, samples.T, strict=True) if outside(axis, values).size
     ]

@@ -101,7 +101,10 @@ def _one_run(request: SummarizeRequest) -> Outcome[StageFiles]:
     if evidence:
         summary.evidence = evidence_of(summary.posterior, evidence)
     files = plan_files(summary, request.files, request.fits, plots)
-    return Outcome(summary_result(summary), files.stage, (*summary.warnings, *files.notices, *unused))
+    result = summary_result(summary)
+    if overlay_trust := files.publication.overlay_trust:
+        result["overlay_trust"] = overlay_trust
+    return Outcome(result, files.stage, (*summary.warnings, *files.notices, *unused))
 
 
 def _catalog(request: SummarizeRequest, keep_journal: bool) -> Outcome[StageFiles]:

@@ -142,7 +142,7 @@ def test_a_gaussian_is_reweighted_exactly_by_a_quadratic(cli, document):
     result = cli("adapt", path, "--reweight", LIKELIHOOD, "--derive", "s = x + y").result
     assert [axis["mean"] for axis in result["axes"]] == pytest.approx([0.8, 5.8, 6.6])
     assert np.array(result["cov"])[:2, :2] == pytest.approx(np.array([[0.2, 0.2], [0.2, 3.2]]))
-    assert result["receipts"][1]["log_mean_weight"] == pytest.approx(LOG_MEAN)
+    assert result["receipts"][0]["log_mean_weight"] == pytest.approx(LOG_MEAN)
     assert cli("adapt", path, "--reweight", "x^2/2").error["code"] == "invalid_weights"
     truncated = cli("adapt", path, "--reweight", "x > 0").result
     assert [axis["mean"] for axis in truncated["axes"]] == pytest.approx([0.798, 5.798], abs=0.03)

@@ -147,6 +147,12 @@ def test_any_name_is_taken_and_comes_back(tmp_path, target, count):
     np.testing.assert_array_equal(back.samples, source.samples)
 
 
+def test_getdist_labels_keep_their_signs(tmp_path):
+    found = in_getdist(export_posterior(document(names=["50%", "a&b", "{c}"]), "getdist", tmp_path).path)
+    expected = [r"\mathrm{50\%}", r"\mathrm{a\ and\ b}", r"\mathrm{\{c\}}"]
+    assert [name.label for name in found.paramNames.names] == expected
+
+
 def test_getdist_can_typeset_every_label(tmp_path):
     from posterior_skills.presentation.plots.appearance import can_typeset
 

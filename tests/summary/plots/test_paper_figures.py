@@ -1,5 +1,6 @@
 """Figures for a paper: their options, overlays in single panels, forests, ranks and divergences."""
 
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from posterior_skills import load_posterior, plot_posterior, save_posterior, summarize_results
+from posterior_skills.presentation.plots.appearance import Appearance
 from posterior_skills.presentation.plots.overlays import corner_content
 from posterior_skills.summary.plots.forest import _quantiles
 from posterior_skills.summary.plots.histograms import rank_shares
@@ -22,6 +24,18 @@ def gaussian(names=("x", "y"), mean=0.0, **fields):
     size = len(names)
     axes = [{"name": name} for name in names]
     return {"kind": "gaussian", "axes": axes, "mean": np.full(size, mean), "cov": np.eye(size), **fields}
+
+
+def test_a_far_contour_has_room_beyond_draws_that_end_at_no_edge():
+    summary = summarize_results(chains(["x"]))
+    density = summary.marginals[0].density
+    lifted = density._replace(smoothed=np.maximum(density.smoothed, density.smoothed.max() / 10))
+    for has_edge in (False, True):
+        marginal = replace(summary.marginals[0], density=lifted, undeclared_edge=has_edge)
+        content = corner_content(
+            replace(summary, marginals=[marginal]), appearance=Appearance(levels=[0.997])
+        )
+        assert (content.extent(0)[1] == density.high) == has_edge
 
 
 def chains(names=("x", "y"), size=400, **fields):

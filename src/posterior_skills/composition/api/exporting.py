@@ -168,6 +168,18 @@ def _notices(plan: ExportPlan) -> Iterator[Notice]:
     if mapped := [f"{axis.name} ({axis.space})" for axis in plan.posterior.axes if axis.space != "linear"]:
         message = f"The numbers of {listing(mapped)} are not in linear space, which their names do not show."
         yield Notice("not_linear", message, "Say so, or change the space with `adapt` first.")
+    if parted := _parted_angles(plan.posterior):
+        message = f"The draws of {listing(parted)} lie on both sides of where the angle wraps."
+        yield Notice("angle_wraps", message, "Other packages' means and intervals of it are wrong: use ours.")
+
+
+def _parted_angles(posterior: SamplePosterior) -> list[str]:
+    """Those of which some draws, but not all, must be moved by a turn to lie about their circular mean."""
+    return [
+        axis.name
+        for index, axis in enumerate(posterior.axes)
+        if axis.period and np.ptp(posterior.columns[index] - posterior.samples[:, index]) > axis.period / 2
+    ]
 
 
 def _unused(request: ExportRequest, source: AnyPosterior, plan: ExportPlan) -> Iterator[Notice]:

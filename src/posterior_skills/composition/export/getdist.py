@@ -29,7 +29,8 @@ from posterior_skills.presentation.labels import display_name, one_line
 CHAIN_FILE = re.compile(rf"{ROOT}(_\d+)?\.txt")  # GetDist takes every such file for a chain of the run.
 _NOT_IN_NAMES = re.compile(r"[\s*?#]")
 _COSMOSIS_BOOKKEEPING = ("prior", "like", "post")  # Beside section--name keys, these read as no parameters.
-_NOT_IN_MATHS = re.compile(r'[\\$%#&{}^~!"`]')
+_NOT_IN_MATHS = re.compile(r'[\\$#^~!"`]')
+_ESCAPED_IN_MATHS = re.compile(r"[ _%{}]")
 _TURN_ROUNDING = 1e-6  # Of a period. Bounds such as 0 to 6.283185 are one turn.
 
 
@@ -130,7 +131,7 @@ def _label(name: str, axis: AxisSpec) -> str:
 
 
 def _upright(text: str) -> str:
-    escaped = _NOT_IN_MATHS.sub(" ", one_line(text)).replace("_", r"\_").replace(" ", r"\ ")
+    escaped = _ESCAPED_IN_MATHS.sub(r"\\\g<0>", _NOT_IN_MATHS.sub(" ", one_line(text).replace("&", " and ")))
     return rf"\mathrm{{{escaped}}}"
 
 

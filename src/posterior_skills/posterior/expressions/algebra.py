@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.expressions.angles import about_zero, require_within_turn, round_the_circle
 from posterior_skills.posterior.expressions.functions import COMPARISONS, FUNCTIONS, LOGIC
 from posterior_skills.posterior.expressions.terms import FormulaTerm
 
@@ -56,6 +57,8 @@ def _bare(indices: Sequence[str]) -> list[str]:
 
 def _term(function: str, operands: tuple[FormulaTerm, ...]) -> FormulaTerm:
     _require_conditions(function, operands)
+    require_within_turn(function, operands)
+    operands = round_the_circle(function, operands)
     values = operands[1:] if function == "where" else operands
     is_condition = function in COMPARISONS or function in LOGIC
     is_condition |= function == "where" and all(value.is_condition for value in values)
@@ -70,10 +73,7 @@ def _term(function: str, operands: tuple[FormulaTerm, ...]) -> FormulaTerm:
         function=function, operands=operands, is_condition=is_condition, unit=unit, period=period
     )
     if function == "-" and period and all(operand.period for operand in operands):
-        # From 359° to 1° is 2°.
-        return FormulaTerm(
-            function="wrap", operands=(term, FormulaTerm(number=period)), unit=unit, period=period
-        )
+        return about_zero(term)  # From 359° to 1° is 2°.
     return term
 
 

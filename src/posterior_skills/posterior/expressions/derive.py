@@ -17,6 +17,7 @@ from posterior_skills.posterior.expressions.scope import NameScope, values_in
 from posterior_skills.posterior.expressions.terms import Formula, FormulaTerm
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
+from posterior_skills.posterior.names import AxisLookup
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.verdict import judged
@@ -55,7 +56,7 @@ def derive(
     that does not fit this posterior's names is left out with a warning.
     """
     if skip_missing:
-        definitions = [each for each in definitions if not _is_derived_already(posterior, each)]
+        definitions = [each for each in definitions if not is_derived_already(posterior, each)]
     terms, records, skipped = _parsed(definitions, scope, skip_missing)
     if not terms:
         return Derivation(posterior.annotated(notices=(*posterior.notices, *skipped)), {})
@@ -82,10 +83,16 @@ def _record(definition: Definition) -> dict[str, str]:
     return {"name": definition.name, "expression": definition.expression}
 
 
-def _is_derived_already(posterior: AnyPosterior, definition: Definition) -> bool:
+def defined_terms(definitions: Sequence[Definition], scope: NameScope) -> set[FormulaTerm]:
+    """The terms that the definitions give. The scope then knows their names."""
+    return set(_parsed(definitions, scope, skip_missing=False)[0].values())
+
+
+def is_derived_already(posterior: AnyPosterior, definition: Definition) -> bool:
+    """Whether the posterior has this quantity from the same formula."""
     receipts = (each for each in posterior.provenance.receipts if each.get("operation") == "derive")
     was_derived = any(_record(definition) in receipt.get("definitions", ()) for receipt in receipts)
-    return was_derived and definition.name in posterior.names
+    return was_derived and bool(AxisLookup(posterior.names, ignore_case=False).find(definition.name))
 
 
 def _parsed(

@@ -24,13 +24,14 @@ _SEED = 0  # The same request must give the same numbers.
 _MAX_DRAWS = 100_000  # The ends of a 68% interval are then right to 0.5% of a standard deviation.
 _MIN_DRAWS, _MAX_NUMBERS = 10_000, 10**7  # A Gaussian of many axes gets fewer.
 _MIN_DRAWS_PER_AXIS = 20  # With fewer, matching the moments would distort the shape.
+_OFF_CENTRE = 1e-9  # Standard deviations. At the very centre, a draw would give x == mean a probability.
 _MIN_EIGENVALUE = 1e-10  # A direction of the correlation matrix with less has no width.
 _PARALLEL = 1e-12  # A correlation this near to 1 is 1 but for rounding.
 _CANCELLED = 1e-15  # Relative: a few times the precision of a float.
 
 
 def as_draws(gaussian: GaussianPosterior) -> SamplePosterior:
-    """Draws with the normal's own mean and covariance. The first is its centre, so that it is the best."""
+    """Draws with the normal's own mean and covariance. The first is at its centre, and so the best."""
     size = len(gaussian.axes)
     count = min(max(_MAX_NUMBERS // size, _MIN_DRAWS), _MAX_DRAWS)
     noise = np.random.default_rng(_SEED).standard_normal((count - 1, size))
@@ -38,9 +39,11 @@ def as_draws(gaussian: GaussianPosterior) -> SamplePosterior:
         noise = standardised(noise) * math.sqrt(count / (count - 1))  # The centre adds no variance.
     message = f"The Gaussian has no exact answer, so it was replaced by {count} draws."
     notice = Notice("gaussian_sampled", message, "Expect a small Monte Carlo error in the last digit.")
-    draws = draws_from_noise(gaussian, np.vstack([np.zeros(size), noise]), notice)
+    noise = np.vstack([_OFF_CENTRE * noise[0], noise])
+    draws = draws_from_noise(gaussian, noise, notice)
+    logpost = _log_density(gaussian, gaussian.from_standard(noise))  # Of angles before they were wrapped.
     provenance = gaussian.provenance.after({"operation": "draw", "sample_count": count})
-    return judged(replace(draws, logpost=_log_density(gaussian, draws.samples), provenance=provenance))
+    return judged(replace(draws, logpost=logpost, provenance=provenance))
 
 
 def _log_density(gaussian: GaussianPosterior, samples: Floats) -> Floats | None:

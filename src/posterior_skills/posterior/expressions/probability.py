@@ -68,8 +68,12 @@ def probabilities(
     scope: NameScope,
     limit_level: float,
     skip_missing: bool,
+    source: AnyPosterior,
 ) -> tuple[list[EventProbability], list[Notice]]:
-    """The probability of each condition, and the warnings. `skip_missing` is as for `derive`."""
+    """The probability of each condition, and the warnings. `skip_missing` is as for `derive`.
+
+    `source` is the posterior before any axis was derived, which may have replaced a Gaussian by draws.
+    """
     formulas, notices = [], []
     for text in conditions:
         try:
@@ -79,8 +83,10 @@ def probabilities(
                 raise
             notices.append(Notice(error.code, error.message, "That probability was left out."))
     found, draws = [], posterior
+    exact = posterior if isinstance(posterior, GaussianPosterior) else source
     for text, formula in formulas:
-        if isinstance(posterior, GaussianPosterior) and (shares := exact_shares(posterior, formula)):
+        has_inputs = all(0 <= column < len(exact.axes) for column in formula.inputs)
+        if isinstance(exact, GaussianPosterior) and has_inputs and (shares := exact_shares(exact, formula)):
             found.append(_judged(_exact(text, *shares), posterior))
             continue
         if isinstance(draws, GaussianPosterior):

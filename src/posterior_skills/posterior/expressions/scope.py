@@ -9,6 +9,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, MissingNameError, Notice, listing
 from posterior_skills.posterior.expressions.algebra import Operand, applied, constant
+from posterior_skills.posterior.expressions.angles import in_its_turn
 from posterior_skills.posterior.expressions.functions import CONSTANTS
 from posterior_skills.posterior.expressions.terms import Formula, FormulaTerm
 from posterior_skills.posterior.kinds import AnyPosterior
@@ -155,6 +156,8 @@ class NameScope:
             term = FormulaTerm(
                 column=position, is_condition=self._is_flag(position), unit=unit, period=axis.period
             )
+            if axis.period:
+                term = in_its_turn(term, self._posterior, position)
             if power := stored_power(self._posterior, position):
                 term = FormulaTerm(function="*", operands=(term, FormulaTerm(number=10.0**power)), unit=unit)
             self._terms[position] = term
@@ -203,7 +206,9 @@ class NameScope:
         if power := stored_power(self._posterior, column):
             return f"{axis.name!r} includes its factor of 1e{power}"
         if axis.period:
-            return f"{axis.name!r} is an angle of period {axis.period:g}, as stored{in_unit}"
+            start = self._term(column).turn_start
+            turn = "as stored" if start is None else f"from {start:g} to {start + axis.period:g}"
+            return f"{axis.name!r} is an angle of period {axis.period:g}{in_unit}, {turn}"
         return f"{axis.name!r} is{in_unit}" if axis.unit else None
 
 

@@ -25,6 +25,8 @@ class FormulaTerm:
         Whether it is true or false.
     unit, period
         Those that follow from its columns; empty and None if they are unknown.
+    turn_start
+        Where the values of a periodic axis start, if they lie in one turn.
     """
 
     number: float | None = None
@@ -34,6 +36,7 @@ class FormulaTerm:
     is_condition: bool = False
     unit: str = ""
     period: float | None = None
+    turn_start: float | None = None
 
 
 class Formula:

@@ -1,6 +1,6 @@
 """What a figure shows: the posteriors with their axes matched, their legend, and true values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -57,6 +57,7 @@ class CornerLayer(NamedTuple):
         is_grid = not isinstance(posterior, GaussianPosterior) and is_grid_axis(posterior, column)
         if self.margin and not (axis.period or axis.link or is_grid):
             fades = density.smoothed[[0, -1]] < _FADED * density.smoothed.max()
+            fades |= not self.summary.marginals[position].undeclared_edge
             below, above = fades * self.margin * (density.high - density.low)
             low, high = np.clip([density.low - below, density.high + above], *axis.bounds).tolist()
             density = density._replace(low=min(low, density.low), high=max(high, density.high))
@@ -166,15 +167,52 @@ def corner_content(
         raise InputError("invalid_option", message, "Give a colour for each with --colours, or plot fewer.")
     is_far = appearance.levels is not None and max(appearance.levels) > max(DEFAULT_LEVELS)
     margin = _MARGIN_FOR_FAR_CONTOURS if is_far else 0.0
+    keys = first.posterior.names
+    ranges = appearance.ranges_of(keys)
+    first = _in_turns_of_ranges(first, ranges)
     layers = [CornerLayer(first, {index: index for index in first.varying}, colours[0], margin)]
-    notices: list[Notice] = []
+    notices = list(_missed_by_ranges(first, ranges))
     for other, colour in zip(others, colours[1:], strict=False):
         positions, warnings = _matched_positions(first, other)
         layers.append(CornerLayer(_in_same_turns(first, other, positions), positions, colour, margin))
         notices += warnings
-    keys = first.posterior.names
-    given = appearance, appearance.ranges_of(keys), appearance.labels_of(keys)
+    given = appearance, ranges, appearance.labels_of(keys)
     return CornerContent(layers, labels, _true_values(first, truths), tuple(dict.fromkeys(notices)), *given)
+
+
+def _in_turns_of_ranges(summary: SummaryData, ranges: Mapping[int, Sequence[float | None]]) -> SummaryData:
+    """The summary with each angle laid out in the turn where the caller's range of it lies."""
+    posterior = summary.posterior
+    for column, axis, marginal in zip(summary.columns, summary.axes, summary.marginals, strict=True):
+        (low, high), density = ranges.get(column, (None, None)), marginal.density
+        if not axis.period or density is None or low is None or high is None:
+            continue
+        middle, half = (low + high) / 2, axis.period / 2
+        if abs(middle - (density.low + density.high) / 2) > half:
+            posterior = _turned_towards(posterior, column, axis.period, density._replace(low=low, high=high))
+            axes = list(posterior.axes)
+            axes[column] = replace(axis, bounds=(middle - half, middle + half))
+            posterior = replace(posterior, axes=tuple(axes))
+    return _described_again(summary, posterior)
+
+
+def _missed_by_ranges(summary: SummaryData, ranges: Mapping[int, Sequence[float | None]]) -> Iterator[Notice]:
+    for column, name, marginal in zip(summary.columns, summary.short_names, summary.marginals, strict=True):
+        low, high = ranges.get(column, (None, None))
+        start, end = marginal.on_line.interval
+        if (low is not None and low > end) or (high is not None and high < start):
+            message = (
+                f"The range of {name!r} misses its posterior, which lies about {start:.4g} to {end:.4g}."
+            )
+            yield Notice("nothing_to_plot", message, "Change --ranges.")
+
+
+def _described_again(summary: SummaryData, posterior: AnyPosterior) -> SummaryData:
+    if posterior is summary.posterior:
+        return summary
+    limit_level = summary.options.limit_mass
+    marginals = describe_axes(posterior, summary.columns, summary.hdi_mass, limit_level=limit_level)
+    return replace(summary, posterior=posterior, marginals=marginals)
 
 
 def _matched_positions(first: SummaryData, other: SummaryData) -> tuple[dict[int, int], tuple[Notice, ...]]:
@@ -204,10 +242,7 @@ def _in_same_turns(first: SummaryData, other: SummaryData, positions: Mapping[in
         )
         if period and density:
             posterior = _turned_towards(posterior, other.columns[position], period, density)
-    if posterior is other.posterior:
-        return other
-    marginals = describe_axes(posterior, other.columns, other.hdi_mass)
-    return replace(other, posterior=posterior, marginals=marginals)
+    return _described_again(other, posterior)
 
 
 def _turned_towards(

@@ -5,10 +5,12 @@ from typing import Any
 
 from posterior_skills.posterior.declarations import declared_axes
 from posterior_skills.posterior.expressions.definitions import definitions_in
-from posterior_skills.posterior.expressions.derive import derive
+from posterior_skills.posterior.expressions.derive import derive, is_derived_already
+from posterior_skills.posterior.expressions.parser import parse
 from posterior_skills.posterior.expressions.priors import with_prior_influence
 from posterior_skills.posterior.expressions.probability import probabilities
 from posterior_skills.posterior.expressions.scope import NameScope
+from posterior_skills.posterior.expressions.terms import Formula
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import AxisLookup
 from posterior_skills.posterior.samples import SamplePosterior
@@ -23,8 +25,9 @@ def summary_with_expressions(
 ) -> SummaryData:
     """The summary of a loaded posterior. `bounds` and `periods` are those of the derived quantities."""
     posterior, derived = with_derived_axes(source, options, bounds, periods)
+    scope = _scope(posterior, options)
     found, notices = probabilities(
-        posterior, options.probabilities, _scope(posterior, options), options.limit_mass, options.skip_missing
+        posterior, options.probabilities, scope, options.limit_mass, options.skip_missing, source
     )
     summary = summarise(posterior, options, derived)
     return replace(summary, probabilities=found, notices=(*summary.notices, *notices))
@@ -41,6 +44,15 @@ def with_derived_axes(
             posterior = _declared(posterior, bounds, periods, options.section_mark)
         posterior = with_prior_influence(posterior, inputs)
     return posterior, list(inputs)
+
+
+def shared_inputs(first: AnyPosterior, other: AnyPosterior, options: SummaryOptions) -> set[int]:
+    """The first posterior's inputs to those formulas that the other has been given too."""
+    scope = _scope(first, options)
+    shared = (each for each in definitions_in(options.derive) if is_derived_already(other, each))
+    return set(
+        Formula([term for each in shared for term in parse(each.text, scope, each.start).terms]).inputs
+    )
 
 
 def _scope(posterior: AnyPosterior, options: SummaryOptions) -> NameScope:

@@ -176,6 +176,7 @@ def _published(
     plots, options = with_overlays_loaded(plots, LoadOptions(), options)
     # A summary's own derived quantities are in its posterior already, and only its overlays need them.
     summary = summary_of(source, LoadOptions(), replace(options, derive=added))
+    summary = replace(summary, options=options)
     if kind in _PARAMETERS_IN_PANEL and added and parameters is not None:
         summary = summarise(summary.posterior, options)  # Without derived quantities that were not chosen.
     if kind in _PARAMETERS_IN_PANEL and len(summary.columns) != _PARAMETERS_IN_PANEL[kind]:

@@ -13,11 +13,17 @@ from posterior_skills.io.outputs import Outputs
 from posterior_skills.posterior.axes import UNBOUNDED
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import AxisLookup, match_axes
+from posterior_skills.posterior.trust import VERDICTS
 from posterior_skills.presentation.density.build import summarise
 from posterior_skills.presentation.density.options import SummaryOptions
 from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.presentation.plots.appearance import Appearance
-from posterior_skills.presentation.plots.overlays import Truths, numbered_labels, require_labels
+from posterior_skills.presentation.plots.overlays import (
+    Truths,
+    numbered_labels,
+    require_labels,
+    require_same_units,
+)
 from posterior_skills.summary.api.loading import LoadOptions, first_part, load_judged
 from posterior_skills.summary.api.options import as_list
 from posterior_skills.summary.exports.runs import RunTable
@@ -32,12 +38,13 @@ class Overlay(NamedTuple):
 
 
 class Publication(NamedTuple):
-    """The figures and the table of some runs, and the warnings about them."""
+    """The figures and the table of some runs, the warnings about them, and the overlays' worst verdict."""
 
     plots: PlotPlan | None = None
     plot_format: str = "png"
     table: RunTable | None = None
     notices: tuple[Notice, ...] = ()
+    overlay_trust: str | None = None
 
     def stage(self, outputs: Outputs) -> None:
         """Write them all."""
@@ -142,6 +149,8 @@ def plan_publication(summary: SummaryData, source: Any, plots: PlotOptions | Non
     overlays: Sequence[Overlay] = plots.overlays
     require_labels(plots.labels, 1 + len(overlays))
     plots.appearance.require_known([summary.posterior.names, *(each.posterior.names for each in overlays)])
+    for overlay in overlays:
+        require_same_inputs(summary, overlay.posterior)
     labels = plots.labels or _default_labels([source, *(overlay.source for overlay in overlays)])
     others = [
         _summary_beside(summary, each.posterior, label)
@@ -161,7 +170,21 @@ def plan_publication(summary: SummaryData, source: Any, plots: PlotOptions | Non
     for other, label in zip(others, labels[1:], strict=True):
         notices += _overlay_notices(summary, other, label)
     notices += _lacking(summary)
-    return Publication(plan, plots.format, table, tuple(dict.fromkeys(notices)))
+    overlay_trust = max((other.trust for other in others), key=VERDICTS.index, default=None)
+    return Publication(plan, plots.format, table, tuple(dict.fromkeys(notices)), overlay_trust)
+
+
+def require_same_inputs(first: SummaryData, other: AnyPosterior) -> None:
+    """Refuse to show one formula of two posteriors whose inputs to it are in different units or spaces."""
+    if not first.options.derive:
+        return
+    from posterior_skills.summary.api.expressions import shared_inputs
+
+    match = match_axes(first.posterior.names, other.names)
+    inputs = shared_inputs(first.posterior, other, first.options)
+    for ours, theirs in zip(match.first, match.second, strict=True):
+        if ours in inputs:
+            require_same_units(first.posterior.axes[ours], other.axes[theirs])
 
 
 def _summary_beside(first: SummaryData, posterior: AnyPosterior, label: str) -> SummaryData:

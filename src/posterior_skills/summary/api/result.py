@@ -28,7 +28,7 @@ from posterior_skills.summary.api.loading import (
 )
 from posterior_skills.summary.api.options import unused_trim
 from posterior_skills.summary.api.paper import plot_posterior
-from posterior_skills.summary.api.publishing import appearance_of
+from posterior_skills.summary.api.publishing import appearance_of, require_same_inputs
 from posterior_skills.summary.exports.document import summary_json
 from posterior_skills.summary.exports.tables import latex, markdown
 
@@ -222,6 +222,8 @@ class ResultsSummary(SummaryData):
         from posterior_skills.presentation.plots.corner import corner_figure
 
         overlays = [overlay_summary(other, self.options) for other in others]
+        for overlay in overlays:
+            require_same_inputs(self, overlay.posterior)
         look = appearance_of(**appearance)
         look.require_known([each.posterior.names for each in (self, *overlays)])
         content = corner_content(self, overlays, labels, truths, look)

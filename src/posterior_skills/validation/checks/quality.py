@@ -88,10 +88,10 @@ def _products(audit: Audit, scope: Scope) -> _Products:
 
 
 def _worst_verdict(result: JsonObject) -> str | None:
-    """A run's verdict. A catalogue has none of its own, but counts those of its posteriors."""
+    """A run's verdict, or its overlays' if worse. A catalogue counts those of its posteriors instead."""
     counts = result.get("verdicts")
     if "trust" in result or not isinstance(counts, dict):
-        return result.get("trust")
+        counts = {result.get("trust"): 1, result.get("overlay_trust"): 1}
     return next((verdict for verdict in reversed(VERDICTS) if counts.get(verdict)), None)
 
 
