@@ -26,14 +26,15 @@ def gaussian(names=("x", "y"), mean=0.0, **fields):
     return {"kind": "gaussian", "axes": axes, "mean": np.full(size, mean), "cov": np.eye(size), **fields}
 
 
-def test_a_far_contour_has_room_beyond_draws_that_end_at_no_edge():
+@pytest.mark.parametrize("level", [0.95, 0.997])
+def test_a_contour_has_room_beyond_draws_that_end_at_no_edge(level):
     summary = summarize_results(chains(["x"]))
     density = summary.marginals[0].density
     lifted = density._replace(smoothed=np.maximum(density.smoothed, density.smoothed.max() / 10))
     for has_edge in (False, True):
         marginal = replace(summary.marginals[0], density=lifted, undeclared_edge=has_edge)
         content = corner_content(
-            replace(summary, marginals=[marginal]), appearance=Appearance(levels=[0.997])
+            replace(summary, marginals=[marginal]), appearance=Appearance(levels=[level])
         )
         assert (content.extent(0)[1] == density.high) == has_edge
 

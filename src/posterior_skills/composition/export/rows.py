@@ -45,7 +45,7 @@ def drawn_from(gaussian: GaussianPosterior, count: int, rng: np.random.Generator
     """Draws whose underlying normal has exactly the mean and covariance, if there are enough of them."""
     size = len(gaussian.axes)
     require_size(count, size)
-    noise = rng.standard_normal((count, size))
+    noise: Floats = rng.standard_normal((count, size))
     if count > 2 * size:  # Otherwise their own covariance may be too near singular to divide out.
         noise = standardised(noise)
     message = f"The posterior is a Gaussian, so the files hold {count:,} draws from it."

@@ -34,7 +34,7 @@ def as_draws(gaussian: GaussianPosterior) -> SamplePosterior:
     """Draws with the normal's own mean and covariance. The first is at its centre, and so the best."""
     size = len(gaussian.axes)
     count = min(max(_MAX_NUMBERS // size, _MIN_DRAWS), _MAX_DRAWS)
-    noise = np.random.default_rng(_SEED).standard_normal((count - 1, size))
+    noise: Floats = np.random.default_rng(_SEED).standard_normal((count - 1, size))
     if count >= _MIN_DRAWS_PER_AXIS * size:
         noise = standardised(noise) * math.sqrt(count / (count - 1))  # The centre adds no variance.
     message = f"The Gaussian has no exact answer, so it was replaced by {count} draws."

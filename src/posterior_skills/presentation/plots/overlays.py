@@ -15,7 +15,7 @@ from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.names import match_axes, select_axes
 from posterior_skills.posterior.statements.axes import describe_axes, is_grid_axis
-from posterior_skills.posterior.statements.marginal import BinnedDensity
+from posterior_skills.posterior.statements.marginal import BinnedDensity, MarginalStatus
 from posterior_skills.presentation.density.joint import JointAxis, JointDensity, joint_density
 from posterior_skills.presentation.density.summary import SummaryData
 from posterior_skills.presentation.plots.appearance import DEFAULT_LEVELS, Appearance, GivenLabel
@@ -24,20 +24,22 @@ from posterior_skills.stats.angles import unwrap
 Truths: TypeAlias = Mapping[str, Any] | Sequence[float]
 
 _TRUTH_MARGIN = 0.04  # Of the range, which is widened to show a true value that lies outside it.
-# A density's range holds its 95% contour. One further out would be cut off there. Both were chosen by eye.
-_MARGIN_FOR_FAR_CONTOURS, _FADED = 0.15, 0.05
+# A contour is cut off where a density's range ends, unless that is widened by this share. Chosen by eye.
+_CONTOUR_MARGIN = 0.15
+# Of its peak, a normal has 5% at its 95% contour. An end with under half that lies beyond it.
+_FADED, _CLEAR_OF_CONTOUR = 0.05, 0.02
 
 
 class CornerLayer(NamedTuple):
     """One posterior. `positions` says where its summary has each parameter of the first, if it has it.
 
-    `margin` is how far its contours may reach beyond a density that fades out, as a share of that range.
+    `has_far_contours` says whether any is to enclose more than the usual 95%.
     """
 
     summary: SummaryData
     positions: dict[int, int]
     colour: str
-    margin: float
+    has_far_contours: bool
 
     def density(self, index: int) -> BinnedDensity | None:
         """Its density of the parameter at this position in the first summary."""
@@ -49,16 +51,26 @@ class CornerLayer(NamedTuple):
         return joint_density(self.summary.posterior, across, up, bins, smooth) if across and up else None
 
     def joint_axis(self, index: int) -> JointAxis | None:
-        """A parameter's density, with its range widened by the margin wherever no edge ends it."""
+        """A parameter's density, with its range widened where a contour needs it and no edge ends it."""
         if (density := self.density(index)) is None:
             return None
         position, posterior = self.positions[index], self.summary.posterior
         axis, column = self.summary.axes[position], self.summary.columns[position]
         is_grid = not isinstance(posterior, GaussianPosterior) and is_grid_axis(posterior, column)
-        if self.margin and not (axis.period or axis.link or is_grid):
-            fades = density.smoothed[[0, -1]] < _FADED * density.smoothed.max()
-            fades |= not self.summary.marginals[position].undeclared_edge
-            below, above = fades * self.margin * (density.high - density.low)
+        if not (axis.period or axis.link or is_grid):
+            marginal, ends = (
+                self.summary.marginals[position],
+                density.smoothed[[0, -1]] / density.smoothed.max(),
+            )
+            has_tails = marginal.status is MarginalStatus.TWO_SIDED and not (
+                marginal.undeclared_edge or marginal.steps
+            )
+            needs_room = (
+                has_tails | (ends < _FADED)
+                if self.has_far_contours
+                else has_tails & (ends > _CLEAR_OF_CONTOUR)
+            )
+            below, above = needs_room * _CONTOUR_MARGIN * (density.high - density.low)
             low, high = np.clip([density.low - below, density.high + above], *axis.bounds).tolist()
             density = density._replace(low=min(low, density.low), high=max(high, density.high))
         return JointAxis(column, density, self.summary.marginals[position].effective_size)
@@ -166,15 +178,14 @@ def corner_content(
         message = f"A plot has {count} posteriors, and {len(colours)} colours."
         raise InputError("invalid_option", message, "Give a colour for each with --colours, or plot fewer.")
     is_far = appearance.levels is not None and max(appearance.levels) > max(DEFAULT_LEVELS)
-    margin = _MARGIN_FOR_FAR_CONTOURS if is_far else 0.0
     keys = first.posterior.names
     ranges = appearance.ranges_of(keys)
     first = _in_turns_of_ranges(first, ranges)
-    layers = [CornerLayer(first, {index: index for index in first.varying}, colours[0], margin)]
+    layers = [CornerLayer(first, {index: index for index in first.varying}, colours[0], is_far)]
     notices = list(_missed_by_ranges(first, ranges))
     for other, colour in zip(others, colours[1:], strict=False):
         positions, warnings = _matched_positions(first, other)
-        layers.append(CornerLayer(_in_same_turns(first, other, positions), positions, colour, margin))
+        layers.append(CornerLayer(_in_same_turns(first, other, positions), positions, colour, is_far))
         notices += warnings
     given = appearance, ranges, appearance.labels_of(keys)
     return CornerContent(layers, labels, _true_values(first, truths), tuple(dict.fromkeys(notices)), *given)
