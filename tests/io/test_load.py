@@ -169,7 +169,7 @@ def test_an_option_that_could_have_no_effect_is_refused(source, options):
         ({"samples": np.ones((5, 2)), "weights": np.ones(4)}, "wrong_shape"),
         ({"name": ["a", "b"]}, "no_parameters"),
         ({"a": [1.0, 2.0], "post": [np.nan, -np.inf]}, "no_draws"),
-        ({"mean": [0], "cov": [[1]]}, "invalid_document"),
+        ({"mean": [0, 1], "cov": [[1]]}, "wrong_shape"),
         ([GAUSSIAN, GAUSSIAN], "mixed_inputs"),
         ([np.ones((30, 2)), np.ones((30, 3))], "chains_disagree"),
         ([np.arange(60.0).reshape(30, 2)] * 2, "duplicate_file"),
