@@ -9,6 +9,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.errors import InputError, MissingNameError, Notice, listing
 from posterior_skills.posterior.expressions.algebra import Operand, applied, constant
+from posterior_skills.posterior.expressions.angles import in_its_turn
 from posterior_skills.posterior.expressions.functions import CONSTANTS
 from posterior_skills.posterior.expressions.terms import Formula, FormulaTerm
 from posterior_skills.posterior.kinds import AnyPosterior
@@ -67,6 +68,7 @@ class NameScope:
         self._lookup = AxisLookup(self._keys, section_mark, ignore_case=False)
         self._term_count = 0
         self._other_case: dict[str, str] = {}
+        self._has_used_e = False
 
     def __contains__(self, key: str) -> bool:
         return key in self._keys
@@ -112,6 +114,7 @@ class NameScope:
         if found := self._positions(name):
             return self._operand(name, found, self._lookup)
         if not is_quoted and name in self._constants:
+            self._has_used_e |= name == "e"
             return constant(self._constants[name])
         if not is_quoted and (density := self._log_density(name)):
             return density
@@ -153,6 +156,8 @@ class NameScope:
             term = FormulaTerm(
                 column=position, is_condition=self._is_flag(position), unit=unit, period=axis.period
             )
+            if axis.period:
+                term = in_its_turn(term, self._posterior, position)
             if power := stored_power(self._posterior, position):
                 term = FormulaTerm(function="*", operands=(term, FormulaTerm(number=10.0**power)), unit=unit)
             self._terms[position] = term
@@ -185,6 +190,8 @@ class NameScope:
             message = f"Names were taken in another letter case: {pairs}."
             yield Notice("matched_by_case", message, "Check that they are the same quantities.")
         readings = [text for column in formula.inputs if column >= 0 and (text := self._reading(column))]
+        if self._has_used_e:  # It may have been meant for an eccentricity that has another name.
+            readings.insert(0, "'e' is Euler's number, and no parameter")
         if readings:
             more = f"; and {len(readings) - 4} more" if len(readings) > 4 else ""
             message = f"In the expressions, {'; '.join(readings[:4])}{more}."
@@ -199,7 +206,9 @@ class NameScope:
         if power := stored_power(self._posterior, column):
             return f"{axis.name!r} includes its factor of 1e{power}"
         if axis.period:
-            return f"{axis.name!r} is an angle of period {axis.period:g}, as stored{in_unit}"
+            start = self._term(column).turn_start
+            turn = "as stored" if start is None else f"from {start:g} to {start + axis.period:g}"
+            return f"{axis.name!r} is an angle of period {axis.period:g}{in_unit}, {turn}"
         return f"{axis.name!r} is{in_unit}" if axis.unit else None
 
 
