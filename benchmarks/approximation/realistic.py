@@ -22,8 +22,12 @@ def widths(draws):
     return (ordered[inside:] - ordered[:-inside]).min(axis=0)
 
 
-def width_ratio(draws, reference):
+def width_ratio(draws, reference, angles):
     """The worst axis's width over the exact one, leaving out a discrete axis that has none."""
+    centres = np.angle(np.exp(1j * reference).sum(axis=0))
+    draws, reference = (
+        np.where(angles, (each - centres + np.pi) % (2 * np.pi), each) for each in (draws, reference)
+    )
     exact = widths(reference)
     return float((widths(draws)[exact > 0] / exact[exact > 0]).max())
 
@@ -34,10 +38,11 @@ def score(task, seed):
     pairs = [
         (exact, answer.posterior.samples) for exact, answer in zip(reference["samples"], answers, strict=True)
     ]
+    angles = np.isclose(np.ptp([axis.bounds for axis in fitted.model.axes], axis=1), 2 * np.pi)
     return [
         task,
         np.mean([sbibm_c2st(exact, draws, folds=1) for exact, draws in pairs]),
-        " ".join(f"{width_ratio(draws, exact):.1f}" for exact, draws in pairs),
+        " ".join(f"{width_ratio(draws, exact, angles):.1f}" for exact, draws in pairs),
         " ".join(answer.trust.verdict for answer in answers),
         ", ".join(sorted({reason.code for answer in answers for reason in answer.trust.reasons})),
     ]

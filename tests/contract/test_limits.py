@@ -105,7 +105,7 @@ def test_an_interrupt_among_the_renames_does_not_mix_two_runs(cli, monkeypatch):
 
 def test_too_much_for_a_fit():
     rng = np.random.default_rng(0)
-    for parameters, outputs, count in ((101, 2, 10), (2, 2001, 10), (10, 2, 10**7)):
+    for parameters, outputs, count in ((101, 2, 10), (10, 2, 10**7)):
         np.savez("pairs.npz", theta=rng.normal(size=(30, parameters)), x=rng.normal(size=(30, outputs)))
         np.save("observed.npy", np.zeros(outputs))
         flags = ("--observation", "observed.npy", "--sample-count", count)

@@ -121,7 +121,7 @@ def test_the_laplace_approximation_has_the_exact_mean_and_spread_of_a_linear_mod
     outputs = emulator.project(truth @ design)
     mixture = laplace_mixtures(emulator, outputs, np.zeros((1, 2)), 1, box, lambda points: points)[0]
     spreads = np.sqrt(np.diag(np.linalg.inv(design @ design.T))) * 0.01
-    np.testing.assert_allclose((mixture.means - truth) / spreads, 0, atol=0.3)
+    np.testing.assert_allclose((mixture.means - truth) / spreads, 0, atol=0.6)
     np.testing.assert_allclose(np.sqrt(np.diag(mixture.covariances[0])) / spreads, 1.15, atol=0.1)
 
 

@@ -95,6 +95,12 @@ def test_a_chain_that_stood_still_has_no_point_mass():
     assert stated(np.repeat(values[:4], 1000), chain=np.repeat(np.arange(4), 1000))[0].point_masses == ()
 
 
+def test_a_few_draws_beside_a_point_mass_are_not_values_of_their_own():
+    values = np.zeros(1000)
+    values[::53] = np.random.default_rng(0).normal(size=19)
+    assert [mass.value for mass in stated(values)[0].point_masses] == [0]
+
+
 def test_every_output_takes_every_kind(tmp_path):
     rng = np.random.default_rng(0)
     table = {"y": rng.normal(size=N)} | {kind: draw(rng) for kind, draw in KINDS.items()}
