@@ -20,9 +20,10 @@ from posterior_skills.approximation.diagnostics.outliers import (
 from posterior_skills.approximation.diagnostics.parameters import judge_cut
 from posterior_skills.approximation.diagnostics.verdicts import judge_misfit, judge_observation, judge_sampler
 from posterior_skills.approximation.neural.estimator import NeuralEstimator, PosteriorDraws
+from posterior_skills.approximation.priors.prior import Prior
 from posterior_skills.approximation.priors.simulations import TrainingData
 from posterior_skills.errors import InputError
-from posterior_skills.posterior.axes import AxisSpec
+from posterior_skills.posterior.axes import AxisSpec, DeclaredPrior
 from posterior_skills.posterior.provenance import Provenance, source_id
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.posterior.trust import Trust, worst
@@ -125,8 +126,10 @@ def build_model(
 ) -> FittedModel:
     """Add to an estimator what is needed to judge an observation."""
     axes = tuple(
-        replace(axis, bounds=(float(low), float(high)), link=None)
-        for axis, low, high in zip(data.axes, assessment.low, assessment.high, strict=True)
+        replace(axis, bounds=(float(low), float(high)), link=None, prior=prior)
+        for axis, low, high, prior in zip(
+            data.axes, assessment.low, assessment.high, _declared_priors(data, estimator), strict=True
+        )
     )
     bins = int(np.clip(len(assessment.prior_draws) // DRAWS_PER_PRIOR_BIN, MIN_PRIOR_BINS, MAX_PRIOR_BINS))
     quantiles = np.quantile(assessment.prior_draws, np.arange(1, bins) / bins, axis=0).T
@@ -144,6 +147,33 @@ def build_model(
         n_simulations=len(data.x),
         held_out=held_out,
     )
+
+
+def _declared_priors(
+    data: TrainingData, estimator: NeuralEstimator | AffineEstimator
+) -> list[DeclaredPrior | None]:
+    """Each axis's prior, if it is a factor of the whole prior. Failed simulations are a further factor."""
+    prior = estimator.proposal.prior if isinstance(estimator, NeuralEstimator) else None
+    if prior is None or data.n_failed or prior.conditionals or prior.constraints or prior.tilt:
+        return [None] * len(data.axes)
+    correlated = np.flatnonzero(prior.normal)[np.count_nonzero(prior.correlation, axis=0) > 1]
+    return [None if row in correlated else _declared_prior(prior, row) for row in range(len(data.axes))]
+
+
+def _declared_prior(prior: Prior, row: int) -> DeclaredPrior | None:
+    low, high = (float(end) if np.isfinite(end) else None for end in (prior.low[row], prior.high[row]))
+    if margin := prior.margins.get(row):
+        if margin.family != "gaussian" or margin.link is None:
+            return None
+        # A truncated normal is held as a table of its log density, which is a parabola in the scores.
+        curvature, slope, _ = np.polyfit(margin.table.knots, margin.table.log_heights, 2)
+        mean, above = margin.link.inverse(-slope / (2 * curvature) + np.array([0, (-2 * curvature) ** -0.5]))
+        return DeclaredPrior("normal", low, high, float(mean), float(above - mean))
+    if not prior.normal[row]:
+        return DeclaredPrior("log_uniform" if prior.logarithmic[row] else "uniform", low, high)
+    if prior.logarithmic[row]:
+        return None
+    return DeclaredPrior("normal", low, high, float(prior.centre[row]), float(prior.scale[row]))
 
 
 def require_room(draws: int, dimension: int) -> None:
