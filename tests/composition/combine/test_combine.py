@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from posterior_skills import adapt_posterior, combine_posteriors, load_posterior
+from posterior_skills import adapt_posterior, combine_posteriors, fit_posterior, load_posterior
 from posterior_skills.errors import SkillError
 
 SLOPED = [[1, 0.6], [0.6, 1]]
@@ -228,6 +228,85 @@ def test_a_density_that_cannot_be_fitted_is_not_ok(draws, rng):
     assert "uncertain_density" in codes(combine_posteriors(lattice(), lattice()))
 
 
+def test_a_chains_multiplicities_are_not_importance_weights(normal_draws, gaussian, rng):
+    steps = np.ceil(rng.pareto(2, 8000) + 1e-9).astype(int)
+    run = load_posterior(normal_draws("x", [0], 1, weights=steps, chain=np.arange(8000) // 2000), burn_in=0)
+    found = combine_posteriors(run, gaussian("x", [0], 4))
+    np.testing.assert_array_equal(found.multiplicity, steps)
+    assert found.pareto_k < 0
+
+
+def test_a_fit_declares_the_priors_that_are_factors_of_its_own(rng):
+    theta = np.c_[
+        rng.uniform(-1, 2, 400),
+        np.exp(rng.uniform(0, np.log(50), 400)),
+        rng.normal(1, 2, 400),
+        stats.truncnorm.rvs(-0.5, np.inf, 1, 2, 400, random_state=rng),
+        rng.beta(5, 5, 400),
+    ]
+    prior = [
+        {"kind": "uniform", "low": -1, "high": 2},
+        {"kind": "loguniform", "low": 1, "high": 50},
+        {"kind": "gaussian", "mean": 1, "sd": 2},
+        {"kind": "gaussian", "mean": 1, "sd": 2, "low": 0},
+        {"kind": "beta", "alpha": 5, "beta": 5},
+    ]
+
+    def declared(x):
+        fit = fit_posterior({"theta": theta, "x": x}, x[-1], prior=prior, steps=1, sample_count=50)
+        return [axis.prior for axis in fit.posterior.axes]
+
+    x = theta + rng.standard_normal(theta.shape)
+    *found, beta = declared(x)
+    expected = [
+        ("uniform", -1, 2, None, None),
+        ("log_uniform", 1, 50, None, None),
+        ("normal", None, None, 1, 2),
+        ("normal", 0, None, 1, 2),
+    ]
+    assert (list(map(tuple, found)), beta) == ([pytest.approx(each) for each in expected], None)
+    x[0] = np.inf
+    assert declared(x) == [None] * 5
+
+
+def test_a_fits_undeclared_prior_is_not_flat_between_bounds(draws, rng):
+    axes, receipts = [{"name": "x", "bounds": [0, 1]}], [{"operation": "fit"}]
+    fits = [draws(axes, rng.beta(6, 6, 2000), receipts=receipts) for _ in range(2)]
+    assert "prior_counted_twice" in codes(combine_posteriors(*fits))
+
+
+def test_a_prior_still_counts_once_after_reweighting(gaussian):
+    first = adapt_posterior(gaussian(with_prior(1), [0.5], 0.5), reweight="normal_logpdf(x, 2, 1)")
+    found = combine_posteriors(first, gaussian(with_prior(1), [1], 0.5))
+    assert (found.mean[0], found.std[0]) == pytest.approx((5 / 4, 0.5))
+
+
+def test_a_shared_prior_does_not_hide_a_conflict(gaussian):
+    found = combine_posteriors(*(gaussian(with_prior(1), [mean], 0.9) for mean in (1, -1)))
+    assert "in_tension" in codes(found)
+
+
+def test_a_constraint_that_cannot_be_used_is_not_ok(draws, gaussian, rng):
+    samples = rng.standard_normal((2000, 2))
+    samples[0, 1] = np.nan
+    run = draws(["x", {"name": "y", "derived": True}], samples)
+    found = combine_posteriors(run, gaussian("xy", [0, 1], np.eye(2)))
+    assert (found.trust, "axis_not_combined" in codes(found)) == ("doubtful", True)
+
+
+def test_counts_of_many_values_stay_whole(draws, gaussian, rng):
+    found = combine_posteriors(draws("k", rng.poisson(200, 8000)), gaussian("k", [205.4], 0.09))
+    assert not (found.samples % 1).any()
+
+
+def test_a_part_of_a_run_is_refused_but_values_that_recur_by_chance_are_not(draws, rng):
+    samples = rng.standard_normal((3000, 2))
+    for part in (samples[1000:], samples[::5], rng.permutation(samples)):
+        with pytest.raises(SkillError, match="descend from the same"):
+            combine_posteriors(draws("xy", samples), draws("xy", part))
+    assert combine_posteriors(*(draws("x", column.round(2)) for column in samples.T)).trust == "ok"
+
+
 def test_refusals(gaussian, normal_draws):
     run, one = normal_draws("xy", [0, 0], SLOPED), gaussian("x", [0], 1)
     line = normal_draws("xy", [0, 0], np.ones((2, 2)))
@@ -240,6 +319,7 @@ def test_refusals(gaussian, normal_draws):
             "no_overlap",
             [gaussian([POSITIVE], [1], 1), gaussian([{"name": "x", "bounds": [-5, -1]}], [-2], 1)],
         ),
+        ("overflow", [normal_draws("x", [0], 1e305), normal_draws("x", [0], 1e305)]),
         ("no_density", [line, gaussian("xy", [0, 0], [[1, -1], [-1, 1]])]),
     ]
     for code, inputs in cases:

@@ -46,7 +46,6 @@ def test_normal_draws_agree_with_chi_square(size, distance, normal_draws):
 SHAPES = {
     "skewed": (lambda rng, n: rng.exponential(size=n), 4, np.exp(-4)),
     "heavy tails": (lambda rng, n: rng.standard_cauchy(n), 10, 2 * stats.cauchy.sf(10)),
-    "flat": (lambda rng, n: rng.uniform(size=n), 0.6, 0.8),
     "two modes": (lambda rng, n: rng.normal(rng.choice([-9, 9], n)), 7, 2 * stats.norm.sf(2)),
 }
 
@@ -55,8 +54,7 @@ SHAPES = {
 def test_other_shapes_agree_with_their_own_tails(shape, draws, gaussian, rng):
     sample, value, p = SHAPES[shape]
     found = posterior_tension(draws("x", sample(rng, 20_000)), gaussian("x", [value], 1e-4))
-    # On a flat top the test is ill-conditioned, and now and then its error must say so.
-    assert_near(found, sigma_of(p), largest_error=1.5 if shape == "flat" else 0.2)
+    assert_near(found, sigma_of(p))
 
 
 def test_a_point_inside_the_bend_of_a_banana_is_in_tension_though_near_the_mean(draws, gaussian, rng):
@@ -149,3 +147,23 @@ def test_planck_against_des_agrees_with_tensiometer(run, reference, shared_data)
     planck = load_posterior(shared_data / "chains/getdist/planck18")
     des = shared_data / "chains/cosmosis" / run / "chain.txt"
     assert posterior_tension(planck, des, rename="omega_m=omegam").sigma == pytest.approx(reference, abs=0.1)
+
+
+def test_a_flat_posterior_is_in_no_tension_with_what_it_allows(draws, gaussian, rng):
+    flat = draws("x", rng.uniform(size=8000))
+    assert posterior_tension(flat, gaussian("x", [0.003], 1e-8)).sigma == 0
+    assert posterior_tension(flat, gaussian("x", [1.3], 0.01)).sigma > 3
+
+
+def test_a_gaussian_with_bounds_is_truncated(gaussian):
+    half = gaussian([{"name": "x", "bounds": [0, None]}], [0], 1)
+    assert posterior_tension(half, gaussian("x", [1], 1e-6)).sigma == pytest.approx(1, abs=0.03)
+    outside = posterior_tension(half, gaussian("x", [-1], 1e-4))
+    assert (outside.is_lower_limit, outside.sigma > 5) == (True, True)
+
+
+def test_against_a_point_an_axis_that_repeats_another_does_not_count(gaussian):
+    found = posterior_tension(
+        gaussian("xy", [0, 0], np.ones((2, 2))), gaussian("xy", [2, 2], np.zeros((2, 2)))
+    )
+    assert found.sigma == pytest.approx(2)

@@ -3,6 +3,7 @@
 from __future__ import annotations  # Naming np.random in a signature would import it.
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from posterior_skills.composition.combine.exact import exact_product
 from posterior_skills.composition.combine.inputs import Inputs, Part, prepared_inputs
 from posterior_skills.composition.combine.product import Product, no_overlap
 from posterior_skills.composition.combine.verdict import (
+    judge_hidden_tension,
+    judge_left_out,
     judge_priors,
     judge_tension,
     overall_tension,
@@ -21,14 +24,15 @@ from posterior_skills.composition.join.independence import merged_provenance
 from posterior_skills.composition.shared.coordinates import converted
 from posterior_skills.composition.shared.independence import related_pairs
 from posterior_skills.composition.shared.matching import no_shared_axes
-from posterior_skills.composition.shared.redundancy import on_axes, shared_axes
+from posterior_skills.composition.shared.redundancy import Dependence, on_axes, shared_axes
 from posterior_skills.composition.tension.measure import Tension, measure_tension
 from posterior_skills.errors import InputError, Notice, listing
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
-from posterior_skills.posterior.trust import worst
+from posterior_skills.posterior.trust import Trust, worst
 
 _TENSION_OF_INTEREST = 1.5  # Below this many sigma, a rough figure settles the verdict.
+_NARROWED = 0.8  # Of a width: about what lets `fit` say that the prior does not dominate.
 
 
 class _Step(NamedTuple):
@@ -39,6 +43,7 @@ class _Step(NamedTuple):
     label: str
     record: JsonObject
     left_out: dict[str, str]
+    findings: Trust
 
 
 def combine(
@@ -62,6 +67,7 @@ def combine(
     choices = {name: choice for name, choice in steps[-1].part.priors.items() if choice.removed}
     findings = [
         judge_tension([step.tension for step in steps], [step.label for step in steps]),
+        *(step.findings for step in steps),
         *judge_priors(choices, result, rng),
         result.provenance.trust,
     ]
@@ -116,22 +122,41 @@ def _step(first: Part, second: Part, rng: np.random.Generator) -> _Step:
     product = Product(sides, names, [choice.kept for choice in choices], removed, rng)
     tension = measure_tension(*sides, names, names, rng, _TENSION_OF_INTEREST)
     numbers = first.numbers + second.numbers
-    record: JsonObject = {"inputs": list(numbers), "method": "exact", "sigma": tension.significance.sigma}
-    posterior: AnyPosterior | None = exact_product(product)
-    if posterior is None:
-        from posterior_skills.composition.combine.sampled import sampled_product
-
-        has_density = [side.has_density(names) for side in shared.dependence]
-        attempt = sampled_product(product, has_density, (first.label, second.label))
-        posterior = attempt.posterior
-        record |= {"method": "new_draws", "density_error": attempt.density_error}
-        if attempt.reweighted is not None:
-            record |= {
-                "method": "reweighted",
-                "reweighted": list((first, second)[attempt.reweighted].numbers),
-            }
+    posterior, method = _multiplied(product, (first, second), shared.dependence)
+    record = {"inputs": list(numbers), **method, "sigma": tension.significance.sigma}
     priors = second.priors | first.priors | dict(zip(names, choices, strict=True))
-    return _Step(Part(posterior, numbers, priors), tension, label, record, shared.left_out)
+    owners = [int(prior.number in second.numbers) for prior in removed]
+    findings = worst([judge_left_out(shared.left_out), judge_hidden_tension(tension, removed, owners)])
+    part = Part(_without_stale_marks(posterior, sides), numbers, priors)
+    return _Step(part, tension, label, record, shared.left_out, findings)
+
+
+def _multiplied(
+    product: Product, parts: Sequence[Part], dependence: Sequence[Dependence]
+) -> tuple[AnyPosterior, JsonObject]:
+    """The product, and the record of its method."""
+    if (exact := exact_product(product)) is not None:
+        return exact, {"method": "exact"}
+    from posterior_skills.composition.combine.sampled import sampled_product
+
+    has_density = [side.has_density(product.names) for side in dependence]
+    attempt = sampled_product(product, has_density, [part.label for part in parts])
+    record: JsonObject = {"method": "new_draws", "density_error": attempt.density_error}
+    if attempt.reweighted is not None:
+        record |= {"method": "reweighted", "reweighted": list(parts[attempt.reweighted].numbers)}
+    return attempt.posterior, record
+
+
+def _without_stale_marks(product: AnyPosterior, sides: Sequence[AnyPosterior]) -> AnyPosterior:
+    """The prior no longer sets the width of an axis that the other input has narrowed."""
+    before = {name: std for side in sides for name, std in zip(side.names, side.std, strict=True)}
+    axes = tuple(
+        replace(axis, prior_dominated=False if axis.prior_dominated is False else None, prior_limited_by=())
+        if std < _NARROWED * before[axis.name]
+        else axis
+        for axis, std in zip(product.axes, product.std, strict=True)
+    )
+    return product.annotated(axes=axes)
 
 
 def _receipt(inputs: Inputs, steps: Sequence[_Step]) -> JsonObject:

@@ -10,6 +10,7 @@ import numpy as np
 
 from posterior_skills.aliases import Floats, Integers
 from posterior_skills.composition.combine.densities import size_at, underlying_values
+from posterior_skills.composition.combine.donors import DonorPool
 from posterior_skills.composition.join.drawn import sampled_axis
 from posterior_skills.composition.join.noise import standard_noise
 from posterior_skills.composition.shared.angles import nearest_turn, periods_of, within_range
@@ -27,14 +28,12 @@ from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
 from posterior_skills.posterior.samples import SamplePosterior
 from posterior_skills.stats.covariance import square_root
-from posterior_skills.stats.resampling import resampled_rows
-from posterior_skills.stats.weights import kish_size, normalised_weights
+from posterior_skills.stats.weights import normalised_weights
 
-_CANDIDATES = (1, 2, 4, 8, 16, 32, 64)  # A donor is the nearest of so many draws.
-_MAX_COMPARISONS, _MIN_CANDIDATES = 1_000_000, 8
-_ENOUGH_DONORS, _ENOUGH_SHARE = 2000, 0.7  # Effective draws, or this share of all that there are.
 _MAX_DEGREE, _MIN_DRAWS_PER_TERM = 3, 20
 _ROWS_PER_BATCH, _MAX_FITTED_ROWS = 20_000, 20_000
+_LEAST_SCATTER = 0.01  # Of the mean residual. It keeps the logarithm of a chance zero finite.
+_MAX_LOG_WIDENING = 2  # A straight line is not trusted beyond a factor of seven.
 _NEAR_ZERO = 0.25  # Of a standard deviation. Draws that come so close to zero and never cross it cannot.
 
 
@@ -87,63 +86,69 @@ def _from_draws(
     """Each point takes the values of a donor, a draw near it, moved the rest of the way by a regression.
 
     That is exact for a normal however far the donor is, and for any shape as the donor comes near (Beaumont,
-    Zhang and Balding 2002).
+    Zhang and Balding 2002; Blum and François 2010).
     """
     count, shares = len(points), normalised_weights(posterior.weights, len(posterior.samples))
     frame = Frame.of(*moments(posterior.columns[:count], shares))
     known, wanted = frame.whitened(posterior.columns[:count]), frame.whitened(points)
     size = math.inf if posterior.sampling is Sampling.GRID else posterior.effective_size()
-    donors, donor_size = _donors(known, shares, size, wanted, weights, rng)
     own, axes = posterior.columns[count:], posterior.axes[count:]
-    values = own[:, donors]
     moving = [
         row
         for row, column in enumerate(own)
         if np.isfinite(column).all() and np.ptp(column) > 0 and not is_discrete(column)
     ]
-    if moving:
-        fitted, fitted_shares = some_rows(shares, _MAX_FITTED_ROWS, rng)
-        degree, coefficients = _regression(
-            known[:, fitted], own[:, fitted][moving], fitted_shares, min(size, len(fitted))
-        )
+    fitted, fitted_shares = some_rows(shares, _MAX_FITTED_ROWS, rng)
+    trend = _Trend.of(known[:, fitted], own[:, fitted][moving], fitted_shares, min(size, len(fitted)))
+
+    def values_from(donors: Integers, places: Floats) -> Floats:
+        values = own[:, donors]
         for start in range(0, len(donors), _ROWS_PER_BATCH):
             rows = slice(start, start + _ROWS_PER_BATCH)
-            steps = polynomial_terms(wanted[:, rows], degree) - polynomial_terms(
-                known[:, donors[rows]], degree
-            )
-            values[moving, rows] += coefficients @ steps
+            values[moving, rows] = trend.moved(values[moving, rows], known[:, donors[rows]], places[:, rows])
+        return values
+
+    donors = DonorPool(known, shares, size, rng).donors(wanted, weights, values_from)
+    values = values_from(donors.rows, wanted)
     for row in moving:
-        values[row] = _kept_inside(values[row], own[row], own[row, donors], axes[row])
-    return DrawnAxes(axes, values, min(donor_size, size_at(size, wanted, weights)))
+        values[row] = _kept_inside(values[row], own[row], own[row, donors.rows], axes[row])
+    return DrawnAxes(axes, values, min(donors.size, size_at(size, wanted, weights)))
 
 
-def _donors(
-    known: Floats, shares: Floats, size: float, wanted: Floats, weights: Floats, rng: np.random.Generator
-) -> tuple[Integers, float]:
-    """A row for each wanted point, as near as leaves enough different ones, and their effective number."""
-    count = len(weights)
-    usable = min(size, kish_size(weights))
-    independent = size / kish_size(shares)
-    nearest, distances = np.zeros(count, np.int64), np.full(count, np.inf)
-    pool = resampled_rows(shares, len(shares), max(count, len(shares)), rng)
-    chosen, chosen_size = nearest, 0.0
-    for candidates in range(1, _CANDIDATES[-1] + 1):
-        rows = pool[rng.integers(len(pool), size=count)] if candidates > 1 else pool[:count]
-        new = np.square(known.take(rows, axis=1) - wanted).sum(axis=0)
-        nearest, distances = np.where(new < distances, rows, nearest), np.minimum(new, distances)
-        if candidates in _CANDIDATES:
-            found = min(kish_size(np.bincount(nearest, weights).astype(float)) * independent, size)
-            if chosen_size and found < min(_ENOUGH_DONORS, _ENOUGH_SHARE * usable):
-                break
-            chosen, chosen_size = nearest, found
-            if candidates >= _MIN_CANDIDATES and 2 * candidates * count > _MAX_COMPARISONS:
-                break
-    return chosen, chosen_size
+class _Trend(NamedTuple):
+    """How some axes depend on the shared ones: a polynomial for each mean, and slopes of each log width."""
+
+    centre: Floats
+    degree: int
+    coefficients: Floats
+    slopes: Floats
+
+    @classmethod
+    def of(cls, known: Floats, targets: Floats, weights: Floats, size: float) -> _Trend:
+        centre = targets @ weights
+        targets = targets - centre[:, None]
+        degree, coefficients = _regression(known, targets, weights, size)
+        scatter = np.abs(targets - coefficients @ polynomial_terms(known, degree))
+        logs = np.log(scatter + _LEAST_SCATTER * (scatter @ weights)[:, None] + np.finfo(float).tiny)
+        logs -= (logs @ weights)[:, None]
+        fit, variances = least_squares(polynomial_terms(known, 1), logs, weights)
+        is_real = variances * size ** (len(known) / size) < np.square(logs) @ weights  # As in `_regression`.
+        return cls(centre, degree, coefficients, fit[:, 1:] * is_real[:, None])
+
+    def moved(self, values: Floats, start: Floats, end: Floats) -> Floats:
+        """The values at other points, as many widths from the mean as they were."""
+        before, after = (
+            self.centre[:, None] + self.coefficients @ polynomial_terms(each, self.degree)
+            for each in (start, end)
+        )
+        if not self.slopes.any():
+            return np.asarray(after + (values - before))
+        widening = np.exp((self.slopes @ (end - start)).clip(-_MAX_LOG_WIDENING, _MAX_LOG_WIDENING))
+        return np.asarray(after + (values - before) * widening)
 
 
 def _regression(known: Floats, targets: Floats, weights: Floats, size: float) -> tuple[int, Floats]:
     """A degree, and coefficients for its terms. The Bayesian criterion picks each target's degree."""
-    targets = targets - (targets @ weights)[:, None]
     most = min(MAX_TERMS, size / _MIN_DRAWS_PER_TERM)
     degrees = [
         each for each in range(1, _MAX_DEGREE + 1) if each == 1 or term_count(len(known), each) <= most

@@ -4,17 +4,16 @@ import numpy as np
 
 from posterior_skills.aliases import Floats
 from posterior_skills.composition.combine.product import Product
-from posterior_skills.composition.shared.angles import is_arc, nearest_turn, periods_of, within_range
+from posterior_skills.composition.shared.angles import nearest_turn, periods_of, within_range
+from posterior_skills.composition.shared.bounds import is_cut
 from posterior_skills.composition.shared.draws import Frame
 from posterior_skills.composition.shared.redundancy import on_axes
 from posterior_skills.errors import InputError
 from posterior_skills.posterior.axes import AxisSpec, DeclaredPrior
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.provenance import Provenance
-from posterior_skills.posterior.statements.distributions import normal_cdf
 from posterior_skills.stats.lognormal import Moments
 
-_MAX_MASS_OUTSIDE = 0.002  # Cutting off more would narrow a normal by over 1%.
 _MIN_LOG_ODDS_OF_TURN = 10  # Against the two meeting the other way round the circle.
 
 
@@ -39,11 +38,13 @@ def exact_product(product: Product) -> GaussianPosterior | None:
     for index, (axis, prior) in enumerate(zip(product.axes, priors, strict=True)):
         if prior and prior.std:
             normal = _without_prior(normal, index, prior, axis)
-    for index, axis in enumerate(product.axes):
-        if _mass_outside(normal.mean[index], np.sqrt(normal.cov[index, index]), axis) > _MAX_MASS_OUTSIDE:
+    axes = [*product.axes, *first.axes[count:], *second.axes[count:]]
+    for index, axis in enumerate(axes):
+        if axis.link:  # Its bounds are not those of the underlying normal.
+            continue
+        if is_cut(normal.mean[index], np.sqrt(normal.cov[index, index]), axis):
             return None
         normal.mean[index] = within_range(normal.mean[index], axis)
-    axes = [*product.axes, *first.axes[count:], *second.axes[count:]]
     return GaussianPosterior.from_normal(axes, normal, Provenance())
 
 
@@ -81,14 +82,3 @@ def _without_prior(normal: Moments, index: int, prior: DeclaredPrior, axis: Axis
         0, 0
     ]
     return Moments(normal.mean + column * offset / excess, normal.cov + np.outer(column, column) / excess)
-
-
-def _mass_outside(mean: float, std: float, axis: AxisSpec) -> float:
-    low, high = axis.bounds
-    if axis.period:
-        if not is_arc(axis.bounds, axis.period):
-            return 0.0
-        mean -= axis.period * round((mean - (low + high) / 2) / axis.period)
-    if not std:
-        return float(not low <= mean <= high)
-    return normal_cdf((low - mean) / std) + normal_cdf((mean - high) / std)

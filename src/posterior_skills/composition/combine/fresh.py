@@ -84,7 +84,10 @@ def _outline(side: AnyPosterior, units: Frame, periods: Floats, rng: np.random.G
 
 def _mapped(mixture: GaussianMixture, matrix: Floats, offset: Floats) -> GaussianMixture:
     covariances = matrix @ mixture.covariances @ matrix.T
-    return GaussianMixture.from_covariances(mixture.weights, mixture.means @ matrix.T + offset, covariances)
+    mapped = GaussianMixture.from_covariances(
+        np.ones(len(covariances)), mixture.means @ matrix.T + offset, covariances
+    )
+    return replace(mapped, log_weights=mixture.log_weights)  # The weights themselves may underflow.
 
 
 def _refitted(proposal: GaussianMixture, points: Floats, log_weights: Floats) -> GaussianMixture:

@@ -19,7 +19,8 @@ _NEGLIGIBLE = 0.02  # Nats of scatter in a log prior. Counting it twice moves a 
 _EXACT_FIT = 0.01  # Of the scatter of an axis's part, for a family to be recognised.
 _CHANCE_ERRORS = 3
 _WIDE_RANGE = 1.5  # Over a smaller ratio of its ends, a cubic follows a logarithm.
-_ESTIMATORS = ("fit", "sample")  # Their posteriors have the prior of their simulations.
+# A fit declares a prior that is flat, so an undeclared one is not. A log weight may be, or hide, a prior.
+_LEAVE_PRIOR_UNKNOWN = ("fit", "sample", "reweight")
 
 
 class KnownPrior(NamedTuple):
@@ -35,19 +36,19 @@ def known_priors(posterior: AnyPosterior, names: Sequence[str]) -> dict[str, Kno
     measured = {}
     if isinstance(posterior, SamplePosterior) and not all(axis.prior or axis.derived for axis in axes):
         measured = _measured_priors(posterior)
-    is_estimated = any(step["operation"] in _ESTIMATORS for step in posterior.provenance.receipts)
-    return {axis.name: _known_prior(axis, measured.get(axis.name), is_estimated) for axis in axes}
+    is_in_doubt = any(step["operation"] in _LEAVE_PRIOR_UNKNOWN for step in posterior.provenance.receipts)
+    return {axis.name: _known_prior(axis, measured.get(axis.name), is_in_doubt) for axis in axes}
 
 
-def _known_prior(axis: AxisSpec, measured: KnownPrior | None, is_estimated: bool) -> KnownPrior:
+def _known_prior(axis: AxisSpec, measured: KnownPrior | None, is_in_doubt: bool) -> KnownPrior:
     if axis.prior:
         return KnownPrior(axis.prior, Basis.DECLARED)
     if measured:
         return measured
-    # A prior that was drawn from, or that sets the width, cannot be flat without two ends.
-    is_proper = is_estimated or axis.prior_dominated
+    # A prior that sets the width cannot be flat without two ends.
     has_ends = axis.period or np.isfinite(axis.bounds).all()
-    return KnownPrior(None, Basis.UNKNOWN if is_proper and not has_ends else Basis.ASSUMED)
+    is_unknown = is_in_doubt or (axis.prior_dominated and not has_ends)
+    return KnownPrior(None, Basis.UNKNOWN if is_unknown else Basis.ASSUMED)
 
 
 def _measured_priors(posterior: SamplePosterior) -> dict[str, KnownPrior]:

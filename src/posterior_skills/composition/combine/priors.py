@@ -22,7 +22,7 @@ class Basis(StrEnum):
     DECLARED = "declared"  # The axis states it.
     MEASURED = "measured"  # From the run's log posterior less its log likelihood.
     ASSUMED = "assumed"  # Nothing says, so it is taken to be flat in the input's own coordinate.
-    UNKNOWN = "unknown"  # It is not flat, and its form is not known.
+    UNKNOWN = "unknown"  # It cannot be taken to be flat, and its form is not known.
 
 
 class InputPrior(NamedTuple):
@@ -98,7 +98,7 @@ class InputPrior(NamedTuple):
         space = self.to_own.target.space
         where = "" if space == "linear" else f" in {space} space"
         if self.basis is Basis.UNKNOWN:
-            return f"input {self.number}: not flat, of unknown form"
+            return f"input {self.number}: of unknown form"
         shape = "log-uniform" if self.family == "log_uniform" else "flat"
         if self.form and self.form.std:
             shape = f"normal({self.form.mean:.6g}, {self.form.std:.6g})"
@@ -119,12 +119,12 @@ class PriorChoice(NamedTuple):
     def alternatives(self) -> Iterator[InputPrior]:
         """The removed priors that had as good a claim to be kept. A flat one yields to an informative one."""
         for prior in self.removed:
-            if self.kept.family == "normal":
+            if self.kept.family == "normal" or self.kept.basis is Basis.UNKNOWN:
                 is_rival = prior.family == "normal"
             else:
                 is_rival = prior.of_draws or prior.form is not None or prior.to_own.changes_space
                 is_rival |= self.kept.to_own.changes_space
-            if is_rival and self.kept.basis is not Basis.UNKNOWN:
+            if is_rival:
                 yield prior
 
 

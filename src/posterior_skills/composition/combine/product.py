@@ -12,6 +12,7 @@ from posterior_skills.aliases import Floats
 from posterior_skills.composition.combine.densities import Density, density_of
 from posterior_skills.composition.combine.priors import InputPrior, log_priors
 from posterior_skills.composition.shared.angles import is_arc
+from posterior_skills.composition.shared.bounds import is_within_bounds
 from posterior_skills.composition.shared.redundancy import on_axes
 from posterior_skills.errors import InputError
 from posterior_skills.posterior.axes import UNBOUNDED, AxisSpec
@@ -58,11 +59,7 @@ class Product:
             )
         is_possible = np.isfinite(total)
         for axis, values in zip(self.axes, points, strict=True):
-            low, high = axis.bounds
-            if not axis.period:
-                is_possible &= (low <= values) & (values <= high)
-            elif is_arc(axis.bounds, axis.period):
-                is_possible &= (values - low) % axis.period <= high - low
+            is_possible &= is_within_bounds(values, axis)
         return np.where(is_possible, total, -np.inf)
 
     def own_names(self, side: int, leader: int) -> list[str]:
@@ -85,7 +82,8 @@ def _merged_axis(first: AxisSpec, second: AxisSpec, kept: InputPrior, removed: I
         bounds=bounds,
         label=first.label or second.label,
         derived=first.derived and second.derived,
-        prior_dominated=False if False in flags else None,
+        prior_dominated=False if False in flags else None if None in flags else True,
+        prior_limited_by=first.prior_limited_by if second.prior_limited_by else (),
         prior=prior,
         link=None,
     )

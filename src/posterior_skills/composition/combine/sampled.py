@@ -18,9 +18,11 @@ from posterior_skills.composition.combine.densities import DensityQuality
 from posterior_skills.composition.combine.product import Product, no_overlap
 from posterior_skills.composition.combine.verdict import judge_density, judge_overlap
 from posterior_skills.composition.shared.angles import nearest_turn, periods_of, within_range
+from posterior_skills.composition.shared.bounds import is_within_bounds
 from posterior_skills.composition.shared.draws import Frame, as_draws, is_discrete, some_rows
 from posterior_skills.composition.shared.redundancy import on_axes
 from posterior_skills.errors import InputError, listing
+from posterior_skills.posterior.axes import UNBOUNDED
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.origin import DOCUMENT_ORIGIN, Sampling
 from posterior_skills.posterior.provenance import Provenance
@@ -140,6 +142,7 @@ def _reweighted(product: Product, base: int, labels: Sequence[str]) -> Attempt |
         kept.chain,
         Sampling.INDEPENDENT if own.sampling is Sampling.GRID and not is_grid else own.sampling,
         None if is_grid else min(size, quality.size, added.size),
+        multiplicity=None if own.steps_per_row is None else own.steps_per_row[rows],
         origin=replace(DOCUMENT_ORIGIN, reweighted=True),
     )
     findings = [judge_density(quality, labels[other], count)]
@@ -197,8 +200,27 @@ def _input_size(product: Product) -> float:
     )
 
 
-def _judged(product: Product, attempt: Attempt) -> Attempt:
+def _within_own_bounds(product: Product, posterior: SamplePosterior) -> SamplePosterior | None:
+    """Cut to the bounds of the axes that were drawn from a Gaussian; None if no row is left."""
+    gaussians = (side for side in product.sides if isinstance(side, GaussianPosterior))
+    bounds = {axis.name: axis.bounds for side in gaussians for axis in side.axes if axis.bounds != UNBOUNDED}
+    if not (cut := bounds.keys() - set(product.names)):
+        return posterior
+    axes, samples = list(posterior.axes), posterior.samples.copy()
+    is_inside = np.ones(len(samples), bool)
+    for column in (index for index, name in enumerate(posterior.names) if name in cut):
+        axes[column] = axis = replace(axes[column], bounds=bounds[axes[column].name])
+        is_inside &= is_within_bounds(samples[:, column], axis)
+        samples[:, column] = within_range(samples[:, column], axis)
+    if not is_inside.any():
+        return None
+    return replace(posterior, axes=tuple(axes), samples=samples).take(np.flatnonzero(is_inside))
+
+
+def _judged(product: Product, attempt: Attempt) -> Attempt | None:
+    if (posterior := _within_own_bounds(product, attempt.posterior)) is None:
+        return None
     gravest = {reason.code: reason for reason in reversed(attempt.findings.reasons)}  # One of each kind.
     findings = attempt.findings._replace(reasons=tuple(gravest.values()))
     trust = worst([findings, *(side.provenance.trust for side in product.sides)])
-    return attempt._replace(posterior=judged(attempt.posterior.annotated(provenance=Provenance(trust))))
+    return attempt._replace(posterior=judged(posterior.annotated(provenance=Provenance(trust))))

@@ -25,6 +25,7 @@ _TENSION = (3.0, 5.0)
 _DENSITY_ERROR = (0.1, 0.3)  # Standard deviations; the error of a mean of 100 and of 11 draws.
 _EXTRAPOLATED = (0.15, 0.5)
 _PRIOR_SHIFT = 0.3  # Standard deviations.
+_MIN_SHARE_OF_DATA = 0.05  # Of an input's precision. Less is within the noise of a few thousand draws.
 _DRAWS_FOR_PRIOR_SHIFT = 4000
 _SAME_MARGINAL = 0.1  # Of a standard deviation, in the mean and in the width.
 _FLAT_WIDTH = 0.25  # Of its range. A uniform's standard deviation is 0.29.
@@ -60,6 +61,14 @@ def judge_density(quality: DensityQuality, label: str, dimension: int) -> Trust:
     return worst(findings)
 
 
+def judge_left_out(left_out: Mapping[str, str]) -> Trust:
+    """Whether what an input says of a shared axis went unused."""
+    if not (names := [name for name, reason in left_out.items() if reason == "missing_values"]):
+        return Trust()
+    message = f"Some draws have no value of {listing(names)}, so one input's constraint on it is ignored."
+    return doubtful("axis_not_combined", message, "Cut those draws with `adapt --reweight` first.")
+
+
 def overall_tension(tensions: Sequence[Tension]) -> Significance:
     """The steps' joint tests as one. They are independent: each is of an input against those before."""
     if len(tensions) == 1:
@@ -80,6 +89,31 @@ def judge_tension(tensions: Sequence[Tension], labels: Sequence[str]) -> Trust:
             sigma = sigma_after_trials(_best_guess(axis.significance, axis.gaussian_sigma), axis_count)
             tests.append((sigma, axis.significance, f"In {axis.name!r}, {label[0].lower()}{label[1:]}"))
     sigma, found, subject = max(tests, key=lambda test: test[0])
+    return _in_tension(subject, found, sigma)
+
+
+def judge_hidden_tension(tension: Tension, removed: Sequence[InputPrior], sides: Sequence[int]) -> Trust:
+    """A normal prior that is divided out had pulled its input to the other, which hides a conflict.
+
+    So on each axis, the likelihood that the input's moments imply is tested against the other's posterior.
+    `sides` says which of the two each removed prior is from.
+    """
+    tests = [(0.0, "")]
+    for axis, prior, side in zip(tension.axes, removed, sides, strict=True):
+        form, variance = prior.in_common_coordinate(), axis.std[side] ** 2
+        if not (form and form.std and form.mean is not None) or prior.to_own.target.period:
+            continue
+        if (share := 1 - variance / form.std**2) > _MIN_SHARE_OF_DATA:
+            mean = form.mean + (axis.mean[side] - form.mean) / share
+            sigma = abs(mean - axis.mean[1 - side]) / np.sqrt(variance / share + axis.std[1 - side] ** 2)
+            tests.append((float(sigma), axis.name))
+    found, name = max(tests)
+    subject = f"In {name!r}, once the prior counts only once, the inputs"
+    return _in_tension(subject, Significance(found), sigma_after_trials(found, len(tension.axes)))
+
+
+def _in_tension(subject: str, found: Significance, sigma: float) -> Trust:
+    """`sigma` allows for the number of tests."""
     if sigma < _TENSION[0]:
         return Trust()
     message = f"{subject} differ by {'more than ' if found.is_lower_limit else ''}{found.sigma:.1f} sigma."
@@ -102,14 +136,16 @@ def judge_priors(
         if any(each.basis is Basis.UNKNOWN for each in choice.removed)
     ]
     if unknown:
-        message = f"Several inputs have a prior on {listing(unknown)} that is neither flat nor declared."
+        message = (
+            f"Several inputs have a prior on {listing(unknown)} that is not declared and may not be flat."
+        )
         yield doubtful("prior_counted_twice", message, "Declare each one's prior with `adapt --source`.")
     for name, choice in choices.items():
         for rival in choice.alternatives():
             if (shift := _shift_by(rival, choice.kept, on_axes(result, [name]), rng)) > _PRIOR_SHIFT:
                 message = (
                     f"The prior on {name!r} is that of {choice.kept.statement()}. With that of "
-                    f"{rival.statement()}, the result would move by {shift:.1f} standard deviations."
+                    f"{rival.statement()}, the result could move by {shift:.1f} standard deviations."
                 )
                 yield doubtful("priors_differ", message, "State which prior the result has.")
                 break

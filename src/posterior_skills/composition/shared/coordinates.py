@@ -121,7 +121,13 @@ def converted(
         return posterior
     if isinstance(posterior, GaussianPosterior) and not all(map(_is_exact_for_gaussian, maps)):
         return converted(as_draws(posterior, rng), targets, rng)
-    return apply_maps(posterior, maps, MODEL)[0]  # type: ignore[type-var]
+    try:
+        return apply_maps(posterior, maps, MODEL)[0]  # type: ignore[type-var]
+    except InputError as error:
+        if error.code not in ("overflow", "underflow"):
+            raise
+        hint = "Inputs in different spaces meet in linear space. Put them all in log space, with `adapt`."
+        raise InputError(error.code, error.message, hint) from error
 
 
 def _is_exact_for_gaussian(mapping: AxisMap) -> bool:

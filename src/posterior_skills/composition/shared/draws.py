@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, Integers
+from posterior_skills.aliases import Booleans, Floats, Integers
+from posterior_skills.composition.shared.bounds import is_within_bounds
+from posterior_skills.errors import InputError, listing
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.posterior.origin import Sampling
@@ -18,7 +20,7 @@ from posterior_skills.stats.weights import kish_size, normalised_weights
 
 BLOCKS = 16  # Enough to know an error to a fifth, and few enough that a block outlasts a chain's memory.
 EXACT_DRAWS = 40_000  # They stand for a Gaussian or a grid, with an error of 0.005 standard deviations.
-_MAX_LEVELS, _MIN_ROWS_PER_LEVEL, _PROBED_ROWS = 60, 10, 2000  # What makes an axis of whole numbers discrete.
+_MIN_ROWS_PER_LEVEL, _PROBED_ROWS = 10, 2000  # What makes an axis of whole numbers discrete.
 _MIN_VARIANCE = 1e-14  # Of a direction of a correlation matrix. Less is rounding.
 
 
@@ -112,7 +114,8 @@ def moments(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
 def blocked_draws(posterior: AnyPosterior, rng: np.random.Generator) -> BlockedDraws:
     """The draws of all its axes. A discrete value is spread over its cell, so that there is a density."""
     if isinstance(posterior, GaussianPosterior):
-        return _independent(np.ascontiguousarray(posterior.draws(EXACT_DRAWS, rng).T))
+        points = posterior.draws(EXACT_DRAWS, rng).T
+        return _independent(np.ascontiguousarray(points[:, allowed_points(posterior, points)]))
     if posterior.sampling is Sampling.GRID:
         rows = resampled_rows(posterior.weights, len(posterior.samples), EXACT_DRAWS, rng)
         columns = zip(posterior.axes, posterior.columns, strict=True)
@@ -133,17 +136,26 @@ def blocked_draws(posterior: AnyPosterior, rng: np.random.Generator) -> BlockedD
     return BlockedDraws(points, weights, blocks, size)
 
 
+def allowed_points(gaussian: GaussianPosterior, points: Floats) -> Booleans:
+    """Which of a Gaussian's points, (d, n), are within its bounds. Some must be."""
+    is_inside = np.all(list(map(is_within_bounds, points, gaussian.axes)), axis=0)
+    if np.count_nonzero(is_inside) < 2 * BLOCKS:
+        message = f"A Gaussian over {listing(gaussian.names)} lies almost wholly outside its own bounds."
+        raise InputError("outside_bounds", message, "Correct the bounds, or give draws.")
+    return np.asarray(is_inside)
+
+
 def _independent(points: Floats) -> BlockedDraws:
     count = points.shape[1]
     return BlockedDraws(points, normalised_weights(None, count), np.arange(count) % BLOCKS, count)
 
 
 def is_discrete(values: Floats) -> bool:
-    """Whether draws are whole numbers that take only a few values, though more than one."""
+    """Whether draws are whole numbers that take more than one value, and each many times."""
     probe = values[:: max(len(values) // _PROBED_ROWS, 1)]
     if (probe != np.rint(probe)).any():
         return False
-    return 1 < len(np.unique(probe)) <= min(_MAX_LEVELS, len(probe) / _MIN_ROWS_PER_LEVEL)
+    return 1 < len(np.unique(probe)) <= len(probe) / _MIN_ROWS_PER_LEVEL
 
 
 def _spread(values: Floats, nodes: Floats | None, rng: np.random.Generator) -> Floats:

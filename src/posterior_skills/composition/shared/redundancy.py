@@ -21,6 +21,7 @@ from posterior_skills.composition.shared.polynomials import (
     polynomial_terms,
     term_count,
 )
+from posterior_skills.errors import InputError
 from posterior_skills.posterior.gaussian import GaussianPosterior
 from posterior_skills.posterior.kinds import AnyPosterior
 from posterior_skills.stats.covariance import standardise
@@ -35,6 +36,7 @@ _ROUNDING_STEPS = 2  # Rounding leaves 0.3 steps of each axis that is involved.
 _STILL_FALLING = 0.5  # Another degree shrinks the residual of a smooth function, but not that of noise.
 _MAX_DEGREE, _ROWS, _MIN_ROWS_PER_TERM = 4, 1500, 4
 _SAME_VALUE = 1e-6  # Relative, for values that two runs hold fixed.
+_MAX_WIDTH = 1e150
 
 
 class Dependence:
@@ -133,7 +135,7 @@ class Dependence:
             return _EXACT
         rows = [self._positions[name] for name in names if not self.is_fixed(name)]
         steps = [rounding_step(self.posterior.samples[:, row]) / self._std[row] for row in rows]
-        return max(_EXACT, _ROUNDING_STEPS * max(steps))
+        return max(_EXACT, _ROUNDING_STEPS * max(steps, default=0.0))
 
 
 def on_axes(posterior: AnyPosterior, names: Sequence[str]) -> AnyPosterior:
@@ -193,12 +195,22 @@ def shared_axes(
             left_out[name] = "fixed"
             if not math.isclose(first.mean[ours], second.mean[theirs], rel_tol=_SAME_VALUE):
                 conflicting.append(name)
+        _require_squares(name, max(first.std[ours], second.std[theirs]))
     if not varying:
         return SharedAxes([], [], left_out, conflicting, ())
     sides = (Dependence(first, varying, rng), Dependence(second, varying, rng))
     informative = _informative(sides, varying)
     left_out |= {name: "follows_from_others" for name in varying if name not in informative}
     return SharedAxes(varying, informative, left_out, conflicting, sides)
+
+
+def _require_squares(name: str, std: float) -> None:
+    if math.isfinite(std) and std and not 1 / _MAX_WIDTH < std < _MAX_WIDTH:
+        message = f"{name!r} has a width of {std:.3g}, whose square is beyond the range of a float."
+        code = "overflow" if std > 1 else "underflow"
+        raise InputError(
+            code, message, "Convert it to log space, or to a unit nearer its size, with `adapt`."
+        )
 
 
 def _is_complete(posterior: AnyPosterior, column: int) -> bool:
@@ -215,7 +227,9 @@ def _informative(sides: Sequence[Dependence], names: Sequence[str]) -> list[str]
     positions = {name: index for index, name in enumerate(names)}
     kept: list[str] = []
     for name in sorted(names, key=lambda name: sum(side.is_derived(name) for side in sides)):
-        follows = not any(side.is_fixed(name) for side in sides) and _follows(sides, kept, name)
+        # To fix an axis while others vary is a constraint of its own.
+        is_constraint = any(side.is_fixed(name) and not all(map(side.is_fixed, kept)) for side in sides)
+        follows = not is_constraint and _follows(sides, kept, name)
         if follows and all(side.is_linear(kept, name) for side in sides):
             given = [positions[other] for other in kept]
             follows = linear_residual(pooled, given, positions[name]) < _DETERMINED

@@ -10,6 +10,7 @@ import numpy as np
 
 from posterior_skills.aliases import Booleans
 from posterior_skills.composition.shared.angles import NARROW_SHARE_OF_TURN, nearest_turn, periods_of
+from posterior_skills.composition.shared.bounds import is_cut
 from posterior_skills.composition.shared.draws import BLOCKS, BlockedDraws, blocked_draws
 from posterior_skills.composition.shared.redundancy import on_axes
 from posterior_skills.composition.tension.joint import Side, joint_significance
@@ -110,8 +111,10 @@ def measure_tension(
 
 
 def _is_normal(posterior: AnyPosterior) -> Booleans:
-    is_gaussian = isinstance(posterior, GaussianPosterior)
-    return np.array([is_gaussian and not axis.link for axis in posterior.axes])
+    if not isinstance(posterior, GaussianPosterior):
+        return np.zeros(len(posterior.axes), bool)
+    each = zip(posterior.mean, posterior.std, posterior.axes, strict=True)
+    return np.array([not (axis.link or is_cut(mean, std, axis)) for mean, std, axis in each])
 
 
 def _one_axis(posterior: AnyPosterior, draws: BlockedDraws, index: int) -> BlockedDraws:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterior_skills.aliases import Floats
-from posterior_skills.composition.shared.draws import BLOCKS, BlockedDraws
+from posterior_skills.composition.shared.draws import BLOCKS, BlockedDraws, allowed_points
 from posterior_skills.composition.tension.significance import (
     Significance,
     is_within_reach,
@@ -17,6 +17,7 @@ from posterior_skills.composition.tension.significance import (
     measured,
 )
 from posterior_skills.posterior.gaussian import GaussianPosterior
+from posterior_skills.posterior.trust import DOUBTFUL_ESS
 from posterior_skills.stats.quantiles import weighted_quantiles
 
 _NODES = np.linspace(-8.5, 8.5, 4001)  # Of a normal, in standard deviations. Beyond lies 2e-17 of it.
@@ -26,10 +27,14 @@ _ROWS_FOR_SCALE = 4000
 _CELLS_PER_WIDTH, _MIN_CELLS, _MAX_CELLS = 30, 512, 16_384
 _REACH_IN_WIDTHS, _MARGIN = 12, 1.5  # How far the grid goes at least, if there are draws so far out.
 _BANDWIDTH = 0.6  # Times the width and n^(-1/5). It is below Silverman's, since convolving smooths as well.
+_MIN_BANDWIDTH = 2.5  # In cells. With less, a hard edge rings through the whole transform.
 _MAX_SIZE = 1e7  # An exact distribution is smoothed as so many draws would be.
 _PRECISE_LEVEL, _MAX_DOUBLINGS = 0.03, 3  # The relative error sought in the density at Δ = 0.
 _CLEAR_DIFFERENCE, _CLEAR_EXCESS = 3.5, 4.5  # Standard errors: of one density, and of the largest of many.
 _MANY_DRAWS = 100
+_MIN_CELL_MASS = 1e-15  # Less is the rounding of the Fourier transform.
+_KOLMOGOROV_CRITICAL_VALUE = 2.2  # Over √n. Chance exceeds it once in ten thousand times.
+_MAX_UNEVENNESS = 0.08  # Of the range, however few the draws. A triangle is off by 0.125.
 
 
 class _Side(NamedTuple):
@@ -39,12 +44,15 @@ class _Side(NamedTuple):
     median: float
     width: float
     bulk: float  # The distance from the median that holds 98% of them, or more.
+    quantiles: Floats  # Of the offsets, at `_LEVELS`.
 
 
 def normal_nodes(gaussian: GaussianPosterior) -> BlockedDraws:
     """A normal or log-normal of one axis as weighted points, which have no Monte Carlo error."""
     points, weights = gaussian.from_standard(_NODES[:, None]).T, np.exp(-np.square(_NODES) / 2)
-    return BlockedDraws(points, weights / weights.sum(), np.zeros(len(_NODES), np.int64), math.inf)
+    is_inside = allowed_points(gaussian, points)
+    points, weights = points[:, is_inside], weights[is_inside]
+    return BlockedDraws(points, weights / weights.sum(), np.zeros(len(weights), np.int64), math.inf)
 
 
 def axis_significance(
@@ -52,6 +60,8 @@ def axis_significance(
 ) -> Significance:
     """The number of sigma between draws of one axis; `period` is infinite unless it is an angle."""
     ours, theirs = _side(first, rng), _side(second, rng)
+    if _allows_equally(ours, theirs, period) or _allows_equally(theirs, ours, period):
+        return Significance(0.0)
     zero = theirs.median - ours.median  # Where Δ = 0 lies among the differences of the offsets.
     if math.isfinite(period):
         zero = math.remainder(zero, period)
@@ -72,10 +82,25 @@ def axis_significance(
     ]
     spectrum = np.broadcast_to(spectra[0] * spectra[1].conj(), (1 + BLOCKS, cells // 2 + 1))
     size = min(first.size, second.size, _MAX_SIZE)
-    bandwidth, place = max(_BANDWIDTH * width * size**-0.2 / step, 1.0), zero / step + cells // 2
+    bandwidth, place = max(_BANDWIDTH * width * size**-0.2 / step, _MIN_BANDWIDTH), zero / step + cells // 2
+    if length == period:  # The cells close into a ring, and the last has no neighbour above.
+        place = min(place, math.nextafter(cells - 1, 0))
     inflation = max(first.inflation, second.inflation)
     density = _smoothed(spectrum, bandwidth, place, inflation)
     return _significance(np.maximum(_convolved(spectrum, 0.0), 0), density, place, inflation, size)
+
+
+def _allows_equally(side: _Side, other: _Side, period: float) -> bool:
+    """Whether one is flat over a range that holds the other. Then no Δ has more density than Δ = 0."""
+    low, high = side.draws.points.min(), side.draws.points.max()
+    by_chance = _KOLMOGOROV_CRITICAL_VALUE / math.sqrt(min(side.draws.size, _ROWS_FOR_SCALE))
+    unevenness = np.abs(side.quantiles - low - _LEVELS * (high - low)).max()
+    if side.draws.size < DOUBTFUL_ESS or not unevenness < min(by_chance, _MAX_UNEVENNESS) * (high - low):
+        return False
+    offsets = other.draws.points[0] + (other.median - side.median) - low
+    if math.isfinite(period):
+        offsets %= period
+    return bool(other.draws.weights @ ((offsets >= 0) & (offsets <= high - low)) > _LEVELS[-1])
 
 
 def _convolved(spectrum: np.ndarray, bandwidth: float) -> Floats:
@@ -107,7 +132,7 @@ def _side(draws: BlockedDraws, rng: np.random.Generator) -> _Side:
     median = float(quantiles[len(quantiles) // 2])
     width = float((quantiles[_WINDOW:] - quantiles[:-_WINDOW]).min()) / _WINDOW_OF_NORMAL
     bulk = float(np.abs(quantiles - median).max())
-    return _Side(draws._replace(points=draws.points - median), median, width, bulk)
+    return _Side(draws._replace(points=draws.points - median), median, width, bulk, quantiles - median)
 
 
 def _histograms(draws: BlockedDraws, reach: float, step: float, cells: int) -> Floats:
@@ -138,8 +163,7 @@ def _histograms(draws: BlockedDraws, reach: float, step: float, cells: int) -> F
 def _significance(mass: Floats, density: Floats, zero: float, inflation: float, size: float) -> Significance:
     """From the mass and the smoothed density of Δ in each cell, and the place of Δ = 0 among the cells."""
     tails: Floats = np.zeros(len(mass))
-    if 0 <= zero < mass.shape[1] - 1:
-        levels = _at(density, zero)
+    if 0 <= zero < mass.shape[1] - 1 and (levels := _at(density, zero))[0] > _MIN_CELL_MASS:
         below = np.cumsum(mass, axis=1) - mass / 2
         if _has_equal_tails(density - levels[:, None], below[0], zero, inflation):
             lower = _at(below, zero)
