@@ -16,10 +16,10 @@ def codes(found):
     return {warning.code for warning in found.warnings}
 
 
-def assert_near(found, truth, largest_error=0.2):
+def assert_near(found, truth):
     assert not found.is_lower_limit
     assert abs(found.sigma - truth) < 5 * found.error + 0.05
-    assert found.error < largest_error
+    assert found.error < 0.2
 
 
 def test_gaussians_are_exact(gaussian, rng):

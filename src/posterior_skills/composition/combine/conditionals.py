@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterior_skills.aliases import Floats, Integers
+from posterior_skills.aliases import Floats
 from posterior_skills.composition.combine.densities import size_at, underlying_values
-from posterior_skills.composition.combine.donors import DonorPool
+from posterior_skills.composition.combine.donors import DonorPool, Donors
 from posterior_skills.composition.join.drawn import sampled_axis
 from posterior_skills.composition.join.noise import standard_noise
 from posterior_skills.composition.shared.angles import nearest_turn, periods_of, within_range
@@ -31,7 +31,7 @@ from posterior_skills.stats.covariance import square_root
 from posterior_skills.stats.weights import normalised_weights
 
 _MAX_DEGREE, _MIN_DRAWS_PER_TERM = 3, 20
-_ROWS_PER_BATCH, _MAX_FITTED_ROWS = 20_000, 20_000
+_ROWS_PER_BATCH, _MAX_FITTED_ROWS, _LOCAL_ROWS = 20_000, 20_000, 2000
 _LEAST_SCATTER = 0.01  # Of the mean residual. It keeps the logarithm of a chance zero finite.
 _MAX_LOG_WIDENING = 2  # A straight line is not trusted beyond a factor of seven.
 _NEAR_ZERO = 0.25  # Of a standard deviation. Draws that come so close to zero and never cross it cannot.
@@ -98,33 +98,47 @@ def _from_draws(
         for row, column in enumerate(own)
         if np.isfinite(column).all() and np.ptp(column) > 0 and not is_discrete(column)
     ]
-    fitted, fitted_shares = some_rows(shares, _MAX_FITTED_ROWS, rng)
-    trend = _Trend.of(known[:, fitted], own[:, fitted][moving], fitted_shares, min(size, len(fitted)))
+    pool = DonorPool(known, shares, size, rng)
 
-    def values_from(donors: Integers, places: Floats) -> Floats:
-        values = own[:, donors]
-        for start in range(0, len(donors), _ROWS_PER_BATCH):
+    def fitted(window: Floats, most: int, base: _Trend | None) -> _Trend:
+        rows, row_shares = some_rows(window, most, rng)
+        worth = min(pool.effective(window), len(rows))
+        return _Trend.of(known[:, rows], own[:, rows][moving], row_shares, worth, base)
+
+    overall = fitted(shares, _MAX_FITTED_ROWS, None)
+
+    def values_from(donors: Donors, places: Floats) -> Floats:
+        trend = overall if donors.window is shares else fitted(donors.window, _LOCAL_ROWS, overall)
+        values = own[:, donors.rows]
+        for start in range(0, len(donors.rows), _ROWS_PER_BATCH):
             rows = slice(start, start + _ROWS_PER_BATCH)
-            values[moving, rows] = trend.moved(values[moving, rows], known[:, donors[rows]], places[:, rows])
+            values[moving, rows] = trend.moved(
+                values[moving, rows], known[:, donors.rows[rows]], places[:, rows]
+            )
         return values
 
-    donors = DonorPool(known, shares, size, rng).donors(wanted, weights, values_from)
-    values = values_from(donors.rows, wanted)
+    donors = pool.donors(wanted, weights, values_from)
+    values = values_from(donors, wanted)
     for row in moving:
         values[row] = _kept_inside(values[row], own[row], own[row, donors.rows], axes[row])
     return DrawnAxes(axes, values, min(donors.size, size_at(size, wanted, weights)))
 
 
 class _Trend(NamedTuple):
-    """How some axes depend on the shared ones: a polynomial for each mean, and slopes of each log width."""
+    """How some axes depend on the shared ones: a polynomial for each mean, and slopes of each log width.
+
+    One that is fitted near the result adds to the means of a `base`, which more draws have fixed.
+    """
 
     centre: Floats
     degree: int
     coefficients: Floats
     slopes: Floats
+    base: _Trend | None
 
     @classmethod
-    def of(cls, known: Floats, targets: Floats, weights: Floats, size: float) -> _Trend:
+    def of(cls, known: Floats, targets: Floats, weights: Floats, size: float, base: _Trend | None) -> _Trend:
+        targets = targets - base.means(known) if base else targets
         centre = targets @ weights
         targets = targets - centre[:, None]
         degree, coefficients = _regression(known, targets, weights, size)
@@ -133,14 +147,16 @@ class _Trend(NamedTuple):
         logs -= (logs @ weights)[:, None]
         fit, variances = least_squares(polynomial_terms(known, 1), logs, weights)
         is_real = variances * size ** (len(known) / size) < np.square(logs) @ weights  # As in `_regression`.
-        return cls(centre, degree, coefficients, fit[:, 1:] * is_real[:, None])
+        return cls(centre, degree, coefficients, fit[:, 1:] * is_real[:, None], base)
+
+    def means(self, points: Floats) -> Floats:
+        """Of each axis at each point."""
+        own = self.centre[:, None] + self.coefficients @ polynomial_terms(points, self.degree)
+        return own + self.base.means(points) if self.base else own
 
     def moved(self, values: Floats, start: Floats, end: Floats) -> Floats:
         """The values at other points, as many widths from the mean as they were."""
-        before, after = (
-            self.centre[:, None] + self.coefficients @ polynomial_terms(each, self.degree)
-            for each in (start, end)
-        )
+        before, after = self.means(start), self.means(end)
         if not self.slopes.any():
             return np.asarray(after + (values - before))
         widening = np.exp((self.slopes @ (end - start)).clip(-_MAX_LOG_WIDENING, _MAX_LOG_WIDENING))

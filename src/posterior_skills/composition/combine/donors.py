@@ -21,7 +21,7 @@ _SIZES = (2000, 500, 120, 30)  # Effective donors: plenty, and just enough for o
 _ENOUGH_SHARE = 0.7  # Of all the effective draws that there are, which will do if that is fewer.
 _CANDIDATES = (1, 2, 4, 8, 16, 32, 64)  # A donor is the nearest of so many draws.
 _MAX_COMPARISONS, _MIN_CANDIDATES = 1_000_000, 8  # They limit the work on the first of the sizes.
-_POOL_FACTOR = 4  # A window holds so many times the donors wanted, and so many times the points' variance.
+_POOL_FACTOR = 2  # A window holds so many times the donors wanted, and so many times the points' variance.
 _NARROWEST_WINDOW = 1e-8  # Of the draws' variance. It would take ten million draws to fill.
 _TESTED_POINTS = 2000
 _NEGLIGIBLE = 0.03  # Standard deviations.
@@ -29,10 +29,11 @@ _ROUNDING, _TINY = 1e-12, np.finfo(float).tiny
 
 
 class Donors(NamedTuple):
-    """A row of the draws for each point, and the effective number of different ones."""
+    """A row of the draws for each point, the effective number of different ones, and the weights used."""
 
     rows: Integers
     size: float
+    window: Floats
 
 
 class _Outcome(NamedTuple):
@@ -70,17 +71,17 @@ class DonorPool(NamedTuple):
     rng: np.random.Generator
 
     def donors(
-        self, wanted: Floats, weights: Floats, values_from: Callable[[Integers, Floats], Floats]
+        self, wanted: Floats, weights: Floats, values_from: Callable[[Donors, Floats], Floats]
     ) -> Donors:
-        """The most that will do for weighted points. `values_from` tells what some rows give some points."""
+        """The most that will do for weighted points. `values_from` tells what donors give some points."""
         many = self._nearest(self.shares, wanted, weights, _SIZES[0])
         rows, few_weights = some_rows(weights, _TESTED_POINTS, self.rng)
         few, windows = wanted[:, rows], self._windows(*moments(wanted, weights))
         trials = [many._replace(rows=many.rows[rows])]
         trials += [self._nearest(window, few, few_weights, enough) for enough, window in windows.items()]
-        values = [np.nan_to_num(values_from(each.rows, few), posinf=0, neginf=0) for each in trials]
-        centre = values[0] @ few_weights
-        scale = np.abs(values[0] - centre[:, None]) @ few_weights + _ROUNDING * np.abs(centre) + _TINY
+        values = [np.nan_to_num(values_from(each, few), posinf=0, neginf=0) for each in trials]
+        centre = values[-1] @ few_weights
+        scale = np.abs(values[-1] - centre[:, None]) @ few_weights + _ROUNDING * np.abs(centre) + _TINY
         outcomes = [
             _Outcome.of(own, few_weights, trial.size, centre, scale)
             for own, trial in zip(values, trials, strict=True)
@@ -90,7 +91,7 @@ class DonorPool(NamedTuple):
             level += 1
         return self._nearest(windows[_SIZES[level]], wanted, weights, _SIZES[level]) if level else many
 
-    def _effective(self, counts: Floats) -> float:
+    def effective(self, counts: Floats) -> float:
         """What the rows are worth with these weights."""
         if math.isinf(self.size):
             return math.inf
@@ -107,11 +108,11 @@ class DonorPool(NamedTuple):
         for enough in _SIZES[1:]:
             while margin > max(variances[0] / _POOL_FACTOR, _NARROWEST_WINDOW):
                 narrower = self.shares * softmax(-(1 / (variances + margin)) @ squares / 2).shares
-                if self._effective(narrower) < _POOL_FACTOR * enough:
+                if self.effective(narrower) < _POOL_FACTOR * enough:
                     break
                 window, margin = narrower, margin / _POOL_FACTOR
             windows[enough] = window
-            if margin <= variances[0] / _POOL_FACTOR and self._effective(window) > _CANDIDATES[-1] * enough:
+            if margin <= variances[0] / _POOL_FACTOR and self.effective(window) > _CANDIDATES[-1] * enough:
                 break  # The points are widely spread, and smaller sizes would give the same donors.
         return windows
 
@@ -120,16 +121,16 @@ class DonorPool(NamedTuple):
         count, least = len(weights), min(enough, _ENOUGH_SHARE * min(self.size, kish_size(weights)))
         nearest, distances = np.zeros(count, np.int64), np.full(count, np.inf)
         pool = resampled_rows(window, len(window), max(count, len(window)), self.rng)
-        chosen = Donors(nearest, 0.0)
+        chosen = Donors(nearest, 0.0, window)
         for candidates in range(1, _CANDIDATES[-1] + 1):
             rows = pool[self.rng.integers(len(pool), size=count)] if candidates > 1 else pool[:count]
             new = np.square(self.known.take(rows, axis=1) - wanted).sum(axis=0)
             nearest, distances = np.where(new < distances, rows, nearest), np.minimum(new, distances)
             if candidates in _CANDIDATES:
-                found = self._effective(np.bincount(nearest, weights).astype(float))
+                found = self.effective(np.bincount(nearest, weights).astype(float))
                 if chosen.size and found < least:
                     break
-                chosen = Donors(nearest, found)
+                chosen = Donors(nearest, found, window)
                 is_costly = candidates >= _MIN_CANDIDATES and 2 * candidates * count > _MAX_COMPARISONS
                 if is_costly and enough == _SIZES[0]:
                     break
