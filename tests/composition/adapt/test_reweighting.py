@@ -64,7 +64,7 @@ def test_an_evidence_from_the_draws_follows_too(draws):
         ("normal_logpdf(x, 3.05, 0.3)", "doubtful", "low_ess"),
         ("normal_logpdf(x, 6, 0.3)", "unreliable", "low_ess"),
         ("0.49*(x^2 + y^2)", "unreliable", "heavy_tailed_weights"),
-        ("x > 2.4", "doubtful", "low_ess"),
+        ("x > 2.15", "doubtful", "low_ess"),
     ],
 )
 @pytest.mark.parametrize("is_chain", [False, True])
