@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from posterior_skills.aliases import Booleans, Floats, Integers
+from posterior_skills.approximation.priors.simulations import FLOAT32_ROUNDING
 from posterior_skills.stats.principal import noise_edges, principal_components
 
 MIN_PLACEHOLDERS = 3  # A value that occurs less often is an outlier.
 MAX_PLACEHOLDER_VALUES = 3
 MIN_DISTINCT_FOR_SIGN = 10
 SCANNED_COLUMNS = 128
-ROUNDING = 2e-7  # Relative.
 MAX_FILLING_RANK, FILLING_STEPS = 24, 8
 MAX_EXAMPLES, NEIGHBOURS, COVERED_SHARE = 600, 3, 0.995
 MIN_PATTERN_COUNT, MAX_PATTERNS, MAX_COUNT_CLASSES = 30, 16, 12
@@ -39,7 +39,8 @@ class Placeholders:
         replaced = x
         for value, replacements in zip(self.values, self.replacements, strict=True):
             # An observation may have passed through single precision.
-            found = (x >= value - ROUNDING * abs(value)) & (x <= value + ROUNDING * abs(value))
+            slack = FLOAT32_ROUNDING * abs(value)
+            found = (x >= value - slack) & (x <= value + slack)
             replaced = np.where(found & (replacements != value), replacements, replaced)
         return replaced
 

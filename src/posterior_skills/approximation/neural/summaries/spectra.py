@@ -7,7 +7,7 @@ import numpy as np
 from posterior_skills.aliases import Floats
 from posterior_skills.approximation.neural.summaries.peaks import Peak
 
-MAX_BANDS, MIN_FREQUENCIES_PER_BAND = 32, 1
+MAX_BANDS = 32
 LINEAR_SHARE = 0.6  # The bands' edges are this mixture of even in frequency and even in its logarithm.
 DIRECTIONS = 4  # Of an image's waves.
 TAPERED_SHARE = 0.1  # Of each end. Without a taper, strong frequencies leak into weak ones.

@@ -19,12 +19,8 @@ from posterior_skills.approximation.neural.summaries.selection import (
 )
 from posterior_skills.stats.principal import noise_edges, principal_components
 
-LINEAR, COMPONENTS, NEIGHBOURS, GAPS = (
-    "linear",
-    "components",
-    "neighbours",
-    "gaps",
-)  # The groups that need no layout.
+# The groups that need no layout.
+LINEAR, COMPONENTS, NEIGHBOURS, GAPS = "linear", "components", "neighbours", "gaps"
 MAX_COMPONENTS, MIN_COMPONENTS, LEADING_COMPONENTS = 192, 8, 24
 SELECTION_ROWS, SELECTION_CELLS, MIN_SELECTION_ROWS = 3000, 2_000_000, 1600
 BLOCK_CELLS, MAX_BLOCK_ROWS = 130_000, 400  # Of x at once, so that its levels of smoothing stay in the cache.
@@ -141,13 +137,13 @@ def fit_summariser(
         names = select_groups(points[:, rows], groups)
     summariser = _only(summariser, [*names, GAPS] if has_gaps else names)
     groups = _named_groups(summariser, summariser.names, x, columns_of)
-    statistics = np.vstack(list(groups.values()))
+    standardisation = fit_standardisation(np.vstack(list(groups.values())))
     if LINEAR in groups:
         groups[LINEAR] = points - regression.residuals
-    standardisation = fit_standardisation(statistics)
-    reduction = fit_reduction(points, standardisation(np.vstack(list(groups.values()))))
+    statistics = np.vstack(list(groups.values()))
+    reduction = fit_reduction(points, standardisation(statistics))
     summariser = replace(summariser, standardisation=standardisation, reduction=reduction)
-    return summariser, summariser.reduced(np.vstack(list(groups.values())))
+    return summariser, summariser.reduced(statistics)
 
 
 def _named_groups(
