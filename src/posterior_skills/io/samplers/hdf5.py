@@ -26,6 +26,8 @@ def members(group: Any) -> dict[str, Any]:
     """The groups and datasets in a group, without links, which may lead to files that no receipt records."""
     if not isinstance(group, h5py.Group):
         return {}
+    if isinstance(group, h5py.File):
+        group = group["/"]  # h5py 3.11 keeps the order of creation for the root group, but not for the file.
     return {name: group[name] for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink)}
 
 
