@@ -10,7 +10,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 POINTS_PER_INCH = 72
-LINE_SPACING = 1.35  # In font sizes, with room for subscripts.
+LINE_SPACING = 1.6  # In font sizes, with room for subscripts and exponents.
 _MEASURED_SIZE = 100  # Points. Matplotlib lays out its paths at this size.
 _HINTING = 1.04  # Letters that are fitted to pixels may be this much wider.
 _MAX_LETTER_WIDTH = 1.0  # In font sizes.
