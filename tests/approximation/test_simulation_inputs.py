@@ -203,7 +203,10 @@ def test_ragged_vectors_of_any_container_become_the_rows_of_x():
                 dtype=h5py.vlen_dtype(float) if is_list else float,
             )
     trials = [[{"time": time, "choice": choice} for time, choice in each.tolist()] for each in LISTS]
-    pyarrow.parquet.write_table(pyarrow.table(PARAMETERS | {"trial": trials}), "s.parquet")
+    # Older versions of pyarrow sort the fields of a type that they infer.
+    trial_type = pyarrow.struct([("time", pyarrow.float64()), ("choice", pyarrow.float64())])
+    column = pyarrow.array(trials, pyarrow.list_(trial_type))
+    pyarrow.parquet.write_table(pyarrow.table(PARAMETERS | {"trial": column}), "s.parquet")
     for source in (cells, pd.DataFrame(cells), "s.fits", "s.h5", "s.parquet"):
         pairs, layout, _ = load_simulations(source, ["a", "b"])
         assert (layout.shape, layout.ragged_axes) == ((2, 9), (1,))
